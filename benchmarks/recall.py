@@ -5,12 +5,12 @@ from statistics import fmean
 
 from benchmarks.sets import datasets, indexed, parse_arguments
 from gfmrag import Index, SearchResult
-from gfmrag.cli.progress import progress_bars
 from gfmrag.evaluate.recall import recall_at
 from gfmrag.readers.dataset import read_dataset
 from gfmrag.readers.questions import read_questions
 from gfmrag.readers.source import Source
 from gfmrag.records import Question
+from gfmrag.terminal import progress_bars
 
 SETS = (
     *("2wiki", "hotpotqa", "hotpotqa_untitled", "musique", "ottqa"),

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gfmrag import Index, InputError
-from gfmrag.cli.progress import progress_bars
 from gfmrag.evaluate.sets import data_folder, find_set
+from gfmrag.terminal import progress_bars
 
 
 def parse_arguments(description: str | None, sets: Sequence[str]) -> argparse.Namespace:

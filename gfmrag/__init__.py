@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from gfmrag.index import Index
     from gfmrag.models.chat_model import ChatModel
     from gfmrag.records import Answer, Chain, Fact, Hit, SearchResult, Step
-    from gfmrag.settings import AnswerOptions
+    from gfmrag.settings import AnswerOptions, Checkpoint
 
 __all__ = [
     "Answer",
     "AnswerOptions",
     "Chain",
     "ChatModel",
+    "Checkpoint",
     "EncoderMismatchError",
     "Fact",
     "GfmragError",
@@ -36,7 +37,12 @@ __all__ = [
     "StoreError",
     "UsageError",
 ]
-_HOMES = {"Index": "index", "ChatModel": "models.chat_model", "AnswerOptions": "settings"}
+_HOMES = {
+    "Index": "index",
+    "ChatModel": "models.chat_model",
+    "AnswerOptions": "settings",
+    "Checkpoint": "settings",
+}
 
 
 def __getattr__(name: str) -> object:

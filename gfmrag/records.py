@@ -63,7 +63,8 @@ class Document:
     """The unit that is retrieved: a passage, a table or a picture.
 
     `text` ends with the text of each of `tables`, joined by newlines. A picture's text is its
-    caption. `place` says where in `source` the document is, such as "rows 2-21".
+    caption. `place` says where in `source` the document is, such as "rows 2-21". A part of a
+    knowledge graph has `triples`, and its text is just those, one on each line.
     """
 
     id: str
@@ -76,6 +77,7 @@ class Document:
     tables: tuple[Table, ...] = ()
     pictures: tuple[str, ...] = ()
     reading: Reading | None = None
+    triples: tuple[Triple, ...] = ()
 
     @property
     def prose(self) -> str:
@@ -255,7 +257,10 @@ class SourceReport:
 
 @dataclass(frozen=True, slots=True)
 class IndexInfo:
-    """What an index holds. `spaces` maps each vector space to its model."""
+    """What an index holds. `spaces` maps each vector space to its model.
+
+    `trained` is whether the compact scorer has been adapted to it.
+    """
 
     documents: int
     entities: int
@@ -267,6 +272,7 @@ class IndexInfo:
     kinds: dict[str, int]
     spaces: dict[str, str]
     format: int
+    trained: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -278,3 +284,17 @@ class Recall:
     at: dict[int, float]
     unlabelled: int
     missing_gold: int
+
+
+@dataclass(frozen=True, slots=True)
+class Adaptation:
+    """Recall on held-out questions with the shipped weights and the trained ones.
+
+    The trained ones are `kept` only if they do better.
+    """
+
+    trained_on: int
+    generated: bool
+    before: Recall
+    after: Recall
+    kept: bool

@@ -1,6 +1,7 @@
 """Defaults and limits."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from os import PathLike
 
 from gfmrag.errors import UsageError
 
@@ -9,6 +10,53 @@ DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 
 MAX_QUESTION_CHARACTERS = 10_000
 MAX_FILE_BYTES = 200 * 2**20
+
+RANKERS = {"idf_topk": 20, "topk": 10, "idf": 0, "simple": 0}
+"""The document rankers, with how many of the best entities each counts; 0 for all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    """A foundation network to search with.
+
+    Attributes:
+        name: a hub id, a folder with config.json and model.pth, or a .pth file from training.
+        ranker: how entity scores become document scores: idf_topk, topk, idf or simple.
+        top_entities: how many entities the first two count, if not 20 and 10.
+        budget: on a CPU, recompute at most this many entities in each layer. None is exact.
+    """
+
+    name: str | PathLike[str]
+    _: KW_ONLY
+    ranker: str = "idf_topk"
+    top_entities: int | None = None
+    budget: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.ranker not in RANKERS:
+            raise UsageError(f"There is no ranker {self.ranker!r}. Choose {', '.join(RANKERS)}.")
+        if any(count is not None and count < 1 for count in (self.top_entities, self.budget)):
+            raise UsageError("The budget and the number of top entities must be at least 1.")
+
+
+@dataclass(frozen=True, slots=True)
+class FoundationSettings:
+    """Search with a checkpoint.
+
+    Attributes:
+        fusion, other_scale: whether micro scores take over the image branch, and what the rest of
+            that branch is then multiplied by. Without `micro_scores`, only the latter applies.
+        targets, mass_targets: how many entities paths are decoded to, by logit and by mass.
+    """
+
+    weigh_seeds: bool = True
+    fusion: bool = True
+    micro_scores: bool = True
+    other_scale: float = 1 / 3
+    targets: int = 20
+    mass_targets: int = 20
+    flow_temperature: float = 1.0
+    batch_size: int = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +93,11 @@ class SearchSettings:
     """An entity that more documents mention leads only to the documents about it."""
     units_per_document: int = 5
     paths: int = 3
+    entities: int = 10
+    """How many of the best entities are reported."""
     flow_temperature: float = 8.0
     activation: ActivationSettings = ActivationSettings()
+    foundation: FoundationSettings = FoundationSettings()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -9,12 +9,12 @@ from safetensors.numpy import save_file
 
 from gfmrag import GfmragError, Index
 from gfmrag.build.pipeline import BUILD_VERSION
-from gfmrag.cli.progress import progress_bars
 from gfmrag.evaluate.sets import data_folder, find_set
 from gfmrag.gnn.compact import SHIPPED_WEIGHTS
 from gfmrag.models.encoder import OnnxEncoder
 from gfmrag.retrieve.searcher import Searcher
 from gfmrag.store.store import Store
+from gfmrag.terminal import progress_bars
 from gfmrag.train.compact import make_examples, train_network
 from gfmrag.train.recipe import EPOCHS, INGREDIENTS
 

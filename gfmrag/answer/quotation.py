@@ -21,4 +21,5 @@ def quote_answer(result: SearchResult) -> Answer:
         citations,
         quotation=True,
         answered=bool(answer),
+        notes=result.notes,
     )

@@ -8,12 +8,11 @@ import numpy as np
 from gfmrag.build import analysis
 from gfmrag.build.analysis import Analysis
 from gfmrag.graph.dual import Mark, UnitKind
+from gfmrag.graph.entities import EQUIVALENT
 from gfmrag.models.word_table import WordTable
 from gfmrag.records import Document, Fact, Kind, Origin
 from gfmrag.text import names
-from gfmrag.text.words import MAX_NAME_WORDS, Word, name_key, name_keys, split_words
-
-_EQUIVALENT = "equivalent"
+from gfmrag.text.words import MAX_NAME_WORDS, Word, key_of, name_key, name_keys, split_words
 
 Span = tuple[int, int]
 
@@ -72,7 +71,7 @@ class Collector:
         )
 
     def state_micro(self, head: Mention, relation: str, tail: Mention) -> None:
-        key = name_key(split_words(relation))
+        key = key_of(relation)
         self._relations.setdefault(key, relation)
         self._micro.append((head.key, key, tail.key, *head.run, *tail.run))
 
@@ -97,7 +96,7 @@ class Collector:
         pair = (head.key, name_key(words))
         if pair[0] != pair[1] and any(w.term for w in words) and pair not in self._equivalences:
             self._equivalences.append(pair)
-            self.state(head, _EQUIVALENT, other, "text", "alias", span)
+            self.state(head, EQUIVALENT, other, "text", "alias", span)
 
     def open_unit(self, kind: UnitKind, span: Span) -> None:
         self.units.append((kind, *span, len(self._words)))

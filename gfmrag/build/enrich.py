@@ -96,7 +96,7 @@ class Enricher:
 
     def _labels(self, documents: Sequence[Document]) -> Iterator[Label]:
         for at, document in enumerate(documents if self.caller else ()):
-            given = self.imported and document.id in self.imported.readings
+            given = document.triples or (self.imported and document.id in self.imported.readings)
             if PASSAGES in self.jobs and document.kind == "text" and not given:
                 yield from ((at, PASSAGES, n) for n in range(len(_pieces(document.text))))
             for n in range(len(document.pictures)):

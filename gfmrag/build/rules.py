@@ -11,7 +11,7 @@ import regex
 from gfmrag.build.analysis import Analysis
 from gfmrag.build.collector import Collector, Mention, Span
 from gfmrag.build.table_rules import read_table
-from gfmrag.build.triple_rules import read_triples
+from gfmrag.build.triple_rules import read_graph_lines, read_triples
 from gfmrag.graph.dual import Mark, UnitKind
 from gfmrag.models.word_table import WordTable
 from gfmrag.records import Document, Fact
@@ -30,6 +30,9 @@ _OTHER_NAME = regex.compile(r"\b(?:known\b[\w ]{0,20}\bas|called|aka|née|titled
 def extract(document: Document, table: WordTable) -> tuple[Analysis, list[Fact]]:
     """Return the document's analysis, and its facts in words."""
     out = Collector(document, table)
+    if document.triples:
+        read_graph_lines(out)
+        return out.finish(), out.facts
     _read_title(out)
     prose_end = len(document.prose)
     for number, span in enumerate(split_sentences(document.text, prose_end)):

@@ -27,6 +27,9 @@ def sync_sources(build: Build, found: Found, enricher: Enricher) -> list[SourceR
     """Add and update what was found, and drop what has gone from the folders that were walked."""
     writer = build.writer
     known = _known_sources(writer)
+    for path in _under(writer.knowledge_graphs(), found.roots):  # they stay graphs until removed
+        if path.is_file() and not path.is_symlink():
+            found.add_graph(path, known[path].root)
     gone = _gone(known, found)
     reports = {report.source: report for report in found.reports}
     put: dict[StoredSource, dict[str, int]] = {}
@@ -85,7 +88,8 @@ def _read_all(
             stored = StoredSource(path, path.as_posix() if name in taken else name, root)
         source = Source(path, stored.name, stored.root)
         try:
-            yield _Read(stored, read_source(source), " ".join(source.warnings))
+            documents = read_source(source, path in found.graphs)
+            yield _Read(stored, documents, " ".join(source.warnings))
         except InputError as error:
             failures[stored.name] = SourceReport(stored.name, "failed", message=str(error))
     progress("Reading", len(found.sources), len(found.sources))

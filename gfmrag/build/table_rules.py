@@ -13,8 +13,8 @@ _MAX_CELL_NAME_WORDS = 8
 def read_table(out: Collector, table: Table, start: int) -> int:
     """Read a table whose text begins at `start`, and return where it ends."""
     text = out.document.text
-    name = _cell_spans([table.name], start + len(Table.NAME_MARK))[0]
-    header = _cell_spans(table.columns, name[1] + 1 + len(Table.HEADER_MARK))
+    name = cell_spans([table.name], start + len(Table.NAME_MARK))[0]
+    header = cell_spans(table.columns, name[1] + 1 + len(Table.HEADER_MARK))
     end = header[-1][1]
     out.open_unit(UnitKind.HEADER, (start, end))
     out.find_names(text, *out.read_words(text, name))
@@ -23,7 +23,7 @@ def read_table(out: Collector, table: Table, start: int) -> int:
         words, first = out.read_words(text, span)
         labels.append((first, first + len(words)))
     for row in table.rows:
-        cells = _cell_spans(row, end + 1 + len(Table.ROW_MARK))
+        cells = cell_spans(row, end + 1 + len(Table.ROW_MARK))
         _read_row(out, cells, (end + 1, cells[-1][1]), table.columns, labels)
         end = cells[-1][1]
     return end
@@ -59,7 +59,7 @@ def _read_row(
     out.rows += 1
 
 
-def _cell_spans(cells: Sequence[str], start: int) -> list[Span]:
+def cell_spans(cells: Sequence[str], start: int) -> list[Span]:
     spans = []
     for cell in cells or [""]:
         spans.append((start, start + len(cell)))

@@ -1,6 +1,7 @@
 """Bring a model's triples, or imported ones, into the graph."""
 
 from gfmrag.build.collector import Collector, Mention
+from gfmrag.build.table_rules import cell_spans
 from gfmrag.graph.dual import Mark, UnitKind
 from gfmrag.records import Fact, Reading
 from gfmrag.text import names
@@ -41,3 +42,26 @@ def _read_triple(out: Collector, *terms: str) -> list[Mention]:
             ends.append(Mention(term, words, first, marks, span))
     out.mentions += ends
     return ends
+
+
+def read_graph_lines(out: Collector) -> None:
+    """State a knowledge graph's triples and no others. Each line acts as a row under its head."""
+    title, text = out.document.title, out.document.text
+    out.open_unit(UnitKind.TITLE, (0, len(title)))
+    words, first = out.read_words(title, (0, len(title)))
+    head = Mention(title, words, first, Mark.NAME | Mark.SUBJECT, (0, len(title)))
+    out.mentions += [head] if words else []
+    start = 0
+    for triple in out.document.triples:
+        _, label, cell = cell_spans(triple, start)
+        out.open_unit(UnitKind.ROW, (start, cell[1]))
+        said, at = out.read_words(text, label)
+        words, first = out.read_words(text, cell)
+        marks = Mark.VALUE if names.is_value(words) else Mark.NAME | Mark.GIVEN
+        if words:
+            tail = Mention(triple[2], words, first, marks | Mark.CELL, cell, (at, at + len(said)))
+            out.mentions.append(tail)
+            if head.words:
+                out.state_micro(head, triple[1], tail)
+        out.state(head, *triple[1:], "text", "imported", (start, cell[1]))
+        start = cell[1] + 1

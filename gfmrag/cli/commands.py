@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from dotenv import load_dotenv
 
 from gfmrag.cli import display
 from gfmrag.cli.model_options import with_model
-from gfmrag.cli.progress import progress_bars
 from gfmrag.errors import GfmragError, InputError, UsageError
 from gfmrag.models.chat_model import ChatModel
-from gfmrag.settings import DEFAULT_INDEX, AnswerOptions
+from gfmrag.settings import DEFAULT_INDEX, RANKERS, AnswerOptions, Checkpoint
+from gfmrag.terminal import load_settings, progress_bars
 
 if TYPE_CHECKING:
     from gfmrag.index import Index
@@ -44,10 +43,9 @@ EncoderUrl = Annotated[
     str | None,
     typer.Option(metavar="URL", envvar="GFMRAG_ENCODER_URL", help="The server of server:MODEL."),
 ]
-Sources = Annotated[
-    list[str],
-    typer.Argument(metavar="SOURCE...", help="Files, folders, or datasets in the raw layout."),
-]
+_SOURCES = typer.Argument(
+    metavar="SOURCE...", help="Files, folders, or datasets in the raw layout."
+)
 Asked = Annotated[str | None, typer.Argument(metavar="QUESTION", help="The question, in quotes.")]
 QuestionFile = Annotated[
     Path | None,
@@ -55,7 +53,18 @@ QuestionFile = Annotated[
 ]
 Count = Annotated[int, typer.Option("-k", min=1, help="How many documents to return.")]
 Scorer = Annotated[
-    str, typer.Option(metavar="NAME", help="compact, or flat: keywords and vectors with no graph.")
+    str,
+    typer.Option(
+        metavar="NAME",
+        help="compact; flat, which uses no graph; or a GFM-RAG checkpoint's folder or hub id.",
+    ),
+]
+Ranker = Annotated[
+    str | None, typer.Option(metavar="NAME", help=f"For a checkpoint: {', '.join(RANKERS)}.")
+]
+Budget = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="For a checkpoint on a CPU: the most entities a layer updates."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 
@@ -67,8 +76,12 @@ _ANSWER = AnswerOptions()
 @with_model
 def index(
     model: ChatModel | None,
-    sources: Sources,
+    sources: Annotated[list[str] | None, _SOURCES] = None,
     folder: Folder = _DEFAULT,
+    triples: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A knowledge graph: head, relation, tail on each line."),
+    ] = None,
     encoder: Encoder = None,
     encoder_url: EncoderUrl = None,
     linker: Annotated[
@@ -88,13 +101,16 @@ def index(
 ) -> None:
     """Add sources to the index, or bring it in line with them."""
     jobs = [job.strip() for job in extract.split(",")]
+    sources = sources or []
     with _opened(folder, encoder, encoder_url) as opened:
         if dry_run:
             if not model:
                 raise UsageError("--dry-run estimates a model's calls. Name one with --model.")
             estimate = opened.estimate(*sources, model=model, extract=jobs, openie=openie)
             return display.estimate(estimate, as_json)
-        reports = opened.add(*sources, model=model, extract=jobs, openie=openie, linker=linker)
+        reports = opened.add(
+            *sources, model=model, extract=jobs, openie=openie, linker=linker, triples=triples
+        )
         totals = opened.info()
     display.notices(reports)
     if as_json:
@@ -120,14 +136,17 @@ def search(
     folder: Folder = _DEFAULT,
     k: Count = 5,
     scorer: Scorer = "compact",
+    ranker: Ranker = None,
+    budget: Budget = None,
     encoder: Encoder = None,
     encoder_url: EncoderUrl = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the documents that a question needs, and the paths between them."""
+    chosen = _chosen(scorer, ranker, budget)
     with _opened(folder, encoder, encoder_url) as opened:
         for text in _each_question(question, questions):
-            display.result(opened.search(text, k, scorer=scorer, model=model), as_json)
+            display.result(opened.search(text, k, scorer=chosen, model=model), as_json)
 
 
 @app.command()
@@ -156,6 +175,9 @@ def ask(
     answer_tokens: Annotated[
         int, typer.Option(metavar="N", help="The most tokens in the answer.")
     ] = _ANSWER.answer_tokens,
+    scorer: Scorer = "compact",
+    ranker: Ranker = None,
+    budget: Budget = None,
     encoder: Encoder = None,
     encoder_url: EncoderUrl = None,
     as_json: AsJson = False,
@@ -177,6 +199,7 @@ def ask(
                 image=image,
                 options=None if options == _ANSWER else options,
                 on_text=None if as_json else display.streaming(text),
+                scorer=_chosen(scorer, ranker, budget),
             )
             display.result(answer, as_json)
 
@@ -191,15 +214,44 @@ def evaluate(
     ],
     folder: Folder = _DEFAULT,
     scorer: Scorer = "compact",
+    ranker: Ranker = None,
+    budget: Budget = None,
     encoder: Encoder = None,
     encoder_url: EncoderUrl = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure recall on labelled questions, beside flat search."""
     with _opened(folder, encoder, encoder_url) as opened:
-        scorers = dict.fromkeys([scorer, "flat"])
+        scorers = dict.fromkeys([_chosen(scorer, ranker, budget), "flat"])
         recalls = [opened.evaluate(questions, scorer=each) for each in scorers]
     display.recall(recalls, as_json)
+
+
+@app.command()
+def train(
+    questions: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[QUESTIONS]",
+            help='Questions with "supporting_facts", or a dataset. By default some are generated.',
+        ),
+    ] = None,
+    folder: Folder = _DEFAULT,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, help="Settles all that is random.")] = 0,
+    reset: Annotated[bool, typer.Option("--reset", help="Go back to the shipped weights.")] = False,
+    encoder: Encoder = None,
+    encoder_url: EncoderUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Adapt the compact scorer to this index, and report held-out recall before and after."""
+    if reset and questions:
+        raise UsageError("--reset trains nothing. Leave out the questions, or --reset.")
+    with _opened(folder, encoder, encoder_url) as opened:
+        if reset:
+            opened.reset_training()
+            return display.notice("This index now uses the shipped weights.")
+        report = opened.train(questions, seed=seed)
+    display.adaptation(report, as_json)
 
 
 @app.command()
@@ -214,7 +266,7 @@ def info(folder: Folder = _DEFAULT, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def remove(sources: Sources, folder: Folder = _DEFAULT) -> None:
+def remove(sources: Annotated[list[str], _SOURCES], folder: Folder = _DEFAULT) -> None:
     """Take sources out of the index. The files themselves are not touched."""
     with _opened(folder) as opened:
         reports = opened.remove(*sources)
@@ -233,6 +285,14 @@ def _opened(folder: Path, encoder: str | None = None, url: str | None = None) ->
             progress_bars.close()
 
 
+def _chosen(scorer: str, ranker: str | None, budget: int | None) -> str | Checkpoint:
+    if ranker is None and budget is None:
+        return scorer
+    if scorer in ("compact", "flat"):
+        raise UsageError("--ranker and --budget are for a checkpoint. Give one with --scorer.")
+    return Checkpoint(scorer, ranker=ranker or Checkpoint(scorer).ranker, budget=budget)
+
+
 def _each_question(question: str | None, file: Path | None) -> Iterator[str]:
     from gfmrag.readers.questions import read_questions
 
@@ -249,10 +309,7 @@ def _each_question(question: str | None, file: Path | None) -> Iterator[str]:
 
 
 def main() -> None:
-    try:
-        load_dotenv(".env", encoding="utf-8-sig")
-    except (OSError, ValueError):
-        display.notice("Warning: .env cannot be read as UTF-8 text, so it was not used.")
+    load_settings()
     try:
         app(prog_name="gfmrag")
     except GfmragError as error:

@@ -1,7 +1,6 @@
 """Print results for people, or as JSON. Text from documents is never read as markup or escapes."""
 
 import json
-import re
 import shutil
 import sys
 import textwrap
@@ -13,6 +12,7 @@ from typing import Any
 import typer
 
 from gfmrag.records import (
+    Adaptation,
     Answer,
     Chain,
     Estimate,
@@ -24,8 +24,8 @@ from gfmrag.records import (
     Step,
     Usage,
 )
+from gfmrag.terminal import plain
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MAX_WIDTH = 100
 _QUOTE_CHARACTERS = 400
 _SKIPS_NAMED = 10
@@ -36,7 +36,7 @@ def json_line(value: dict[str, Any]) -> None:
 
 
 def notice(message: str) -> None:
-    typer.echo(_plain(message), err=True)
+    typer.echo(plain(message), err=True)
 
 
 def notices(reports: Sequence[SourceReport]) -> None:
@@ -94,10 +94,11 @@ def info(totals: IndexInfo) -> None:
         "Equivalences": f"{totals.equivalences:,}",
         "Cross-tier links": f"{totals.cross_tier_links:,}",
         **{f"Vectors: {space}": model for space, model in totals.spaces.items()},
+        "Compact scorer": "trained on this index" if totals.trained else "as shipped",
         "Format": totals.format,
     }
     for label, value in rows.items():
-        typer.echo(f"{label:<19}{_plain(str(value))}")
+        typer.echo(f"{label:<19}{plain(str(value))}")
 
 
 def recall(recalls: Sequence[Recall], as_json: bool) -> None:
@@ -107,15 +108,39 @@ def recall(recalls: Sequence[Recall], as_json: bool) -> None:
     if first.missing_gold:
         notice(f"Gold documents that the index lacks, counted as missed: {first.missing_gold:,}.")
     if as_json:
-        figures = [{f"recall@{k}": round(v, 2) for k, v in each.at.items()} for each in recalls]
         counts = {"unlabelled": first.unlabelled, "missing_gold": first.missing_gold}
         head = {"scorer": first.scorer, "questions": first.questions}
-        json_line(head | figures[0] | {"flat": figures[-1]} | counts)
+        json_line(head | _figures(first) | {"flat": _figures(recalls[-1])} | counts)
+    else:
+        _recall_table({each.scorer: each for each in recalls}, "questions")
+
+
+def adaptation(report: Adaptation, as_json: bool) -> None:
+    rows = {"before": report.before, "after": report.after}
+    if as_json:
+        figures = {name: _figures(each) for name, each in rows.items()}
+        json_line(asdict(report) | figures | {"held_out": report.before.questions})
         return
-    typer.echo(f"Recall in percent, over {first.questions:,} questions")
-    typer.echo(" " * 8 + "".join(f"{f'@{k}':>7}" for k in first.at))
-    for each in recalls:
-        typer.echo(f"{each.scorer:<8}" + "".join(f"{value:7.1f}" for value in each.at.values()))
+    kind = "generated" if report.generated else "labelled"
+    _line(f"Trained on {report.trained_on:,} {kind} questions.")
+    _recall_table(rows, "held-out questions")
+    _line(
+        "This index now uses the trained weights. To undo that: gfmrag train --reset"
+        if report.kept
+        else "The trained weights were no better than the shipped ones, so nothing was changed."
+    )
+
+
+def _figures(recall: Recall) -> dict[str, float]:
+    return {f"recall@{k}": round(value, 2) for k, value in recall.at.items()}
+
+
+def _recall_table(rows: dict[str, Recall], asked: str) -> None:
+    first, width = next(iter(rows.values())), max(8, *map(len, rows))
+    typer.echo(f"Recall in percent, over {first.questions:,} {asked}")
+    typer.echo(" " * width + "".join(f"{f'@{k}':>7}" for k in first.at))
+    for name, each in rows.items():
+        typer.echo(_printable(name).ljust(width) + "".join(f"{v:7.1f}" for v in each.at.values()))
 
 
 def streaming(question: str) -> Callable[[str], None]:
@@ -204,11 +229,7 @@ def _line(text: str, indent: int = 0, **style: Any) -> None:
 
 def _printable(text: str) -> str:
     encoding = sys.stdout.encoding or "utf-8"
-    return _plain(text).encode(encoding, "replace").decode(encoding)
-
-
-def _plain(text: str) -> str:
-    return _CONTROL.sub(" ", text)
+    return plain(text).encode(encoding, "replace").decode(encoding)
 
 
 def _shortened(text: str, size: int) -> str:

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
 
 from gfmrag.graph.ragged import Array
 
@@ -115,12 +116,10 @@ def _relu(values: Array) -> Array:
     return rectified
 
 
-def load_scorer(path: Path) -> CompactScorer:
-    from safetensors.numpy import load_file
-
-    return CompactScorer(load_file(path))
+def shipped_weights() -> dict[str, Array]:
+    return load_file(SHIPPED_WEIGHTS)
 
 
 @cache
 def shipped_scorer() -> CompactScorer:
-    return load_scorer(SHIPPED_WEIGHTS)
+    return CompactScorer(shipped_weights())

@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
 import regex
 
@@ -21,12 +22,7 @@ _NUMBER_BUT_NO_YEAR = regex.compile(r"(?!(?:19|20)\d\d$)[-+]?\d[\d., ]*")
 
 def read_delimited(source: Source) -> Iterator[Document]:
     """Read one table. Short lines above a wider header are its name."""
-    text = read_text(source.path)
-    if declared := _DECLARED.match(text):
-        text, delimiter = text[declared.end() - 1 :], declared[1]
-    else:
-        delimiter = max(_DELIMITERS, key=lambda each: _regularity(text, each))
-    rows = _rows(source, text, delimiter)
+    rows = read_rows(source.path, source.name)
     if not rows:
         return iter(())
 
@@ -40,8 +36,13 @@ def read_delimited(source: Source) -> Iterator[Document]:
     return source.row_runs(source.title, Table(name, columns, tuple(body)), lines[header + 1 :])
 
 
-def _rows(source: Source, text: str, delimiter: str) -> dict[int, list[str]]:
-    """Return the rows that are not empty, by line."""
+def read_rows(path: Path, name: str, columns: int | None = None) -> dict[int, list[str]]:
+    """Return the rows that are not empty, by line. `columns` is how many are expected."""
+    text = read_text(path)
+    if declared := _DECLARED.match(text):
+        text, delimiter = text[declared.end() - 1 :], declared[1]
+    else:
+        delimiter = max(_DELIMITERS, key=lambda each: _regularity(text, each, columns))
     csv.field_size_limit(max(csv.field_size_limit(), len(text) + len(_LAST_LINE)))
     reader = csv.reader(io.StringIO(text + _LAST_LINE), delimiter=delimiter, skipinitialspace=True)
     rows: dict[int, list[str]] = {}
@@ -54,16 +55,18 @@ def _rows(source: Source, text: str, delimiter: str) -> dict[int, list[str]]:
     line, last = rows.popitem()
     if last != [_LAST_LINE.strip()]:
         raise InputError(
-            f"{source.name} has a quotation mark that is never closed, in the row at line {line}. "
+            f"{name} has a quotation mark that is never closed, in the row at line {line}. "
             "Close it, or save the file again from a spreadsheet."
         )
     return rows
 
 
-def _regularity(text: str, delimiter: str) -> tuple[int, int]:
+def _regularity(text: str, delimiter: str, columns: int | None) -> tuple[int, int]:
     """Count the first rows that this delimiter cuts into the same number of cells, above one."""
     reader = csv.reader(io.StringIO(text[: 2**16]), delimiter=delimiter, skipinitialspace=True)
     widths = Counter(len(row) for row in islice(reader, _SAMPLE_ROWS) if len(row) > 1)
+    if columns and widths[columns]:
+        widths[columns] += _SAMPLE_ROWS
     # On a tie the comma loses, since it also occurs inside numbers and prose.
     return max(widths.values(), default=0), delimiter != "," or (not widths and 2)
 

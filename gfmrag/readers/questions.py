@@ -1,6 +1,7 @@
 """Files of questions: a JSON list, or JSON Lines."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -17,11 +18,11 @@ class _Row(BaseModel):
     type: Text = ""
 
 
-def read_questions(path: Path) -> list[Question]:
-    """Read a file of questions, or those of a dataset: its test.json, else its train.json."""
+def read_questions(path: Path, split: Literal["test", "train"] = "test") -> list[Question]:
+    """Read a file of questions, or a dataset's split. A lone train.json also serves as its test."""
     if path.is_dir() and (dataset := dataset_folder(path)):
-        test, train = dataset / "raw" / "test.json", dataset / "raw" / "train.json"
-        path = train if train.exists() and not test.exists() else test
+        wanted, train = dataset / "raw" / f"{split}.json", dataset / "raw" / "train.json"
+        path = train if train.exists() and not wanted.exists() else wanted
     values = read_records(path)
     expected = 'objects with a "question", and for scoring a list of ids in "supporting_facts"'
     rows = validated(list[_Row], values, path, expected)

@@ -12,6 +12,7 @@ from gfmrag.readers.markdown import read_markdown
 from gfmrag.readers.picture import PICTURE_SUFFIXES, caption_file, captioned_picture, read_picture
 from gfmrag.readers.plain import read_plain
 from gfmrag.readers.source import Source
+from gfmrag.readers.triples import read_graph
 from gfmrag.records import Document, SourceReport
 from gfmrag.settings import MAX_FILE_BYTES
 
@@ -26,16 +27,25 @@ READERS: dict[str, Callable[[Source], Iterable[Document]]] = {
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    """The outcome of a walk. `sources` gives each file or dataset the folder it must stay in."""
+    """The outcome of a walk. `sources` gives each file or dataset the folder it must stay in.
+
+    `graphs` are the sources to be read as triples, whatever their suffix.
+    """
 
     roots: list[Path] = field(default_factory=list)
     sources: dict[Path, Path] = field(default_factory=dict)
+    graphs: set[Path] = field(default_factory=set)
     captions: set[Path] = field(default_factory=set)
     unreadable: list[Path] = field(default_factory=list)
     reports: list[SourceReport] = field(default_factory=list)
 
     def skip(self, path: Path, reason: str) -> None:
         self.reports.append(SourceReport(display_name(path), "skipped", message=reason))
+
+    def add_graph(self, path: Path, root: Path) -> None:
+        self.graphs.add(path)
+        self.sources.setdefault(path, root)
+        self.reports[:] = [each for each in self.reports if each.source != display_name(path)]
 
     def fail(self, path: Path, reason: str) -> None:
         self.unreadable.append(path)
@@ -55,7 +65,7 @@ def source_path(given: Path) -> Path:
     return dataset_folder(path) or captioned_picture(path) or path
 
 
-def find_sources(paths: Sequence[Path], ignore: Path) -> Found:
+def find_sources(paths: Sequence[Path], ignore: Path, graphs: Sequence[Path] = ()) -> Found:
     """Walk folders, passing over hidden entries, links and the folder `ignore`."""
     found = Found()
     for given in paths:
@@ -73,6 +83,10 @@ def find_sources(paths: Sequence[Path], ignore: Path) -> Found:
     found.captions.update(filter(None, map(caption_file, pictures)))
     for caption in found.captions:
         found.sources.pop(caption, None)
+    for given in graphs:
+        if not os.path.isfile(given):  # noqa: PTH113
+            raise InputError(f"{given} is not a file. Give a file with a triple on each line.")
+        found.add_graph(given.resolve(), given.resolve().parent)
     return found
 
 
@@ -112,12 +126,13 @@ def _unsupported(path: Path) -> str:
     return f"There is no reader for {kind}. Convert it to text, Markdown, CSV or a picture."
 
 
-def read_source(source: Source) -> list[Document]:
+def read_source(source: Source, as_graph: bool = False) -> list[Document]:
     try:
         if source.path.is_dir():
             return read_dataset(source)
         if source.path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{source.name} is over {MAX_FILE_BYTES >> 20} MB. Split it.")
-        return source.numbered(READERS[source.path.suffix.lower()](source))
+        reader = read_graph if as_graph else READERS[source.path.suffix.lower()]
+        return source.numbered(reader(source))
     except OSError as error:
         raise InputError(f"Cannot read {source.name}: {error.strerror}. Check the file.") from error

@@ -1,5 +1,6 @@
 """Choose the documents of a question's local graph: seeds, then their neighbours."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,12 +18,16 @@ _LINKS_PER_DOCUMENT = 48
 
 @dataclass(frozen=True, slots=True)
 class Cues:
-    """Everything that is known about a question before the graph is walked."""
+    """Everything that is known about a question before the graph is walked.
+
+    `named` are its entities, where the caller has linked them already.
+    """
 
     question: ParsedQuestion
     flat: FlatScores
     activation: Activation
     reader: EvidenceReader
+    named: Sequence[str] | None = None
 
 
 def choose_documents(cues: Cues, graph: DualGraph, settings: SearchSettings) -> Array:

@@ -1,6 +1,8 @@
 """Choose the walks through a local graph that best explain the hits."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -16,6 +18,17 @@ _NAMED_SEEDS = 5
 _DOCUMENT_SEED_WEIGHT = 0.02
 _DETOUR = 0.3
 _FLOW_POWER = 0.05
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Walk(Generic[T]):
+    """A decoded path in any form, with its log probability and the documents that it passes."""
+
+    log_flow: float
+    documents: frozenset[int]
+    route: T
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +52,7 @@ def best_routes(
     """Decode the best path from each seed to each target, and keep those that explain most.
 
     Seeds are the question's names and, for a question that names nothing, the best hits
-    themselves. Targets are the best hits by logit, and the best by mass. A path scores its
-    Viterbi probability, softened, and loses for each relevant document that it leaves out and
-    each irrelevant one that it passes.
+    themselves. Targets are the best hits by logit, and the best by mass.
     """
     targets = hits[:_TARGETS]
     names = question.names[:_NAMED_SEEDS]
@@ -58,22 +69,32 @@ def best_routes(
     owner = np.concatenate(
         [np.arange(len(local.documents)), local.evidence.unit_owner[local.units]]
     )
-    worth = relevance / relevance[hits[0]] - _DETOUR
-    routes: dict[frozenset[int], Route] = {}
+    walks = []
     for target in dict.fromkeys(targets.tolist()):
         for seed in np.flatnonzero(np.isfinite(trellis.best[-1, :, target])).tolist():
             edges = trellis.edges(seed, target)
             nodes = [int(seeds[seed]), *inputs.targets[edges].tolist()]
             passed = frozenset(owner[[n for n in nodes if n < len(owner)]].tolist())
-            unexplained = worth.clip(0).sum() - worth[sorted(passed)].sum()
-            score = float(
-                np.exp(_FLOW_POWER * trellis.best[-1, seed, target] - max(unexplained, 0))
-            )
-            if passed not in routes or score > routes[passed].score:
-                routes[passed] = Route(score, nodes, inputs.links[edges].tolist())
+            route = nodes, inputs.links[edges].tolist()
+            walks.append(Walk(trellis.best[-1, seed, target], passed, route))
+    chosen = most_telling(walks, relevance / relevance[hits[0]], settings.paths)
+    return [Route(score, *route) for score, route in chosen]
 
-    chosen: list[tuple[frozenset[int], Route]] = []
-    for passed, route in sorted(routes.items(), key=lambda item: -item[1].score):
-        if not any(passed <= earlier for earlier, _ in chosen):
-            chosen.append((passed, route))
-    return [route for _, route in chosen[: settings.paths]]
+
+def most_telling(walks: Iterable[Walk[T]], relevance: Array, limit: int) -> list[tuple[float, T]]:
+    """Return the best walks with their scores, leaving out any that adds no document to a better.
+
+    A walk scores its Viterbi probability, softened, and loses for each relevant document that it
+    leaves out and each irrelevant one that it passes. The best document's `relevance` is 1.
+    """
+    worth = relevance - _DETOUR
+    most = worth.clip(0).sum()
+    scored = []
+    for walk in walks:
+        unexplained = max(most - worth[sorted(walk.documents)].sum(), 0)
+        scored.append((float(np.exp(_FLOW_POWER * walk.log_flow - unexplained)), walk))
+    chosen: list[tuple[float, Walk[T]]] = []
+    for score, walk in sorted(scored, key=lambda item: -item[0]):
+        if not any(walk.documents <= earlier.documents for _, earlier in chosen):
+            chosen.append((score, walk))
+    return [(score, walk.route) for score, walk in chosen[:limit]]

@@ -1,7 +1,10 @@
 """The one search that every front uses."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import TYPE_CHECKING, Union
 
 import numpy as np
 
@@ -11,7 +14,7 @@ from gfmrag.graph.ragged import Array, find, top
 from gfmrag.models.encoder import TextEncoder
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Document, Hit, SearchResult, Triple
-from gfmrag.retrieve.activation import Activator
+from gfmrag.retrieve.activation import Activation, Activator
 from gfmrag.retrieve.candidates import Cues, choose_documents
 from gfmrag.retrieve.evidence import EvidenceReader
 from gfmrag.retrieve.features import describe
@@ -19,15 +22,33 @@ from gfmrag.retrieve.flat import FlatScores, flat_scores
 from gfmrag.retrieve.local_graph import LocalGraph, build_local_graph
 from gfmrag.retrieve.patterns import parse_patterns
 from gfmrag.retrieve.question import ParsedQuestion, parse_question
+from gfmrag.retrieve.ranking import Ranking
 from gfmrag.retrieve.routes import best_routes
 from gfmrag.retrieve.steps import Narrator
-from gfmrag.settings import MAX_QUESTION_CHARACTERS, SearchSettings
+from gfmrag.settings import MAX_QUESTION_CHARACTERS, Checkpoint, SearchSettings
 from gfmrag.store.store import View
 
+if TYPE_CHECKING:
+    from gfmrag.retrieve.foundation import FoundationScorer
+
 SCORERS = ("compact", "flat")
+Scorer = Union[str, "FoundationScorer"]
 
 
-def check_request(question: str, k: int, scorer: str) -> None:
+def scorer_choice(given: str | Checkpoint) -> str | Checkpoint:
+    """Tell a built-in scorer from a checkpoint, which is a path or a hub id."""
+    if isinstance(given, Checkpoint) or given in SCORERS:
+        return given
+    name = os.fspath(given)
+    if "/" in name or name.endswith(".pth") or os.path.exists(name):  # noqa: PTH110
+        return Checkpoint(name)
+    raise UsageError(
+        f"There is no scorer {name!r}. Choose {' or '.join(SCORERS)}, or give a checkpoint's "
+        "folder or hub id."
+    )
+
+
+def check_request(question: str, k: int) -> None:
     if not question.strip():
         raise UsageError("The question is empty. Give a question or a few keywords.")
     if len(question) > MAX_QUESTION_CHARACTERS:
@@ -38,18 +59,34 @@ def check_request(question: str, k: int, scorer: str) -> None:
         raise UsageError("The question is not valid Unicode text. Give it as UTF-8.")
     if k < 1:
         raise UsageError(f"k is {k}, and must be at least 1.")
-    if scorer not in SCORERS:
-        raise UsageError(f"There is no scorer {scorer!r}. Choose {' or '.join(SCORERS)}.")
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A `pattern` is matched in place of the rules', and `entities` seed a checkpoint's search."""
+
+    text: str
+    pattern: Sequence[Triple] = ()
+    entities: Sequence[str] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Retrieval:
+    """A result, with the ranking behind it and the micro scores of documents by number."""
+
+    result: SearchResult
+    ranking: Ranking
+    micro: Mapping[int, float]
 
 
 class Searcher:
-    """Searches one state of an index: seeds, activation, the network, then paths."""
+    """Searches one state of an index: seeds, activation, a network, then paths."""
 
     def __init__(
         self,
         view: View,
         encoder: Callable[[], TextEncoder],
-        network: CompactScorer | None = None,
+        network: Callable[[], CompactScorer] = shipped_scorer,
         settings: SearchSettings | None = None,
     ) -> None:
         self.view = view
@@ -58,39 +95,68 @@ class Searcher:
         self._network = network
         self._settings = settings or SearchSettings()
 
-    def search(
-        self, text: str, k: int = 5, scorer: str = "compact", pattern: Sequence[Triple] = ()
-    ) -> SearchResult:
-        """A compact score is the network's estimate that the document is evidence, 0 to 1.
+    def using(self, network: CompactScorer) -> "Searcher":
+        return Searcher(self.view, self._encoder, lambda: network, self._settings)
 
-        A `pattern` is matched in place of those that the rules make of the question.
-        """
-        check_request(text, k, scorer)
-        if not len(self._graph.rows):
-            return SearchResult(text, (), ())
-        fetch = cache(self.view.document)
-        question, flat = self._read(text)
-        if scorer == "flat":
-            best = top(flat.hybrid, k)
-            return SearchResult(text, _hits(best, flat.hybrid[best], fetch), ())
+    def search(self, texts: Sequence[str], k: int, scorer: Scorer) -> Iterator[SearchResult]:
+        return (each.result for each in self.retrieve([*map(Request, texts)], k, scorer))
 
-        local, inputs = self._surroundings(question, flat, pattern)
-        logits, affinity = (self._network or shipped_scorer()).score(inputs)
-        relevance = np.exp(-np.logaddexp(0, -logits.astype(np.float64)))
-        best = top(logits, k)
-        hits = _hits(local.documents[best], relevance[best], fetch)
-        if k > len(best):  # beyond the candidates, the flat order goes on
-            rest = top(flat.hybrid, k + len(best))
-            rest = rest[find(local.documents, rest) < 0][: k - len(best)]
-            hits += _hits(rest, np.zeros(len(rest)), fetch)
-        routes = best_routes(local, inputs, affinity, relevance, best, question, self._settings)
-        narrator = Narrator(local, question, self._graph, fetch)
-        return SearchResult(text, hits, tuple(map(narrator.tell, routes)), pattern=tuple(pattern))
+    def retrieve(self, requests: Sequence[Request], k: int, scorer: Scorer) -> Iterator[Retrieval]:
+        """Answer the requests in order. A checkpoint is given them in batches."""
+        size = 1 if isinstance(scorer, str) else self._settings.foundation.batch_size
+        for batch in (requests[at : at + size] for at in range(0, len(requests), size)):
+            for request in batch:
+                check_request(request.text, k)
+            if not len(self._graph.rows):
+                nothing = Ranking(np.zeros(0, np.int64), np.zeros(0))
+                yield from (Retrieval(SearchResult(r.text, (), ()), nothing, {}) for r in batch)
+                continue
+            fetch = cache(self.view.document)
+            cues = [self.cues(request, activate=scorer != "flat") for request in batch]
+            if isinstance(scorer, str):
+                rank = _flat_ranking if scorer == "flat" else partial(self._compact, fetch=fetch)
+                rankings = iter([rank(cues[0], k)])
+            else:
+                rankings = scorer.rank(self.view, cues, k, self._settings)
+            for request, cue, ranking in zip(batch, cues, rankings, strict=True):
+                hits, pattern = _hits(ranking, fetch), tuple(request.pattern)
+                result = SearchResult(
+                    request.text, hits, ranking.paths, pattern=pattern, notes=ranking.notes
+                )
+                yield Retrieval(result, ranking, cue.activation.micro_scores())
+
+    def cues(self, request: Request, activate: bool = True) -> Cues:
+        graph, table = self._graph, word_table()
+        question, flat = self._read(request.text)
+        activation = Activation()
+        if activate and len(graph.micro.facts):
+            anchors = [question.spelling(n.first, n.stop) for n in question.names if not n.nested]
+            patterns = [list(request.pattern)] if request.pattern else parse_patterns(question)
+            activator = Activator(graph, table, self._settings.activation)
+            activation = activator.activate(patterns, anchors)
+        reader = EvidenceReader(question, graph, table)
+        return Cues(question, flat, activation, reader, request.entities)
 
     def network_input(self, text: str) -> tuple[Array, GraphInput]:
         """Return a question's candidates, by number, and the graph on which they are scored."""
-        local, inputs = self._surroundings(*self._read(text))
+        local, inputs = self._surroundings(self.cues(Request(text)))
         return local.documents, inputs
+
+    def _compact(self, cues: Cues, k: int, fetch: Callable[[int], Document]) -> Ranking:
+        """A score is the network's estimate that the document is evidence, from 0 to 1."""
+        local, inputs = self._surroundings(cues)
+        logits, affinity = self._network().score(inputs)
+        relevance = np.exp(-np.logaddexp(0, -logits.astype(np.float64)))
+        best = top(logits, k)
+        documents, scores = local.documents[best], relevance[best]
+        if k > len(best):  # beyond the candidates, the flat order goes on
+            rest = top(cues.flat.hybrid, k + len(best))
+            rest = rest[find(local.documents, rest) < 0][: k - len(best)]
+            documents, scores = np.append(documents, rest), np.append(scores, np.zeros(len(rest)))
+        question = cues.question
+        routes = best_routes(local, inputs, affinity, relevance, best, question, self._settings)
+        narrator = Narrator(local, question, self._graph, fetch)
+        return Ranking(documents, scores, tuple(map(narrator.tell, routes)))
 
     def _read(self, text: str) -> tuple[ParsedQuestion, FlatScores]:
         encoder = self._encoder()
@@ -103,22 +169,20 @@ class Searcher:
         question = parse_question(text, vector, self._graph, word_table())
         return question, flat_scores(question, self._graph)
 
-    def _surroundings(
-        self, question: ParsedQuestion, flat: FlatScores, pattern: Sequence[Triple] = ()
-    ) -> tuple[LocalGraph, GraphInput]:
-        graph, table, settings = self._graph, word_table(), self._settings
-        anchors = [question.spelling(n.first, n.stop) for n in question.names if not n.nested]
-        patterns = [list(pattern)] if pattern else []
-        if not pattern and len(graph.micro.facts):
-            patterns = parse_patterns(question)
-        activation = Activator(graph, table, settings.activation).activate(patterns, anchors)
-        cues = Cues(question, flat, activation, EvidenceReader(question, graph, table))
+    def _surroundings(self, cues: Cues) -> tuple[LocalGraph, GraphInput]:
+        graph, settings = self._graph, self._settings
         local = build_local_graph(choose_documents(cues, graph, settings), cues, graph, settings)
         return local, describe(local, cues, graph)
 
 
-def _hits(numbers: Array, scores: Array, fetch: Callable[[int], Document]) -> tuple[Hit, ...]:
+def _flat_ranking(cues: Cues, k: int) -> Ranking:
+    best = top(cues.flat.hybrid, k)
+    return Ranking(best, cues.flat.hybrid[best])
+
+
+def _hits(ranking: Ranking, fetch: Callable[[int], Document]) -> tuple[Hit, ...]:
+    documents = map(fetch, ranking.documents.tolist())
     return tuple(
         Hit(d.id, score, d.kind, d.title, d.text, d.source, d.page, d.place, d.pictures)
-        for d, score in zip(map(fetch, numbers.tolist()), scores.tolist(), strict=True)
+        for d, score in zip(documents, ranking.scores.tolist(), strict=True)
     )

@@ -12,7 +12,7 @@ from gfmrag.retrieve.local_graph import LocalGraph
 from gfmrag.retrieve.question import ParsedQuestion
 from gfmrag.retrieve.routes import Route
 from gfmrag.text.names import following_words, joining_words
-from gfmrag.text.words import name_key, split_words
+from gfmrag.text.words import key_of
 
 _EXCERPT_CHARACTERS = 60
 
@@ -133,7 +133,7 @@ class Narrator:
         quote = text[unit["start"] : unit["end"]]
         if unit["kind"] == UnitKind.ROW:
             label = text[record["label_start"] : record["label_end"]] or "lists"
-            return self._plain(owner, head, label, tail, "cell", quote, reverse)
+            return self._plain(owner, head, label, tail, _origin(document, unit), quote, reverse)
         if after is not None and evidence.mentions["start"][after] > record["start"]:
             record, reverse = evidence.mentions[after], True
         if unit["kind"] == UnitKind.HEADER:
@@ -174,12 +174,12 @@ class Narrator:
 
 
 def _differ(one: str, other: str) -> bool:
-    return name_key(split_words(one)) != name_key(split_words(other))
+    return key_of(one) != key_of(other)
 
 
 def _origin(document: Document, unit: np.void) -> Origin:
     if unit["kind"] == UnitKind.ROW:
-        return "cell"
+        return "imported" if document.triples else "cell"
     return "model" if document.by_model((unit["start"], unit["end"])) else "text"
 
 

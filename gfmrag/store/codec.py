@@ -19,6 +19,8 @@ def document_to_json(document: Document) -> str:
     record["tables"] = [(table.name, table.columns, table.rows) for table in document.tables]
     if reading := record.pop("reading"):
         record["reading"] = asdict(reading)
+    if not document.triples:
+        del record["triples"]
     return json.dumps(record, ensure_ascii=False)
 
 
@@ -29,6 +31,7 @@ def document_from_json(text: str) -> Document:
         Table(name, tuple(columns), tuple(map(tuple, rows)))
         for name, columns, rows in record["tables"]
     )
+    record["triples"] = tuple(map(tuple, record.get("triples", ())))
     if reading := record.get("reading"):
         reading["names"] = tuple(reading["names"])
         for name in ("triples", "seen"):

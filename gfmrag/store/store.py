@@ -11,7 +11,7 @@ from gfmrag.errors import StoreError, UsageError
 from gfmrag.graph.dual import DualGraph
 from gfmrag.records import Document, Fact, IndexInfo
 from gfmrag.store import codec, database
-from gfmrag.store.arrays import load_graph
+from gfmrag.store.arrays import UNREADABLE, Derived, load_arrays
 from gfmrag.store.writer import ARRAYS, Writer, published_arrays, read_state
 
 
@@ -24,6 +24,7 @@ class View:
     """One published state of the index."""
 
     graph: DualGraph
+    derived: Derived
     _connection: sqlite3.Connection
 
     def document(self, number: int) -> Document:
@@ -39,6 +40,21 @@ class View:
     def ids(self) -> list[str]:
         """Return the documents' ids, by number."""
         return [id_ for (id_,) in self._connection.execute("SELECT id FROM live ORDER BY id")]
+
+    def sources(self) -> list[str]:
+        """Return the name of each document's source, by number."""
+        query = "SELECT name FROM live JOIN sources ON path = source ORDER BY id"
+        return [name for (name,) in self._connection.execute(query)]
+
+    def titles(self) -> list[str]:
+        """Return the documents' titles, by number."""
+        query = """SELECT json_extract(record, '$.title')
+                   FROM live JOIN documents ON row = document ORDER BY id"""
+        return [title for (title,) in self._connection.execute(query)]
+
+    def all_facts(self) -> Iterator[Fact]:
+        query = "SELECT id, facts.* FROM live JOIN facts USING (document) ORDER BY id, number"
+        return (codec.fact_from_row(row[3:], row[0]) for row in self._connection.execute(query))
 
     def holds(self, name: str) -> bool:
         """Tell whether a document has this id, or a source this name."""
@@ -96,7 +112,8 @@ class Store:
             connection = self._connection or database.connect(self.folder, create=False)
             self._connection = connection
             try:
-                yield View(self._begin(connection), connection)
+                name, graph = self._begin(connection)
+                yield View(graph, Derived(self.folder / ARRAYS / name), connection)
             finally:
                 connection.rollback()
 
@@ -121,7 +138,7 @@ class Store:
                 yield Writer(connection, self.folder, self._version)
         self.close()  # the folder may have been made anew since it was last read
 
-    def _begin(self, connection: sqlite3.Connection) -> DualGraph:
+    def _begin(self, connection: sqlite3.Connection) -> tuple[str, DualGraph]:
         tried = None
         while True:
             connection.execute("BEGIN")
@@ -135,9 +152,9 @@ class Store:
                 raise StaleArraysError(f"The arrays of the index at {self.folder} need rebuilding.")
             try:
                 if not self._mapped or self._mapped[0] != name:
-                    self._mapped = name, load_graph(self.folder / ARRAYS / name)
-                return self._mapped[1]
-            except (FileNotFoundError, ValueError, EOFError):
+                    self._mapped = name, load_arrays(DualGraph, self.folder / ARRAYS / name)
+                return self._mapped
+            except UNREADABLE:
                 # A writer may just have replaced them, so look once more.
                 connection.rollback()
                 tried = name

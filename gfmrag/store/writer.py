@@ -15,7 +15,7 @@ from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Document, Fact, Reading
 from gfmrag.store import codec
-from gfmrag.store.arrays import save_graph
+from gfmrag.store.arrays import save_arrays
 
 ARRAYS = "arrays"
 PASSAGES = "passages"
@@ -154,6 +154,12 @@ class Writer:
         rows = self._ask("SELECT path, name, root FROM sources")
         return {Path(path): StoredSource(Path(path), name, Path(root)) for path, name, root in rows}
 
+    def knowledge_graphs(self) -> set[Path]:
+        """Return the sources that were read as triples."""
+        query = """SELECT path FROM sources JOIN live ON id = name || '#1'
+                   JOIN documents ON row = document WHERE json_type(record, '$.triples') NOT NULL"""
+        return {Path(path) for (path,) in self._ask(query)}
+
     def documents_of(self, source: Path) -> dict[str, int]:
         return dict(self._ask("SELECT id, document FROM live WHERE source = ?", [str(source)]))
 
@@ -201,7 +207,8 @@ class Writer:
 
     def publish(self, graph: DualGraph, linker: str) -> None:
         name = f"{self._version}-{uuid4().hex}"
-        save_graph(graph, self.folder / ARRAYS / name)
+        (self.folder / ARRAYS).mkdir(exist_ok=True)
+        save_arrays(graph, self.folder / ARRAYS / name)
         self._ask("REPLACE INTO state VALUES (?, ?)", [ARRAYS, name])
         self._ask("REPLACE INTO state VALUES ('linker', ?)", [linker])
         if not linker:

@@ -99,6 +99,11 @@ def name_key(words: Sequence[Word]) -> int:
     return key
 
 
+def key_of(name: str) -> int:
+    """Return the key of a name as it is written, or 0 if it has no words."""
+    return name_key(split_words(name))
+
+
 def name_keys(words: Sequence[Word]) -> dict[tuple[int, int], int]:
     """Return the key of every run words[first:stop] that is short enough to be a name."""
     keys = {}

@@ -1,6 +1,6 @@
 """Train the compact scorer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -34,10 +34,12 @@ def make_examples(
 ) -> list[Example]:
     """Leave out questions whose candidates are all gold or hold none: they teach nothing."""
     ids = searcher.view.ids()
+    sources = searcher.view.sources()
     examples = []
     for done, question in enumerate(questions, 1):
         documents, graph = searcher.network_input(question.text)
-        gold = np.array([ids[number] in question.supporting for number in documents])
+        wanted = set(question.supporting)
+        gold = np.array([ids[n] in wanted or sources[n] in wanted for n in documents])
         if 0 < gold.sum() < len(gold):
             examples.append(Example(graph, gold))
         progress("Building local graphs", done, len(questions))
@@ -57,16 +59,23 @@ def ranking_loss(logits: Tensor, gold: Tensor) -> Tensor:
 
 
 def train_network(
-    examples: Sequence[Example], epochs: int, seed: int, progress: Progress
+    examples: Sequence[Example],
+    epochs: int,
+    seed: int,
+    progress: Progress,
+    start: Mapping[str, Array] | None = None,
+    rate: float = _LEARNING_RATE,
 ) -> CompactNetwork:
-    """The same examples and seed give the same weights on one machine."""
+    """Train anew, or on from `start`. The same inputs give the same weights on one machine."""
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
     network = CompactNetwork(examples[0].graph.nodes.shape[1], examples[0].graph.edges.shape[1])
+    if start:
+        network.load_state_dict({name: torch.tensor(value) for name, value in start.items()})
     steps = ceil(len(examples) / _BATCH)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, _LEARNING_RATE, total_steps=epochs * steps, pct_start=0.15
+        optimizer, rate, total_steps=epochs * steps, pct_start=0.15
     )
     for epoch in range(epochs):
         for step, chosen in enumerate(np.array_split(random.permutation(len(examples)), steps), 1):

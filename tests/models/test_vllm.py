@@ -9,7 +9,7 @@ from PIL import Image
 from gfmrag import ChatModel
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Picture, Prompt
-from gfmrag.store.replies import ReplyStore
+from gfmrag.store.caches import ReplyStore
 
 
 @pytest.fixture

@@ -76,7 +76,7 @@ def test_a_full_disk_is_reported_and_loses_nothing(index, write, monkeypatch):
     def fail(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(writer, "save_graph", fail)
+    monkeypatch.setattr(writer, "save_arrays", fail)
     with pytest.raises(StoreError, match="No space left"):
         index.add(write("a.txt", "New text."))
     assert texts(index) == ["Old text."]

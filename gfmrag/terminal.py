@@ -1,11 +1,27 @@
-"""Progress on standard error."""
+"""What every command shares: progress on standard error, safe text, and the .env file."""
 
+import re
 import sys
 import time
 from typing import Any
 
+from dotenv import load_dotenv
+
 _QUIET_SECONDS = 0.5
 _LOG_SECONDS = 10.0
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """Blank whatever a terminal would take as a command."""
+    return _CONTROL.sub(" ", text)
+
+
+def load_settings() -> None:
+    try:
+        load_dotenv(".env", encoding="utf-8-sig")
+    except (OSError, ValueError):
+        print("Warning: .env cannot be read as UTF-8 text, so it was not used.", file=sys.stderr)
 
 
 class ProgressBars:

@@ -1,0 +1,125 @@
+"""An index folder with its models and caches, on which `Index` and the stage commands stand."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gfmrag.build.enrich import Enricher
+from gfmrag.build.pipeline import BUILD_VERSION, Build, apply_changes
+from gfmrag.build.sync import sync_sources
+from gfmrag.errors import EncoderMismatchError
+from gfmrag.models.calls import Caller
+from gfmrag.models.chat_model import ChatModel
+from gfmrag.models.colbert import TokenEncoder
+from gfmrag.models.encoder import TextEncoder, encoder_name
+from gfmrag.models.extras import require
+from gfmrag.models.other_encoders import full_name, load_encoder
+from gfmrag.models.word_table import word_table
+from gfmrag.readers.walk import Found
+from gfmrag.records import Progress, SourceReport, no_progress
+from gfmrag.retrieve.adapted import AdaptedWeights
+from gfmrag.retrieve.searcher import Scorer, Searcher
+from gfmrag.settings import DEFAULT_ENCODER, Checkpoint, SearchSettings
+from gfmrag.store.caches import ReplyStore, VectorStore
+from gfmrag.store.store import StaleArraysError, Store, View
+from gfmrag.store.writer import PASSAGES
+
+if TYPE_CHECKING:
+    from gfmrag.retrieve.foundation import FoundationScorer
+
+
+class Engine:
+    """Opens and loads nothing until it is needed. Threads may share one."""
+
+    def __init__(
+        self,
+        folder: Path,
+        encoder: str | TextEncoder | None = None,
+        encoder_url: str | None = None,
+        progress: Progress = no_progress,
+    ) -> None:
+        self.folder = folder
+        self.progress = progress
+        self.vectors = VectorStore(folder)
+        self.adapted = AdaptedWeights(folder)
+        self._store = Store(folder, BUILD_VERSION)
+        self._replies = ReplyStore(folder)
+        self._encoder_url = encoder_url
+        self._opening = threading.Lock()
+        self._foundation: tuple[Checkpoint, FoundationScorer] | None = None
+        self._encoder = None if isinstance(encoder, str) else encoder
+        self._wanted = full_name(encoder) if isinstance(encoder, str) else None
+        if self._encoder:
+            self._wanted = self._encoder.name
+
+    def close(self) -> None:
+        self._foundation = None
+        for part in (self._store, self._replies, self.vectors):
+            part.close()
+
+    def caller(self, model: ChatModel | None) -> Caller | None:
+        return Caller(model, self._replies) if model else None
+
+    def sync(self, found: Found, enricher: Enricher, linker: str | None) -> list[SourceReport]:
+        with self.building(create=True, linker=linker) as build:
+            word_table()  # so that a missing model is reported before any long work
+            if found.sources:
+                build.encoder()
+            if build.linker and build.linker.name != build.writer.linker():
+                build.linker.load()
+            return sync_sources(build, found, enricher)
+
+    def scorer(self, choice: str | Checkpoint) -> Scorer:
+        """Return a built-in scorer's name, or load a checkpoint. The last one stays loaded."""
+        if isinstance(choice, str):
+            return choice
+        with self._opening:
+            if not self._foundation or self._foundation[0] != choice:
+                require("torch")
+                from gfmrag.retrieve.foundation import FoundationScorer
+
+                self._foundation = choice, FoundationScorer(choice, self.vectors, self.progress)
+            return self._foundation[1]
+
+    @contextmanager
+    def building(self, create: bool = False, linker: str | None = None) -> Iterator[Build]:
+        with self._store.write(create) as writer:
+            name = self._encoder_name(writer.space_model(PASSAGES))
+            linker = "" if linker == "none" else encoder_name(linker) if linker else writer.linker()
+            aligner = TokenEncoder(linker) if linker else None
+            yield Build(writer, lambda: self._load_encoder(name), aligner, self.progress)
+
+    @contextmanager
+    def searcher(self, settings: SearchSettings | None = None) -> Iterator[Searcher]:
+        with self.view() as view:
+            name = self._encoder_name(view.spaces().get(PASSAGES))
+            yield Searcher(view, lambda: self._load_encoder(name), self.adapted.scorer, settings)
+
+    @contextmanager
+    def view(self) -> Iterator[View]:
+        """Read the index, first deriving its arrays again if they are lost or out of date."""
+        with ExitStack() as stack:
+            with self._opening:  # so that only one thread repairs
+                try:
+                    view = stack.enter_context(self._store.read())
+                except StaleArraysError:
+                    with self.building() as build:
+                        apply_changes(build, {}, [])
+                    view = stack.enter_context(self._store.read())
+            yield view
+
+    def _encoder_name(self, built_with: str | None) -> str:
+        if self._wanted and built_with and self._wanted != built_with:
+            raise EncoderMismatchError(
+                f"The index at {self.folder} was built with the encoder {built_with!r}, so "
+                f"{self._wanted!r} cannot be used with it. Name no encoder, or build a new index "
+                "in another folder."
+            )
+        return self._wanted or built_with or DEFAULT_ENCODER
+
+    def _load_encoder(self, name: str) -> TextEncoder:
+        if self._encoder is None or self._encoder.name != name:
+            self._encoder = load_encoder(name, self._encoder_url)
+        return self._encoder

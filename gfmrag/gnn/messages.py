@@ -1,0 +1,107 @@
+"""Pass DistMult messages, forward and backward, without a tensor of edges x width.
+
+    m[a]      = sum over edges (a, r, b) of x[b] * p[r]
+    grad x[b] = sum over edges (a, r, b) of grad m[a] * p[r]
+    grad p[r] = sum over edges (a, r, b) of grad m[a] * x[b]
+
+All three are one operation, gather-multiply-sum, with the edge's parts in other roles.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from gfmrag.graph.entities import Adjacency
+
+_CHUNK_NUMBERS = 2**20
+"""Products are formed a few megabytes at a time, so that they stay in the processor's cache."""
+
+
+@dataclass(slots=True)
+class Terms:
+    """Says that out[rows[e]] += one[first[e]] * other[second[e]], for every e.
+
+    `plan` is where a way of summing keeps what it has worked out about these terms.
+    """
+
+    rows: Tensor
+    first: Tensor
+    second: Tensor
+    plan: Any = field(default=None, init=False)
+
+
+Summer = Callable[[Terms, Tensor, Tensor, int], Tensor]
+"""Takes `one` (n, batch, width), `other` (m, batch or 1, width), and the number of rows."""
+
+
+def chunks(count: int, numbers_each: int) -> Iterator[slice]:
+    size = max(_CHUNK_NUMBERS // numbers_each, 1)
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
+def chunked_sum(terms: Terms, one: Tensor, other: Tensor, rows: int) -> Tensor:
+    """The `Summer` in plain PyTorch. It adds in float32, whatever it is given."""
+    total = one.new_zeros((rows, *one.shape[1:]), dtype=torch.float32)
+    for chunk in chunks(len(terms.rows), one.shape[1:].numel()):
+        products = one.index_select(0, terms.first[chunk])
+        products *= other.index_select(0, terms.second[chunk])
+        total.index_add_(0, terms.rows[chunk], products.float())
+    return total.to(one.dtype)
+
+
+def best_summer(device: torch.device) -> Summer:
+    """Return the Triton kernel on a GPU that has Triton, which comes with PyTorch on Linux."""
+    if device.type == "cuda" and find_spec("triton"):
+        from gfmrag.gnn.kernel import kernel_sum
+
+        return kernel_sum
+    return chunked_sum
+
+
+class Edges:
+    """A graph's edges on a device, ready to carry messages."""
+
+    def __init__(
+        self, receivers: Tensor, kinds: Tensor, senders: Tensor, summer: Summer | None = None
+    ) -> None:
+        self.summer = summer or best_summer(receivers.device)
+        self.by_receiver = Terms(receivers, senders, kinds)
+        self.by_sender = Terms(senders, receivers, kinds)
+        self.by_kind = Terms(kinds, receivers, senders)
+
+    @classmethod
+    def of(
+        cls, adjacency: Adjacency, device: torch.device, summer: Summer | None = None
+    ) -> "Edges":
+        parts = adjacency.receivers(), adjacency.kinds, adjacency.senders
+        receivers, kinds, senders = (torch.tensor(part, device=device) for part in parts)
+        return cls(receivers, kinds, senders, summer)
+
+    def only(self, kept: Tensor) -> "Edges":
+        terms = self.by_receiver
+        return Edges(terms.rows[kept], terms.second[kept], terms.first[kept], self.summer)
+
+    def pass_messages(self, states: Tensor, projected: Tensor) -> Tensor:
+        """Return m, for x of shape (entities, batch, width) and p of shape (kinds, width)."""
+        messages: Tensor = _Messages.apply(states, projected[:, None].to(states.dtype), self)  # type: ignore[no-untyped-call]
+        return messages
+
+
+class _Messages(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, states: Tensor, projected: Tensor, edges: Edges) -> Tensor:
+        context.save_for_backward(states, projected)
+        context.edges = edges
+        return edges.summer(edges.by_receiver, states, projected, len(states))
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        (states, projected), edges = context.saved_tensors, context.edges
+        gradient = gradient.contiguous()
+        by_kind = edges.summer(edges.by_kind, gradient, states, len(projected))
+        by_sender = edges.summer(edges.by_sender, gradient, projected, len(states))
+        return by_sender, by_kind.sum(1, keepdim=True), None

@@ -1,0 +1,61 @@
+"""The compact scorer's weights for one index: its own if it was trained, else the shipped ones."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from gfmrag.errors import StoreError
+from gfmrag.gnn.compact import CompactScorer, shipped_scorer, shipped_weights
+from gfmrag.graph.ragged import Array
+
+FILE = "compact.safetensors"
+
+
+class AdaptedWeights:
+    """Follows the file, so an open index sees training that another process has done."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / FILE
+        self._loaded: tuple[int, CompactScorer] | None = None
+
+    @property
+    def present(self) -> bool:
+        return self._path.exists()
+
+    def scorer(self) -> CompactScorer:
+        if not self.present:
+            return shipped_scorer()
+        written = self._path.stat().st_mtime_ns
+        if not self._loaded or self._loaded[0] != written:
+            self._loaded = written, CompactScorer(self._read())
+        return self._loaded[1]
+
+    def write(self, weights: Mapping[str, Array] | None) -> None:
+        """Keep these weights, or with None, go back to the shipped ones."""
+        partial = self._path.with_suffix(".partial")
+        try:
+            if weights is None:
+                self._path.unlink(missing_ok=True)
+            else:
+                partial.write_bytes(save(dict(weights)))
+                partial.replace(self._path)
+        except OSError as error:
+            raise StoreError(
+                f"Cannot change {self._path}: {error.strerror}. Check that the folder can be "
+                "written and its disk has room."
+            ) from error
+
+    def _read(self) -> dict[str, Array]:
+        shapes = {name: value.shape for name, value in shipped_weights().items()}
+        try:
+            weights = load_file(self._path)
+            if {name: value.shape for name, value in weights.items()} != shapes:
+                raise SafetensorError("they are of another shape")
+        except (SafetensorError, OSError) as error:
+            raise StoreError(
+                f"Cannot use the trained weights {self._path}: {error}. Run gfmrag train again, "
+                "or go back to the shipped weights with: gfmrag train --reset"
+            ) from error
+        return weights

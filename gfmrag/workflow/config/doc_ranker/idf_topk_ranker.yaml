@@ -1,0 +1,2 @@
+_target_: gfmrag.doc_rankers.IDFWeightedTopKRanker
+top_k: 20

@@ -1,0 +1,39 @@
+# What pre-training and fine-tuning share.
+defaults:
+  - text_emb_model: auto
+  - _self_
+
+seed: 1024
+
+datasets:
+  cfgs:
+    root: ./data
+    force_rebuild: false
+    text_emb_model_cfgs: ${text_emb_model}
+  train_names: [mmqa_train_example]
+  init_datasets: true
+  feat_dim: 768
+  max_datasets_in_memory: 10
+  data_loading_workers: 4
+
+model:
+  entity_model:
+    # Null sizes are those of train.checkpoint, or else six layers of 512.
+    input_dim: null
+    hidden_dims: null
+    message_func: distmult
+    aggregate_func: sum
+    short_cut: true
+    layer_norm: true
+
+optimizer:
+  _target_: torch.optim.AdamW
+  lr: 5.0e-4
+  weight_decay: null
+
+train:
+  batch_size: 8
+  batch_per_epoch: null
+  log_interval: 100
+  timeout: 60
+  checkpoint: null

@@ -1,0 +1,9 @@
+_target_: gfmrag.text_emb_models.BaseTextEmbModel
+text_emb_model_name: null  # the checkpoint's, or else the default encoder
+normalize: false
+batch_size: 32
+query_instruct: null
+passage_instruct: null
+model_kwargs: null
+local_files_only: false
+trust_remote_code: false

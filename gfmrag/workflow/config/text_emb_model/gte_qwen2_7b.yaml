@@ -1,0 +1,8 @@
+defaults:
+  - auto
+  - _self_
+
+text_emb_model_name: Alibaba-NLP/gte-Qwen2-7B-instruct
+normalize: true
+query_instruct: "Instruct: Find the facts that answer the question\nQuery: "
+trust_remote_code: true

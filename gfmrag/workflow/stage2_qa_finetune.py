@@ -1,0 +1,125 @@
+"""Fine-tune the foundation network on questions with gold documents."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from gfmrag.errors import InputError, UsageError
+from gfmrag.evaluate.ranks import check_metrics
+from gfmrag.models.extras import require
+from gfmrag.workflow.datasets import Dataset
+from gfmrag.workflow.keys import Amount, DocRanker, Section, named
+from gfmrag.workflow.launch import Run, launch
+from gfmrag.workflow.stage2_keys import Stage2, Train
+
+if TYPE_CHECKING:
+    from gfmrag.train.entity_retrieval import QuestionSettings
+    from gfmrag.workflow.stage2 import LoadedData, Tasks
+
+_HELD_OUT_EVERY = 10
+
+
+class _Function(Section):
+    target: str = Field(alias="_target_")
+    adversarial_temperature: Amount = 0
+
+
+class _Use(Section):
+    weight: Amount
+    is_doc_loss: bool = False
+
+
+class _Loss(Section):
+    HARMLESS = ("name",)
+
+    loss: _Function
+    cfg: _Use
+
+
+class _Task(Section):
+    HARMLESS = ("strict_negative",)
+
+    losses: list[_Loss] = Field(min_length=1)
+    metric: list[str]
+
+
+class _Train(Train):
+    HARMLESS = ("fast_test",)
+
+    do_eval: bool
+    init_entities_weight: bool
+
+
+class Keys(Stage2):
+    doc_ranker: DocRanker
+    task: _Task
+    train: _Train
+
+
+def finetune(keys: Keys, run: Run) -> None:
+    """A dataset with no test.json is validated on a tenth of its train.json, held out."""
+    require("torch")
+    from gfmrag.workflow.stage2 import run_stage2
+    from gfmrag.workflow.training_data import check_dataset, question_file
+
+    settings, names, train = _settings(keys), keys.datasets, keys.train
+    training = names.train_names if train.num_epoch else []
+    valid = names.train_names if names.valid_names is None else names.valid_names
+    valid = valid if train.do_eval or not train.num_epoch else []
+    if not (training if train.num_epoch else valid):
+        raise UsageError("There is nothing to do. Name a dataset in datasets.train_names.")
+    splits: dict[str, list[str]] = {}
+    for role, name in [*(("train", n) for n in training), *(("valid", n) for n in valid)]:
+        dataset = Dataset(names.cfgs.root, name)
+        check_dataset(dataset, f"datasets.{role}_names")
+        split = "test" if role == "valid" and question_file(dataset, "test").exists() else "train"
+        if not (path := question_file(dataset, split)).exists():
+            raise InputError(f'{path} is missing. Put questions with "supporting_facts" in it.')
+        splits[name] = list(dict.fromkeys([*splits.get(name, []), split]))
+    run_stage2(keys, run, splits, partial(_tasks, training, valid, settings), reads_questions=True)
+
+
+def _settings(keys: Keys) -> "QuestionSettings":
+    from gfmrag.train.entity_retrieval import Loss, QuestionSettings
+    from gfmrag.train.losses import list_loss, weighted_bce
+
+    check_metrics(keys.task.metric)
+    losses = []
+    for each in keys.task.losses:
+        bce = partial(weighted_bce, temperature=each.loss.adversarial_temperature)
+        function = named(each.loss.target, {"BCELoss": bce, "ListCELoss": list_loss})
+        losses.append(Loss(function, each.cfg.weight, each.cfg.is_doc_loss))
+    ranker = keys.doc_ranker
+    return QuestionSettings(
+        losses, keys.task.metric, ranker.name, ranker.top_k, keys.train.init_entities_weight
+    )
+
+
+def _tasks(
+    training: list[str], valid: list[str], settings: "QuestionSettings", loaded: "LoadedData"
+) -> "Tasks":
+    from gfmrag.train.entity_retrieval import QuestionTask
+    from gfmrag.workflow.stage2 import Tasks
+
+    def task(name: str, validating: bool) -> QuestionTask:
+        data, on_device = loaded[name]
+        has_test = "test" in data.questions
+        questions, vectors = data.questions["test" if validating and has_test else "train"]
+        chosen = list(range(len(questions)))
+        if name in valid and not has_test:
+            chosen = [at for at in chosen if (at % _HELD_OUT_EVERY == 0) == validating]
+        if not chosen:
+            raise InputError(
+                f"{name} has no question to {'validate' if validating else 'train'} on. Each must "
+                'name an entity of the graph, and have a text document in "supporting_facts".'
+            )
+        return QuestionTask(
+            name, on_device, [questions[at] for at in chosen], vectors[chosen], settings
+        )
+
+    return Tasks([task(name, False) for name in training], [task(name, True) for name in valid])
+
+
+if __name__ == "__main__":
+    launch("stage2_qa_finetune", Keys, finetune)
