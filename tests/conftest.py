@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gfmrag import ChatModel, Index
+from gfmrag import ChatModel, Index, InputError
 from gfmrag.build.pipeline import BUILD_VERSION
 from gfmrag.cli.commands import main
+from gfmrag.evaluate.sets import data_folder, find_set
 from gfmrag.models import server as client
 from gfmrag.readers.source import Source
 from gfmrag.readers.walk import find_sources, read_source
@@ -48,6 +49,19 @@ def _own_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def root():
     return ROOT
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Return a public data set's folder, or skip the test where the set is absent."""
+
+    def find(name):
+        try:
+            return find_set(name, ROOT / data_folder(), ROOT / ".cache" / "sets")
+        except InputError as error:
+            pytest.skip(str(error))
+
+    return find
 
 
 @pytest.fixture

@@ -13,6 +13,9 @@ from torch.utils.checkpoint import checkpoint
 from gfmrag.gnn.messages import Edges
 from gfmrag.graph.entities import Seeds
 
+_FRUGAL_DEVICES = ("cuda",)
+"""Where memory is what runs out: training keeps each layer's input alone, and redoes the rest."""
+
 
 @dataclass(frozen=True, slots=True)
 class Shape:
@@ -133,8 +136,7 @@ class FoundationNetwork(nn.Module):
         boundary = (queries.weights[:, None] * q[queries.owners]).to(q.dtype)
         states = q.new_zeros(entities, *q.shape)
         yield states.index_put_((queries.entities, queries.owners), boundary)
-        # On a GPU, memory is what runs out: keep each layer's input alone, and redo the rest.
-        frugal = states.is_cuda and torch.is_grad_enabled()
+        frugal = states.device.type in _FRUGAL_DEVICES and torch.is_grad_enabled()
         for layer, p in zip(self.layers, projected, strict=True):
             inputs = states, p, edges, queries, boundary
             states = checkpoint(layer, *inputs, use_reentrant=False) if frugal else layer(*inputs)

@@ -5,7 +5,6 @@ import io
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 import regex
 
@@ -22,7 +21,7 @@ _NUMBER_BUT_NO_YEAR = regex.compile(r"(?!(?:19|20)\d\d$)[-+]?\d[\d., ]*")
 
 def read_delimited(source: Source) -> Iterator[Document]:
     """Read one table. Short lines above a wider header are its name."""
-    rows = read_rows(source.path, source.name)
+    rows = read_rows(read_text(source.path), source.name)
     if not rows:
         return iter(())
 
@@ -36,9 +35,8 @@ def read_delimited(source: Source) -> Iterator[Document]:
     return source.row_runs(source.title, Table(name, columns, tuple(body)), lines[header + 1 :])
 
 
-def read_rows(path: Path, name: str, columns: int | None = None) -> dict[int, list[str]]:
+def read_rows(text: str, name: str, columns: int | None = None) -> dict[int, list[str]]:
     """Return the rows that are not empty, by line. `columns` is how many are expected."""
-    text = read_text(path)
     if declared := _DECLARED.match(text):
         text, delimiter = text[declared.end() - 1 :], declared[1]
     else:

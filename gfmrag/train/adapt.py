@@ -14,7 +14,7 @@ from gfmrag.train.generate import generate_questions
 
 LEAST_QUESTIONS = 20
 _HELD_OUT = 0.25
-_EPOCHS = 3
+_LEAST_EPOCHS, _MOST_EPOCHS, _EXAMPLES_SEEN = 3, 20, 1_500
 _LABELLED_RATE, _GENERATED_RATE = 5e-4, 1e-4
 _GENERATED = {
     "passage": 250,
@@ -49,7 +49,8 @@ def adapt(
             "some generated."
         )
     rate = _GENERATED_RATE if generated else _LABELLED_RATE
-    weights = train_network(examples, _EPOCHS, seed, progress, shipped_weights(), rate).weights()
+    epochs = min(max(_EXAMPLES_SEEN // len(examples), _LEAST_EPOCHS), _MOST_EPOCHS)
+    weights = train_network(examples, epochs, seed, progress, shipped_weights(), rate).weights()
     before, after = (
         measure_recall(questions[:cut], "compact", searcher.using(network), progress)
         for network in (shipped_scorer(), CompactScorer(weights))

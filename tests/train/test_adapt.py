@@ -1,0 +1,64 @@
+import json
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("torch")
+
+from gfmrag import InputError, StoreError
+
+WORDS = [
+    a + b
+    for a in ("bar", "kel", "mon", "rut", "sil", "vod")
+    for b in ("an", "ex", "ip", "om", "ul", "yr", "ad", "eth")
+]
+
+
+@pytest.fixture
+def labelled(index, dataset, write):
+    """These users want the table, where the shipped weights prefer the passage."""
+    corpus = {f"p{word}": f"Pump {word}\nThe flow of pump {word} is high." for word in WORDS}
+    table = {"schema": ["part", "rate"], "rows": []}
+    media = [{"doc_id": f"t{w}", "tables": [table | {"rows": [[w, "4"]]}]} for w in WORDS]
+    index.add(dataset(corpus, media))
+    rows = [
+        {"question": text.format(word), "supporting_facts": [f"t{word}"]}
+        for word in WORDS
+        for text in ("What is the flow of pump {}?", "Is the flow of pump {} high?")
+    ]
+    return write("questions.json", rows)
+
+
+def test_training_improves_held_out_recall_and_can_be_undone(index, labelled):
+    shipped = index.evaluate(labelled)
+    report = index.train(labelled)
+    assert (report.trained_on, report.before.questions, report.kept) == (72, 24, True)
+    assert report.after.at[1] > report.before.at[1] + 50
+    assert index.info().trained
+    assert index.evaluate(labelled).at[1] > shipped.at[1] + 50
+
+    Path("index/compact.safetensors").write_bytes(b"cut")
+    with pytest.raises(StoreError, match="train --reset"):
+        index.search("flow")
+    index.reset_training()
+    assert index.evaluate(labelled) == shipped
+
+
+def test_weights_that_do_worse_are_not_kept(index, labelled, monkeypatch):
+    monkeypatch.setattr("gfmrag.train.adapt._LABELLED_RATE", 1e-12)
+    assert not index.train(labelled).kept
+    assert not index.info().trained
+
+
+def test_too_few_questions_are_refused(index, labelled, write):
+    with pytest.raises(InputError, match=r"at least 20 .* there are 5"):
+        index.train(write("few.json", json.loads(labelled.read_text())[:5]))
+
+
+def test_the_command_generates_questions(run, root):
+    run("index", root / "data/example")
+    status, out, _ = run("train", "--json")
+    report = json.loads(out)
+    assert (status, report["generated"]) == (0, True)
+    assert report["kept"] == json.loads(run("info", "--json")[1])["trained"]
+    assert report["trained_on"] > report["held_out"] > 20
