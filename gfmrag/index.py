@@ -178,8 +178,8 @@ class Index:
     def train(self, questions: str | PathLike[str] | None = None, *, seed: int = 0) -> Adaptation:
         """Adapt the compact scorer to this index, on labelled questions or on generated ones.
 
-        Training starts from the shipped weights. Searches use the result if it does better on
-        the questions that were held out.
+        Training starts from the shipped weights. Searches use the result if it does clearly better
+        on the questions that were held out.
         """
         asked = None if questions is None else read_questions(_path(questions), "train")
         require("torch")

@@ -290,7 +290,7 @@ class Recall:
 class Adaptation:
     """Recall on held-out questions with the shipped weights and the trained ones.
 
-    The trained ones are `kept` only if they do better.
+    The trained ones are `kept` only if they do clearly better.
     """
 
     trained_on: int

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+import numpy as np
+
 from gfmrag.errors import InputError
+from gfmrag.graph.ragged import Array
 from gfmrag.records import Hit, Progress, Question, Recall
 from gfmrag.retrieve.searcher import Scorer, Searcher
 
@@ -36,11 +39,24 @@ def measure_recall(
             f"The index has none of the questions' gold documents, such as {missing[0]!r}. "
             "Give the index of the corpus that the questions are about."
         )
-    results = []
+    rows = question_recalls(labelled, scorer, searcher, progress)
     name = scorer if isinstance(scorer, str) else scorer.name
-    found = searcher.search([question.text for question in labelled], max(CUTOFFS), scorer)
-    for question, result in zip(labelled, found, strict=True):
-        results.append([recall_at(result.hits, question.supporting, k) for k in CUTOFFS])
-        progress(f"Searching ({name})", len(results), len(labelled))
-    at = {k: 100 * fmean(row[n] for row in results) for n, k in enumerate(CUTOFFS)}
-    return Recall(name, len(labelled), at, len(questions) - len(labelled), len(missing))
+    return Recall(
+        name, len(labelled), mean_recall(rows), len(questions) - len(labelled), len(missing)
+    )
+
+
+def question_recalls(
+    questions: Sequence[Question], scorer: Scorer, searcher: Searcher, progress: Progress
+) -> Array:
+    """Return each question's recall at each of `CUTOFFS`, from 0 to 1."""
+    rows = []
+    found = searcher.search([question.text for question in questions], max(CUTOFFS), scorer)
+    for question, result in zip(questions, found, strict=True):
+        rows.append([recall_at(result.hits, question.supporting, k) for k in CUTOFFS])
+        progress("Searching", len(rows), len(questions))
+    return np.array(rows)
+
+
+def mean_recall(rows: Array) -> dict[int, float]:
+    return {k: 100 * fmean(column) for k, column in zip(CUTOFFS, rows.T, strict=True)}

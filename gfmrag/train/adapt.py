@@ -1,14 +1,16 @@
 """Adapt the compact scorer to one index."""
 
 from collections.abc import Sequence
+from math import ceil
 from random import Random
 
 from gfmrag.errors import InputError
-from gfmrag.evaluate.recall import measure_recall
+from gfmrag.evaluate.recall import mean_recall, question_recalls
 from gfmrag.gnn.compact import CompactScorer, shipped_scorer, shipped_weights
 from gfmrag.graph.ragged import Array
-from gfmrag.records import Adaptation, Progress, Question
+from gfmrag.records import Adaptation, Progress, Question, Recall
 from gfmrag.retrieve.searcher import Searcher
+from gfmrag.store.store import View
 from gfmrag.train.compact import make_examples, train_network
 from gfmrag.train.generate import generate_questions
 
@@ -16,14 +18,12 @@ LEAST_QUESTIONS = 20
 _HELD_OUT = 0.25
 _LEAST_EPOCHS, _MOST_EPOCHS, _EXAMPLES_SEEN = 3, 20, 1_500
 _LABELLED_RATE, _GENERATED_RATE = 5e-4, 1e-4
-_GENERATED = {
-    "passage": 250,
-    "passage bridge": 250,
-    "passage chain": 100,
-    "row": 100,
-    "row bridge": 150,
-    "picture": 100,
-    "picture chain": 50,
+_STANDARD_ERRORS = 2
+_GENERATED = 1_000
+_MIXES = {
+    "text": {"passage": 0.4, "passage bridge": 0.4, "passage chain": 0.2},
+    "table": {"row": 0.4, "row bridge": 0.6},
+    "image": {"picture": 0.5, "picture pair": 0.3, "picture chain": 0.2},
 }
 
 
@@ -33,8 +33,7 @@ def adapt(
     """Train on from the shipped weights, on all but a quarter of the questions."""
     view, generated = searcher.view, labelled is None
     if labelled is None:
-        most = 3 * len(view.graph.rows)
-        labelled = generate_questions(view, {k: min(n, most) for k, n in _GENERATED.items()}, seed)
+        labelled = generate_questions(view, _counts(view), seed)
     usable = {q.text: q for q in labelled if any(map(view.holds, q.supporting))}
     questions = Random(seed).sample(list(usable.values()), len(usable))
     cut = round(len(questions) * _HELD_OUT)
@@ -52,8 +51,22 @@ def adapt(
     epochs = min(max(_EXAMPLES_SEEN // len(examples), _LEAST_EPOCHS), _MOST_EPOCHS)
     weights = train_network(examples, epochs, seed, progress, shipped_weights(), rate).weights()
     before, after = (
-        measure_recall(questions[:cut], "compact", searcher.using(network), progress)
+        question_recalls(questions[:cut], "compact", searcher.using(network), progress)
         for network in (shipped_scorer(), CompactScorer(weights))
     )
-    kept = sum(after.at.values()) > sum(before.at.values())
-    return Adaptation(len(examples), generated, before, after, kept), weights
+    # A gain within chance is no reason to leave weights that were trained on far more.
+    gains = (after - before).mean(1)
+    kept = bool(gains.mean() > _STANDARD_ERRORS * gains.std() / cut**0.5)
+    recalls = (Recall("compact", cut, mean_recall(rows), 0, 0) for rows in (before, after))
+    return Adaptation(len(examples), generated, next(recalls), next(recalls), kept), weights
+
+
+def _counts(view: View) -> dict[str, int]:
+    """Ask about passages, tables and pictures in the shares that the index has of them."""
+    kinds = view.info().kinds
+    each = min(_GENERATED / max(sum(kinds.values()), 1), 10)
+    return {
+        form: ceil(each * kinds.get(kind, 0) * share)
+        for kind, mix in _MIXES.items()
+        for form, share in mix.items()
+    }

@@ -1,4 +1,3 @@
-import json
 from itertools import pairwise
 from pathlib import Path
 
@@ -66,11 +65,11 @@ def test_what_is_cached_is_used_again_and_follows_the_index(firms, write, encode
     assert set(embedded) == {"size", QUESTION, "near", "inverse_near"}
 
 
-def test_paths_on_the_example_keep_the_contract(example, root):
+def test_paths_on_the_example_keep_the_contract(example):
     save("net")
     steps = 0
-    for row in json.loads((root / "data/example_questions.json").read_text()):
-        result = example.search(row["question"], 100, scorer=Checkpoint("net", top_entities=999, budget=20))
+    for title in {hit.title for hit in example.search("pier", 100).hits}:
+        result = example.search(f"What of {title}?", 100, scorer=Checkpoint("net", budget=20))
         texts = {hit.id: hit.text for hit in result.hits}
         for path in result.paths:
             assert all(one.to == other.from_ for one, other in pairwise(path.steps))

@@ -12,8 +12,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from gfmrag import InputError
-from gfmrag.evaluate.sets import data_folder, find_set
+from gfmrag.evaluate.sets import data_folder
 
 DATA = data_folder().resolve()
 SEARCH_PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
@@ -42,17 +41,6 @@ def serving(command, log):
     finally:
         process.kill()
         process.wait()
-
-
-@pytest.fixture
-def public_set(root):
-    def find(name):
-        try:
-            return find_set(name, DATA, root / ".cache/sets")
-        except InputError as error:
-            pytest.skip(str(error))
-
-    return find
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ pytestmark = pytest.mark.slow
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
-def test_a_question_about_pixels_finds_its_picture(run, public_set):
-    media = public_set("media")
+def test_a_question_about_pixels_finds_its_picture(run, shared):
+    media = shared("media")
     described = json.loads((media / "photos.json").read_text())
     Path("photos").mkdir()
     questions = {
@@ -93,8 +93,8 @@ def test_colbert_links_variants_that_exact_match_misses(dataset):
     assert ("St. Petersburg", "equivalent", "Saint Petersburg") in steps
 
 
-def test_imported_triples_do_not_lower_recall(public_set):
-    musique = public_set("musique")
+def test_imported_triples_do_not_lower_recall(shared):
+    musique = shared("musique")
     with Index() as index:
         index.add(musique)
         facts, before = index.info().facts, index.evaluate(musique).at
