@@ -46,7 +46,7 @@ clean:
 # the CUDA build, several gigabytes, on every Linux machine.
 .venv/dev: .venv/core
 	$(POETRY) install --no-interaction
-	$(BIN)/pip install --quiet '$(TORCH)' 'transformers>=5,<6'
+	$(BIN)/pip install --quiet '$(TORCH)' 'transformers>=5,<6' 'triton; sys_platform == "linux"'
 	@touch $@
 
 .venv/models: .venv/dev

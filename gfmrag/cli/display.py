@@ -127,7 +127,7 @@ def adaptation(report: Adaptation, as_json: bool) -> None:
     _line(
         "This index now uses the trained weights. To undo that: gfmrag train --reset"
         if report.kept
-        else "The trained weights were not clearly better than the shipped ones, so nothing was changed."
+        else "The trained weights were not clearly better, so nothing was changed."
     )
 
 
