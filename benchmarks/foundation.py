@@ -19,6 +19,7 @@ from gfmrag.evaluate.sets import data_folder, find_set
 from gfmrag.gnn.checkpoint import load_checkpoint
 from gfmrag.gnn.foundation import FoundationNetwork, Shape
 from gfmrag.gnn.incremental import IncrementalPass, Seedless
+from gfmrag.gnn.passes import Scored
 from gfmrag.graph.entities import EQUIVALENT, Adjacency, EntityGraph, Seeds
 from gfmrag.graph.ragged import Array, top
 from gfmrag.models.embedder import Embedder, EmbedderSettings
@@ -100,9 +101,13 @@ def linked(question: str, names: list[str]) -> list[int]:
 def plain(network: FoundationNetwork, case: Case, at: int) -> Array:
     weights = torch.zeros(1, case.adjacency.entities)
     weights[0, case.seeds[at].entities] = torch.tensor(case.seeds[at].weights)
-    inputs = map(torch.from_numpy, (case.triples, case.relations, case.questions[at : at + 1]))
+    triples, relations, questions = map(
+        torch.from_numpy, (case.triples, case.relations, case.questions)
+    )
     with torch.no_grad():
-        return plain_logits(network.state_dict(), *inputs, weights)[0].numpy()
+        return plain_logits(network.state_dict(), triples, relations, questions[[at]], weights)[
+            0
+        ].numpy()
 
 
 def peak_megabytes(network: FoundationNetwork, case: Case, saved: Path | None) -> int:
@@ -127,7 +132,7 @@ def measure(network: FoundationNetwork, case: Case, budget: int, plain_runs: int
     times: dict[str, list[float]] = {name: [] for name in ("plain", "exact", "bounded", "paths")}
     kept, errors = [], []
     for at, seeds in enumerate(case.seeds):
-        results = []
+        results: list[Scored] = []
         for name, run in zip(("exact", "bounded"), passes, strict=True):
             start = time.perf_counter()
             results += run.score(case.questions[at : at + 1], [seeds])

@@ -32,10 +32,8 @@ def plain_logits(
         m = x0.index_add(
             0, receivers, x.index_select(0, senders) * p.index_select(0, kinds)[:, None]
         )
-        norm = (weights[f"{layer}.layer_norm.{part}"] for part in ("weight", "bias"))
-        x = (
-            x
-            + layer_norm(apply(f"{layer}.linear", torch.cat([x, m], 2)), q.shape[1:], *norm).relu()
-        )
+        scale, shift = (weights[f"{layer}.layer_norm.{part}"] for part in ("weight", "bias"))
+        mixed = apply(f"{layer}.linear", torch.cat([x, m], 2))
+        x = x + layer_norm(mixed, q.shape[1:], scale, shift).relu()
     hidden = apply("entity_model.mlp.0", torch.cat([x, q.expand_as(x)], 2)).relu()
     return apply("entity_model.mlp.2", hidden)[:, :, 0].T

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from gfmrag.models.chat_model import ChatModel
     from gfmrag.records import Answer, Chain, Fact, Hit, SearchResult, Step
     from gfmrag.settings import AnswerOptions, Checkpoint
+    from gfmrag.workflow.indexer import KGIndexer
+    from gfmrag.workflow.retriever import GFMRetriever
 
 __all__ = [
     "Answer",
@@ -26,10 +28,12 @@ __all__ = [
     "Checkpoint",
     "EncoderMismatchError",
     "Fact",
+    "GFMRetriever",
     "GfmragError",
     "Hit",
     "Index",
     "InputError",
+    "KGIndexer",
     "ModelCallError",
     "ModelUnavailableError",
     "SearchResult",
@@ -42,6 +46,8 @@ _HOMES = {
     "ChatModel": "models.chat_model",
     "AnswerOptions": "settings",
     "Checkpoint": "settings",
+    "GFMRetriever": "workflow.retriever",
+    "KGIndexer": "workflow.indexer",
 }
 
 

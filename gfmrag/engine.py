@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -62,12 +63,20 @@ class Engine:
     def caller(self, model: ChatModel | None) -> Caller | None:
         return Caller(model, self._replies) if model else None
 
-    def sync(self, found: Found, enricher: Enricher, linker: str | None) -> list[SourceReport]:
-        with self.building(create=True, linker=linker) as build:
+    def sync(
+        self,
+        found: Found,
+        enricher: Enricher,
+        linker: str | None,
+        without_micro: tuple[str, ...] | None = None,
+    ) -> list[SourceReport]:
+        """With None for `linker` or `without_micro`, the index keeps to what it has."""
+        with self.building(create=True, linker=linker) as kept:
+            build = kept if without_micro is None else replace(kept, without_micro=without_micro)
             word_table()  # so that a missing model is reported before any long work
             if found.sources:
                 build.encoder()
-            if build.linker and build.linker.name != build.writer.linker():
+            if build.linker and build.linker.name != build.writer.linking().linker:
                 build.linker.load()
             return sync_sources(build, found, enricher)
 
@@ -87,9 +96,12 @@ class Engine:
     def building(self, create: bool = False, linker: str | None = None) -> Iterator[Build]:
         with self._store.write(create) as writer:
             name = self._encoder_name(writer.space_model(PASSAGES))
-            linker = "" if linker == "none" else encoder_name(linker) if linker else writer.linker()
+            kept = writer.linking()
+            linker = "" if linker == "none" else encoder_name(linker) if linker else kept.linker
             aligner = TokenEncoder(linker) if linker else None
-            yield Build(writer, lambda: self._load_encoder(name), aligner, self.progress)
+            yield Build(
+                writer, lambda: self._load_encoder(name), aligner, kept.without_micro, self.progress
+            )
 
     @contextmanager
     def searcher(self, settings: SearchSettings | None = None) -> Iterator[Searcher]:

@@ -1,7 +1,7 @@
 """`Index`, the public face of the engine."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -40,6 +40,7 @@ from gfmrag.retrieve.searcher import Request, Scorer, check_request, scorer_choi
 from gfmrag.settings import DEFAULT_INDEX, AnswerOptions, Checkpoint
 
 _SPARE_HITS = 10
+_Given = str | PathLike[str]
 
 
 class Index:
@@ -79,7 +80,7 @@ class Index:
         extract: Collection[str] = JOBS,
         openie: str | PathLike[str] | None = None,
         linker: str | None = None,
-        triples: str | PathLike[str] | None = None,
+        triples: _Given | Iterable[_Given] = (),
     ) -> list[SourceReport]:
         """Bring the index in line with files, folders or datasets, and report on each.
 
@@ -89,7 +90,7 @@ class Index:
             model: adds its facts and captions to those of the rules, for the jobs in `extract`.
             openie: a file of triples by document id, used in place of the model's.
             linker: a ColBERT model that links variant names from now on, or "none" to stop.
-            triples: a knowledge graph, with a head, a relation and a tail on each line.
+            triples: files of knowledge graphs, with a head, a relation and a tail on each line.
         """
         found = self._find(sources, triples)
         return self._engine.sync(found, self._enricher(model, extract, openie), linker)
@@ -103,7 +104,7 @@ class Index:
     ) -> Estimate:
         """Count the calls and tokens that `add` would spend, and change nothing."""
         enricher = self._enricher(model, extract, openie)
-        return estimate_sync(self._find(sources, None), enricher, self._engine.progress)
+        return estimate_sync(self._find(sources, ()), enricher, self._engine.progress)
 
     def remove(self, *sources: str | PathLike[str]) -> list[SourceReport]:
         """Take files, folders or datasets out of the index. They need not exist any more."""
@@ -226,10 +227,9 @@ class Index:
                 pattern, notes = parse_with_model(question, caller)
         return Request(question, pattern), notes
 
-    def _find(
-        self, sources: tuple[str | PathLike[str], ...], triples: str | PathLike[str] | None
-    ) -> Found:
-        graphs = [] if triples is None else _paths((triples,))
+    def _find(self, sources: tuple[_Given, ...], triples: _Given | Iterable[_Given]) -> Found:
+        files = (triples,) if isinstance(triples, str | PathLike) else tuple(triples)
+        graphs = _paths(files) if files else []
         paths = _paths(sources) if sources or not graphs else []
         return find_sources(paths, self._engine.folder, graphs)
 

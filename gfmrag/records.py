@@ -288,7 +288,7 @@ class Recall:
 
 @dataclass(frozen=True, slots=True)
 class Adaptation:
-    """Recall on held-out questions with the shipped weights and the trained ones.
+    """Recall on held-out questions with the weights in use and the newly trained ones.
 
     The trained ones are `kept` only if they do clearly better.
     """

@@ -7,6 +7,7 @@ from gfmrag.errors import UsageError
 
 DEFAULT_INDEX = ".gfmrag"
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+OPENAI_KEY = "OPENAI_API_KEY"
 
 MAX_QUESTION_CHARACTERS = 10_000
 MAX_FILE_BYTES = 200 * 2**20
@@ -96,7 +97,8 @@ class SearchSettings:
     entities: int = 10
     """How many of the best entities are reported."""
     flow_temperature: float = 8.0
-    activation: ActivationSettings = ActivationSettings()
+    activation: ActivationSettings | None = ActivationSettings()
+    """None switches pattern activation off."""
     foundation: FoundationSettings = FoundationSettings()
 
 

@@ -3,9 +3,13 @@
 import re
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from dotenv import load_dotenv
+
+from gfmrag.errors import GfmragError, UsageError
 
 _QUIET_SECONDS = 0.5
 _LOG_SECONDS = 10.0
@@ -17,7 +21,20 @@ def plain(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
-def load_settings() -> None:
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Load .env, and end on any error that a user can act on with its message alone."""
+    _load_settings()
+    try:
+        yield
+    except (GfmragError, OSError) as error:
+        progress_bars.close()
+        remedy = ". Check the path, its permissions and the disk." * isinstance(error, OSError)
+        print(plain(f"Error: {error}{remedy}"), file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _load_settings() -> None:
     try:
         load_dotenv(".env", encoding="utf-8-sig")
     except (OSError, ValueError):

@@ -7,14 +7,14 @@ from pathlib import Path
 import torch
 from safetensors.numpy import save_file
 
-from gfmrag import GfmragError, Index
+from gfmrag import Index
 from gfmrag.build.pipeline import BUILD_VERSION
 from gfmrag.evaluate.sets import data_folder, find_set
 from gfmrag.gnn.compact import SHIPPED_WEIGHTS
 from gfmrag.models.encoder import OnnxEncoder
 from gfmrag.retrieve.searcher import Searcher
 from gfmrag.store.store import Store
-from gfmrag.terminal import progress_bars
+from gfmrag.terminal import progress_bars, reporting_errors
 from gfmrag.train.compact import make_examples, train_network
 from gfmrag.train.recipe import EPOCHS, INGREDIENTS
 
@@ -49,7 +49,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
+    with reporting_errors():
         main()
-    except GfmragError as error:
-        sys.exit(f"Error: {error}")

@@ -1,6 +1,7 @@
 """The visual budget: how many pictures a question may bring into the prompt."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import regex
 
@@ -12,32 +13,47 @@ from gfmrag.retrieve.question import VISUAL_WORDS
 from gfmrag.text.words import split_words
 
 NONE, SOME, MOST = 0, 2, 5
+_DIGIT = regex.compile(r"(?<![\d.])\d(?!\d)")
 
-_PROMPT = """\
+
+@dataclass(frozen=True, slots=True)
+class BudgetGuide:
+    """What a model is told, and questions with their budgets. Its reply must be one of `labels`."""
+
+    instructions: str
+    examples: Sequence[tuple[str, int]]
+    labels: Sequence[int]
+    max_tokens: int = 32
+
+    def task(self, question: str) -> Task[tuple[int, str]]:
+        """The outcome is the budget and the reply that gave it."""
+        shown = "".join(f"{text} {label}\n" for text, label in self.examples)
+        text = f"{self.instructions.strip()}\n\n{shown}{' '.join(question.split())}"
+        return Task(Prompt((text,), self.max_tokens), self._read, may_be_cut=True)
+
+    def _read(self, text: str) -> tuple[int, str]:
+        labels = set(map(int, _DIGIT.findall(without_reasoning(text)))) & set(self.labels)
+        if len(labels) != 1:
+            raise ValueError("the reply did not give one label")
+        return labels.pop(), text
+
+
+GUIDE = BudgetGuide(
+    """\
 Decide what evidence a question needs, and reply with one digit.
 0: text or tables alone.
 2: a picture, together with text or a table that says which picture.
-5: pictures alone.
-
-When did Kell Bridge open? 0
-Which rider won the most stages in 1998? 0
-What colour is the flag of the town where Ana Roe was born? 2
-Which of the club's sponsors has a bird on its logo? 2
-How many arches does Kell Bridge have on its left side? 5
-Is the statue at Corin Square holding a sword? 5
-"""
-_LABEL = regex.compile(rf"(?<![\d.])[{NONE}{SOME}{MOST}](?!\d)")
-
-
-def budget_task(question: str) -> Task[int]:
-    return Task(Prompt((_PROMPT + " ".join(question.split()),), 32), _read_label)
-
-
-def _read_label(text: str) -> int:
-    labels = set(_LABEL.findall(without_reasoning(text)))
-    if len(labels) != 1:
-        raise ValueError("the reply did not give one label")
-    return int(labels.pop())
+5: pictures alone.""",
+    [
+        ("When did Kell Bridge open?", NONE),
+        ("Which rider won the most stages in 1998?", NONE),
+        ("What colour is the flag of the town where Ana Roe was born?", SOME),
+        ("Which of the club's sponsors has a bird on its logo?", SOME),
+        ("How many arches does Kell Bridge have on its left side?", MOST),
+        ("Is the statue at Corin Square holding a sword?", MOST),
+    ],
+    (NONE, SOME, MOST),
+)
 
 
 def budget_by_rule(result: SearchResult) -> int:

@@ -1,6 +1,6 @@
 """Fit the question, the evidence and the path into one prompt, within a token budget."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gfmrag.errors import InputError, UsageError
@@ -21,6 +21,16 @@ _LEAST_TOKENS = 40
 _TITLE_CHARACTERS = 120
 _MAX_PICTURES = 8
 _GAP = " … "
+
+
+def tell(path: Chain, labels: Mapping[str, str]) -> str:
+    """Write each step on a line, as its document says it, with that document's label."""
+    lines = []
+    for step in path.steps:
+        head, tail = (step.to, step.from_) if step.reverse else (step.from_, step.to)
+        quote = f': "{step.quote}"' if step.quote else ""
+        lines.append(f"- {head} | {step.relation} | {tail} {labels[step.document]}{quote}")
+    return "\n".join(lines)
 
 
 @dataclass(slots=True)
@@ -76,13 +86,8 @@ class Context:
         return Prompt(tuple(parts), self.options.answer_tokens)
 
     def _told(self, path: Chain | None) -> str:
-        numbers = {document.id: n for n, document in enumerate(self.documents, 1)}
-        lines = []
-        for step in path.steps if path else ():
-            head, tail = (step.to, step.from_) if step.reverse else (step.from_, step.to)
-            quote = f': "{step.quote}"' if step.quote else ""
-            lines.append(f"- {head} | {step.relation} | {tail} [{numbers[step.document]}]{quote}")
-        return "\n".join(["A chain that may join the evidence:", *lines]) if lines else ""
+        labels = {document.id: f"[{n}]" for n, document in enumerate(self.documents, 1)}
+        return f"A chain that may join the evidence:\n{tell(path, labels)}" if path else ""
 
     def _pictures(self, spare: int) -> dict[int, tuple[list[Picture], bool]]:
         """Return the pictures that fit, by document, and whether they draw its tables."""

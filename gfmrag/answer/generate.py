@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import regex
 
-from gfmrag.answer.budget import budget_by_rule, budget_task, select
+from gfmrag.answer.budget import GUIDE, budget_by_rule, select
 from gfmrag.answer.context import NO_ANSWER, Context
 from gfmrag.errors import ModelCallError
 from gfmrag.models.calls import Caller, Task
@@ -100,9 +100,9 @@ def _budget(result: SearchResult, caller: Caller, options: AnswerOptions, notes:
     if options.visual_budget == "model" and any(
         h.kind == "image" or h.pictures for h in result.hits
     ):
-        label = caller.one(budget_task(result.question))
+        label = caller.one(GUIDE.task(result.question))
         if not isinstance(label, CallError):
-            return label
+            return label[0]
         notes.append(f"The model gave no usable visual budget ({label}), so the rule set it.")
     return budget_by_rule(result)
 
@@ -117,9 +117,9 @@ def _better_reply(context: Context, path: Chain, caller: Caller) -> Reply:
         return guided
     if guided.text == plain.text:
         return guided
-    schema = object_schema(choice={"type": "string", "enum": ["A", "B"]})
-    prompt = Prompt((_JUDGE.format(context.question, guided.text, plain.text),), 32, schema)
-    choice = caller.one(Task(prompt, _read_choice))
+    choice = caller.one(
+        Task(selection_prompt(context.question, guided.text, plain.text), read_choice)
+    )
     if isinstance(choice, CallError):
         context.notes.append(f"Path selection gave no verdict ({choice}), so the path was used.")
         return guided
@@ -129,7 +129,12 @@ def _better_reply(context: Context, path: Chain, caller: Caller) -> Reply:
     return guided if choice == "A" else plain
 
 
-def _read_choice(text: str) -> str:
+def selection_prompt(question: str, guided: str, plain: str, max_tokens: int = 32) -> Prompt:
+    schema = object_schema(choice={"type": "string", "enum": ["A", "B"]})
+    return Prompt((_JUDGE.format(question, guided, plain),), max_tokens, schema)
+
+
+def read_choice(text: str) -> str:
     if not (found := _CHOICE.search(without_reasoning(text))):
         raise ValueError("the reply chose neither answer")
     return found[1] or found[2]

@@ -1,7 +1,7 @@
 """Derive the dual-tier graph and the keyword index from the stored analyses."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -45,17 +45,19 @@ def derive_graph(
     vectors: Array,
     variants: Array,
     table: WordTable,
+    without_micro: Collection[str] = (),
 ) -> DualGraph:
     """Build the arrays in two passes over at least one batch: known names first, then links.
 
     `variants` are equivalences found across the corpus, beside those that documents state.
+    `without_micro` names the kinds, "table" and "image", whose contents stay out of the graph.
     """
     known = KnownNames.collect(batches(), variants)
     parts: list[_Part] = []
     relations: dict[int, str] = {}
     documents = units = tokens = 0
     for batch in batches():
-        parts.append(_settle(batch, known, documents, units, tokens))
+        parts.append(_settle(_reduced(batch, without_micro), known, documents, units, tokens))
         documents += len(batch.documents)
         units += len(batch.units)
         tokens += len(parts[-1].terms)
@@ -69,6 +71,29 @@ def derive_graph(
     macro = _macro(whole, layout, variants)
     micro = _micro(whole, macro, keywords, relations, table)
     return DualGraph(rows, vectors, layout, keywords, macro, micro)
+
+
+def _reduced(batch: Analysis, kinds: Collection[str]) -> Analysis:
+    """Leave table rows, or all but a picture's title, as mere words with no names or facts."""
+    if not kinds:
+        return batch
+    kind, first = batch.units["kind"], batch.units["first"]
+    in_picture = batch.documents["picture"][(kind == UnitKind.TITLE).cumsum() - 1]
+    is_row = kind == UnitKind.ROW
+
+    def among(table_units: Array, picture_units: Array, words: Array) -> Array:
+        units = table_units & ("table" in kinds) | picture_units & ("image" in kinds)
+        return np.asarray(units[np.searchsorted(first, words, "right") - 1])
+
+    words = batch.words.copy()
+    plain = among(is_row, in_picture & (kind != UnitKind.TITLE), np.arange(len(words)))
+    words["key"][plain] = 0  # so that no known name is spotted in them
+    return replace(
+        batch,
+        words=words,
+        mentions=batch.mentions[~plain[batch.mentions["first"]]],
+        micro_facts=batch.micro_facts[~among(is_row, ~is_row, batch.micro_facts["tail_first"])],
+    )
 
 
 def _settle(batch: Analysis, known: KnownNames, documents: int, units: int, tokens: int) -> _Part:

@@ -130,6 +130,7 @@ class Enricher:
     ) -> tuple[Document, list[Omission]]:
         if self.imported and (given := self.imported.readings.get(document.id)):
             reading = replace(reading, origin="imported", names=given.names, triples=given.triples)
+            reading = replace(reading, seen=given.seen or reading.seen)
         omissions = []
         for job, outcomes in jobs.items():
             parts = [outcome for outcome in outcomes if isinstance(outcome, Reading)]

@@ -16,7 +16,7 @@ from gfmrag.models.colbert import TokenEncoder
 from gfmrag.models.encoder import TextEncoder
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Progress
-from gfmrag.store.writer import NAMES, PASSAGES, StoredSource, Writer
+from gfmrag.store.writer import NAMES, PASSAGES, Linking, StoredSource, Writer
 
 T = TypeVar("T")
 
@@ -31,12 +31,18 @@ class Build:
     """What a change is made with. A model is loaded only if there is something for it to embed.
 
     `linker` is the late-interaction model that aligns names, or None for exact matches alone.
+    `without_micro` are the kinds of document that are left out of the micro graph.
     """
 
     writer: Writer
     encoder: Callable[[], TextEncoder]
     linker: TokenEncoder | None
+    without_micro: tuple[str, ...]
     progress: Progress
+
+    @property
+    def linking(self) -> Linking:
+        return Linking(self.linker.name if self.linker else "", self.without_micro)
 
     def batches(
         self, items: Sequence[T], task: str, size: int = _STAGE_BATCH
@@ -93,8 +99,9 @@ def apply_changes(
             writer.live_vectors(PASSAGES, len(live)),
             variants,
             table,
+            build.without_micro,
         )
-        writer.publish(graph, build.linker.name if build.linker else "")
+        writer.publish(graph, build.linking)
         if put or drop:  # a mere repair keeps what an interrupted run has staged
             writer.drop_unused(spellings)
     writer.sweep()

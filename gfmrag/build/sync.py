@@ -58,8 +58,7 @@ def sync_sources(build: Build, found: Found, enricher: Enricher) -> list[SourceR
         del put[clash[0]]
         reports[clash[0].name] = SourceReport(clash[0].name, "failed", message=clash[1])
     others += _removals(writer, [known[path] for path in gone])
-    relinked = writer.linker() != (build.linker.name if build.linker else "")
-    if put or gone or relinked or not writer.is_published():
+    if put or gone or writer.linking() != build.linking or not writer.is_published():
         apply_changes(build, put, gone)
     return sorted([*reports.values(), *others], key=lambda report: report.source)
 

@@ -11,10 +11,10 @@ import typer
 
 from gfmrag.cli import display
 from gfmrag.cli.model_options import with_model
-from gfmrag.errors import GfmragError, InputError, UsageError
+from gfmrag.errors import InputError, UsageError
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.settings import DEFAULT_INDEX, RANKERS, AnswerOptions, Checkpoint
-from gfmrag.terminal import load_settings, progress_bars
+from gfmrag.terminal import progress_bars, reporting_errors
 
 if TYPE_CHECKING:
     from gfmrag.index import Index
@@ -79,7 +79,7 @@ def index(
     sources: Annotated[list[str] | None, _SOURCES] = None,
     folder: Folder = _DEFAULT,
     triples: Annotated[
-        Path | None,
+        list[Path] | None,
         typer.Option(metavar="FILE", help="A knowledge graph: head, relation, tail on each line."),
     ] = None,
     encoder: Encoder = None,
@@ -106,10 +106,12 @@ def index(
         if dry_run:
             if not model:
                 raise UsageError("--dry-run estimates a model's calls. Name one with --model.")
+            if triples:
+                raise UsageError("--triples needs no model calls. Leave it out of the estimate.")
             estimate = opened.estimate(*sources, model=model, extract=jobs, openie=openie)
             return display.estimate(estimate, as_json)
         reports = opened.add(
-            *sources, model=model, extract=jobs, openie=openie, linker=linker, triples=triples
+            *sources, model=model, extract=jobs, openie=openie, linker=linker, triples=triples or ()
         )
         totals = opened.info()
     display.notices(reports)
@@ -309,9 +311,5 @@ def _each_question(question: str | None, file: Path | None) -> Iterator[str]:
 
 
 def main() -> None:
-    load_settings()
-    try:
+    with reporting_errors():
         app(prog_name="gfmrag")
-    except GfmragError as error:
-        display.notice(f"Error: {error}")
-        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -129,6 +129,8 @@ def adaptation(report: Adaptation, as_json: bool) -> None:
         if report.kept
         else "The trained weights were not clearly better, so nothing was changed."
     )
+    if report.kept and report.generated:
+        _line("A gain on generated questions may not hold for real ones. Check with gfmrag eval.")
 
 
 def _figures(recall: Recall) -> dict[str, float]:

@@ -36,6 +36,10 @@ class _Model(BaseModel):
     rel_emb_dim: int = Field(gt=0, le=2**16)
 
 
+class _Arguments(BaseModel):
+    torch_dtype: str | None = None
+
+
 class _Embedder(BaseModel):
     """Other keys are passed over, so that a checkpoint cannot have a model's own code run."""
 
@@ -43,6 +47,8 @@ class _Embedder(BaseModel):
     normalize: bool = False
     query_instruct: str | None = None
     passage_instruct: str | None = None
+    batch_size: int = Field(32, gt=0)
+    model_kwargs: _Arguments | None = None
 
 
 class _Config(BaseModel):
@@ -88,6 +94,8 @@ def load_checkpoint(name: str) -> Loaded:
             normalize=text_model.normalize,
             query_instruct=text_model.query_instruct,
             passage_instruct=text_model.passage_instruct,
+            batch_size=text_model.batch_size,
+            dtype=text_model.model_kwargs.torch_dtype if text_model.model_kwargs else None,
         )
     return Loaded(network.eval(), embedder, blake2b(data, digest_size=12).hexdigest())
 

@@ -153,8 +153,10 @@ class FoundationNetwork(nn.Module):
         return linear(q, first.weight[:, self.shape.width :], first.bias)
 
     def read_out(self, hidden: Tensor, bias: Tensor) -> Tensor:
-        logits: Tensor = self.entity_model.mlp[2]((hidden + bias).relu_())
-        return logits[..., 0].float()
+        """The last step is in float32: half precision would leave most entities tied."""
+        with torch.autocast(hidden.device.type, enabled=False):
+            logits: Tensor = self.entity_model.mlp[2]((hidden + bias.float()).relu_())
+        return logits[..., 0]
 
     def forward(
         self,

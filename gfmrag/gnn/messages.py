@@ -7,9 +7,10 @@
 All three are one operation, gather-multiply-sum, with the edge's parts in other roles.
 """
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from importlib.util import find_spec
+from functools import cache
 from typing import Any
 
 import torch
@@ -17,6 +18,7 @@ from torch import Tensor
 
 from gfmrag.graph.entities import Adjacency
 
+_LOG = logging.getLogger(__name__)
 _CHUNK_NUMBERS = 2**20
 """Products are formed a few megabytes at a time, so that they stay in the processor's cache."""
 
@@ -53,13 +55,23 @@ def chunked_sum(terms: Terms, one: Tensor, other: Tensor, rows: int) -> Tensor:
     return total.to(one.dtype)
 
 
+@cache
 def best_summer(device: torch.device) -> Summer:
-    """Return the Triton kernel on a GPU that has Triton, which comes with PyTorch on Linux."""
-    if device.type == "cuda" and find_spec("triton"):
+    """Return the Triton kernel on a GPU where it runs. Triton comes with PyTorch on Linux."""
+    if device.type != "cuda":
+        return chunked_sum
+    try:
         from gfmrag.gnn.kernel import kernel_sum
 
-        return kernel_sum
-    return chunked_sum
+        index, value = (
+            torch.zeros(1, dtype=torch.long, device=device),
+            torch.ones(1, 1, 16, device=device),
+        )
+        kernel_sum(Terms(index, index, index), value, value, 1)
+    except Exception as error:  # Triton is absent, or finds no C compiler for its launcher
+        _LOG.warning("The Triton kernel cannot run (%s), so slower sums are used.", error)
+        return chunked_sum
+    return kernel_sum
 
 
 class Edges:

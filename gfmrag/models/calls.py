@@ -31,10 +31,14 @@ class ReplyCache(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Task(Generic[T]):
-    """A prompt, and how to read its reply. `read` raises `ValueError` on one that it cannot use."""
+    """A prompt, and how to read its reply. `read` raises `ValueError` on one that it cannot use.
+
+    With `may_be_cut`, a reply that reaches the prompt's limit is read as it is.
+    """
 
     prompt: Prompt
     read: Callable[[str], T]
+    may_be_cut: bool = False
 
 
 class Caller:
@@ -141,7 +145,7 @@ class Caller:
             ):
                 if isinstance(reply, CallError):
                     outcomes[key] = reply
-                elif not reply.whole:
+                elif not (reply.whole or tasks[key].may_be_cut):
                     outcomes[key] = CallError(
                         f"the reply was cut off at {prompt.max_tokens} tokens"
                     )

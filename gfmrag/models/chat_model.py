@@ -8,8 +8,9 @@ from importlib.util import find_spec
 from typing import Any
 
 from gfmrag.errors import ModelUnavailableError, UsageError
-from gfmrag.models.chat import Backend
+from gfmrag.models.chat import Backend, CallError, Prompt
 from gfmrag.records import Usage
+from gfmrag.settings import OPENAI_KEY
 
 BACKENDS = ("server", "vllm", "transformers")
 
@@ -25,6 +26,7 @@ class ChatModel:
         options: for `vllm.LLM`, or for the transformers processor.
         picture_side: pictures are scaled down to this many pixels on their longer side.
         max_calls, max_tokens: no call starts once `usage` has reached either.
+        key_variable: the environment variable that holds the key of the server at `base_url`.
         usage: the totals so far.
     """
 
@@ -37,6 +39,7 @@ class ChatModel:
     timeout: float = field(default=120.0, kw_only=True)
     max_calls: int | None = field(default=None, kw_only=True)
     max_tokens: int | None = field(default=None, kw_only=True)
+    key_variable: str = field(default=OPENAI_KEY, kw_only=True)
     usage: Usage = field(default_factory=Usage, init=False)
 
     def __post_init__(self) -> None:
@@ -65,6 +68,15 @@ class ChatModel:
         with self._starting:
             self._running = self._running or self._load(self.backend or self._default_backend())
             return self._running
+
+    def check(self) -> None:
+        """Have the model write one token, or raise `ModelUnavailableError`."""
+        try:
+            self.start().complete([Prompt(("Hello",), 1)])
+        except CallError as error:
+            raise ModelUnavailableError(
+                f"The model {self.identity!r} does not answer: {error}. Check it, and run again."
+            ) from error
 
     def _default_backend(self) -> str:
         if self.base_url or os.environ.get("OPENAI_BASE_URL"):
@@ -95,4 +107,5 @@ class ChatModel:
         from gfmrag.models.chat_server import ServerBackend
         from gfmrag.models.server import Server
 
-        return ServerBackend(self.name, Server(self.base_url, self.timeout, self.stopping))
+        server = Server(self.base_url, self.timeout, self.stopping, self.key_variable)
+        return ServerBackend(self.name, server)

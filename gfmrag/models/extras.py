@@ -8,13 +8,13 @@ from typing import Any
 from gfmrag.errors import ModelUnavailableError
 
 
-def require(module: str) -> Any:
+def require(module: str, extra: str = "neural") -> Any:
     try:
         return import_module(module)
     except ImportError as error:
         raise ModelUnavailableError(
-            f"This needs {module}, which is in the neural extra. "
-            'From the checkout, run: pip install ".[neural]"'
+            f"This needs {module}, which is in the {extra} extra. "
+            f'From the checkout, run: pip install ".[{extra}]"'
         ) from error
 
 

@@ -14,6 +14,7 @@ import openai
 
 from gfmrag.errors import ModelUnavailableError, UsageError
 from gfmrag.models.chat import CallError, NotTriedError
+from gfmrag.settings import OPENAI_KEY
 
 T = TypeVar("T")
 
@@ -36,18 +37,22 @@ class RefusedError(CallError):
 
 
 class Server:
-    """A client whose key comes from OPENAI_API_KEY and appears in no message.
+    """A client whose key comes from the environment and appears in no message.
 
     The library's own retries are off: they would hide a wrong address behind a long wait, and
     let other threads go on calling a server that has asked for a pause.
     """
 
     def __init__(
-        self, base_url: str | None, timeout: float, stopping: threading.Event | None = None
+        self,
+        base_url: str | None,
+        timeout: float,
+        stopping: threading.Event | None = None,
+        key_variable: str = OPENAI_KEY,
     ) -> None:
         """While `stopping` is set, no request is sent or sent again."""
         url = base_url or os.environ.get("OPENAI_BASE_URL") or _HOSTED
-        key = os.environ.get("OPENAI_API_KEY", "").strip()
+        key = os.environ.get(key_variable, "").strip()
         try:
             parts = urlsplit(url)
             valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -56,7 +61,7 @@ class Server:
         if not valid:
             raise UsageError("The base URL is not valid. Write it like http://localhost:8000/v1.")
         if not (key.isascii() and key.isprintable()):
-            raise UsageError("OPENAI_API_KEY has characters that no key has. Copy it again.")
+            raise UsageError(f"{key_variable} has characters that no key has. Copy it again.")
         if url == _HOSTED and not key:
             raise ModelUnavailableError(
                 "No server is named and OPENAI_API_KEY is not set. Give a server's URL, or the key."
@@ -69,6 +74,7 @@ class Server:
             timeout=openai.Timeout(timeout, connect=_CONNECT_SECONDS),
         )
         self._secrets = [secret for secret in (key, parts.password, parts.query) if secret]
+        self._key_variable = key_variable
         self._timeout = timeout
         self._stopping = stopping or threading.Event()
         self._reached = self._worked = False
@@ -132,7 +138,7 @@ class Server:
         if status in (401, 403) or (unproven and _BAD_KEY.search(said)):
             # Not the server's words: some repeat a part of the key.
             raise ModelUnavailableError(
-                f"{self.address} refused the key (HTTP {status}). Check OPENAI_API_KEY."
+                f"{self.address} refused the key (HTTP {status}). Check {self._key_variable}."
             ) from None
         if status in (404, 405, 501) or (unproven and _BAD_MODEL.search(said)):
             raise ModelUnavailableError(

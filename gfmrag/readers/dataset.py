@@ -40,6 +40,7 @@ class _Image(BaseModel):
 
 
 class _Table(BaseModel):
+    id: Text = Field("", validation_alias=AliasChoices("table_id", "id"))
     name: Text = ""
     columns: Listed[Text] = Field([], validation_alias=AliasChoices("schema", "headers"))
     rows: Listed[list[Text] | dict[str, Text] | Text] = []
@@ -55,7 +56,7 @@ class _Table(BaseModel):
         return Table(self.name, columns, cells)
 
 
-class _Media(BaseModel):
+class Media(BaseModel):
     doc_id: Text = ""
     title: Text = ""
     text: Text = ""
@@ -70,6 +71,11 @@ def dataset_folder(path: Path) -> Path | None:
         if _holds_data(folder):
             return folder.parent if folder.name == "raw" else folder
     return None
+
+
+def file_name(written: str) -> str:
+    """Return the last part of a path from any system."""
+    return written.replace("\\", "/").rpartition("/")[2]
 
 
 def _holds_data(folder: Path) -> bool:
@@ -91,11 +97,11 @@ def read_dataset(source: Source) -> list[Document]:
     if (path := raw / CORPUS).exists():
         value = parse_json(read_text(path), path)
         corpus = validated(dict[str, str], value, path, "an object from document id to text")
-    media = _read_media(raw / MULTIMODAL) if (raw / MULTIMODAL).exists() else {}
+    media = read_media(raw / MULTIMODAL) if (raw / MULTIMODAL).exists() else {}
 
     missing: list[str] = []
     documents = [
-        _document(source, id_, corpus.get(id_), media.get(id_) or _Media(), missing)
+        _document(source, id_, corpus.get(id_), media.get(id_) or Media(), missing)
         for id_ in {**corpus, **media}
     ]
     if missing:
@@ -106,13 +112,13 @@ def read_dataset(source: Source) -> list[Document]:
     return documents
 
 
-def _read_media(path: Path) -> dict[str, _Media]:
+def read_media(path: Path) -> dict[str, Media]:
     value = parse_json(read_text(path), path)
     expected = "a list of records with doc_id, title, text, images and tables"
     if isinstance(value, dict):
-        return validated(dict[str, _Media], value, path, expected)
-    media: dict[str, _Media] = {}
-    for number, record in enumerate(validated(list[_Media], value, path, expected)):
+        return validated(dict[str, Media], value, path, expected)
+    media: dict[str, Media] = {}
+    for number, record in enumerate(validated(list[Media], value, path, expected)):
         id_ = record.doc_id or record.title or f"doc_{number}"
         if media.setdefault(id_, record) != record:
             raise InputError(
@@ -122,7 +128,7 @@ def _read_media(path: Path) -> dict[str, _Media]:
 
 
 def _document(
-    source: Source, id_: str, entry: str | None, media: _Media, missing: list[str]
+    source: Source, id_: str, entry: str | None, media: Media, missing: list[str]
 ) -> Document:
     title, text = media.title, media.text
     if entry is not None:
@@ -140,8 +146,8 @@ def _document(
 
     pictures = []
     for written in (image.path for image in media.images if image.path):
-        name = written.replace("\\", "/").rpartition("/")[2]
-        if found := source.picture([source.path / written, source.path / "pictures" / name]):
+        places = written, f"pictures/{written}", f"pictures/{file_name(written)}"
+        if found := source.picture(source.path / place for place in places):
             pictures.append(found)
         elif "://" not in written:
             missing.append(written)

@@ -11,25 +11,35 @@ from gfmrag.readers.source import PASSAGE_CHARACTERS, Source, read_text
 from gfmrag.records import Document, Table, Triple
 
 _QUOTED = re.compile(r'"(?:[^"]|"")+"')
-_HEADERS = (
-    {"head", "subject", "source", "h", "s"},
-    {"relation", "predicate", "relationship", "r", "p"},
-    {"tail", "object", "target", "t", "o"},
-)
+_HEADERS = [
+    re.compile(rf"(?:{names})(?:[ _]?(?:entity|node|id|name|label|type))?", re.IGNORECASE)
+    for names in (
+        "head|subject|source|src|from|h|s|entity[ _]?1",
+        "relation|predicate|relationship|rel|edge|type|label|r|p",
+        "tail|object|target|dst|to|t|o|entity[ _]?2",
+    )
+]
 
 
 def read_triples(path: Path) -> dict[Triple, int]:
-    """Return each distinct triple with its first line. A header line is passed over."""
+    """Return each distinct triple with its first line. A header says which column is which."""
+    rows = list(_rows(path).items())
+    first = rows[0][1] if rows else []
+    named = [at for header in _HEADERS for at, cell in enumerate(first) if header.fullmatch(cell)]
+    has_header = len(named) == 3 and all(
+        map(re.Pattern.fullmatch, _HEADERS, (first[at] for at in named))
+    )
+    columns, width = (named, len(first)) if has_header else ([0, 1, 2], 3)
     triples: dict[Triple, int] = {}
-    for number, (line, cells) in enumerate(_rows(path).items()):
-        if len(cells) < 3 or not all(cells[:3]) or any(cells[3:]):
+    for line, cells in rows[has_header:]:
+        head, relation, tail = (cells[at] if at < len(cells) else "" for at in columns)
+        if not (head and relation and tail) or any(cells[width:]):
             raise InputError(
-                f"Line {line} of {path} has {sum(map(bool, cells))} parts, and needs a head, a "
-                "relation and a tail. Separate them by tabs or commas, and put a name that has a "
-                "comma in double quotes."
+                f"Line {line} of {path} has {len(cells)} parts, and needs a head, a relation and "
+                "a tail, none of them empty. Separate them by tabs or commas, put a name that has "
+                "a comma in double quotes, and name the columns if there are more."
             )
-        if number or not all(c.lower() in h for c, h in zip(cells, _HEADERS, strict=False)):
-            triples.setdefault((cells[0], cells[1], cells[2]), line)
+        triples.setdefault((head, relation, tail), line)
     if not triples:
         raise InputError(f"{path} has no triples. Give a head, a relation and a tail on each line.")
     return triples

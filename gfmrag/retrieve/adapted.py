@@ -55,7 +55,7 @@ class AdaptedWeights:
                 raise SafetensorError("they are of another shape")
         except (SafetensorError, OSError) as error:
             raise StoreError(
-                f"Cannot use the trained weights {self._path}: {error}. Run gfmrag train again, "
-                "or go back to the shipped weights with: gfmrag train --reset"
+                f"Cannot use the trained weights {self._path}: {error}. Go back to the shipped "
+                "weights with: gfmrag train --reset"
             ) from error
         return weights

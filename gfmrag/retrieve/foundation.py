@@ -75,8 +75,8 @@ class FoundationScorer:
                 f"The checkpoint {self.name} does not say which text model it was trained with. "
                 "Give its folder, with config.json."
             )
-        self._embedder = Embedder(embedder)
-        check_vector_size(self._embedder, loaded.network.shape.vector_size, self.name)
+        self.embedder = Embedder(embedder)
+        check_vector_size(self.embedder, loaded.network.shape.vector_size, self.name)
         self._network = loaded.network.to("cuda" if torch.cuda.is_available() else "cpu")
         self._digest = loaded.digest
         self._choice = choice
@@ -92,10 +92,13 @@ class FoundationScorer:
         linked, weighted = prepared.linked, settings.foundation.weigh_seeds
         entries = [question_entities(cues, linked, view.graph) for cues in questions]
         seeds = [linked.graph.seeds(entities, weighted) for entities, _ in entries]
-        vectors = self._embedder.embed([cues.question.text for cues in questions], True)
+        vectors = self.embedder.embed([cues.question.text for cues in questions], True)
         for at, scored in enumerate(prepared.run.score(vectors, seeds)):
             notes = () if entries[at][1] else (_UNNAMED,)
             yield _ranking(prepared, view, questions[at], seeds[at], scored, k, settings, notes)
+
+    def graph(self, view: View) -> LinkedGraph:
+        return self._prepare(view).linked
 
     def _prepare(self, view: View) -> _Prepared:
         if not self._prepared or self._prepared.folder != view.derived.folder:
@@ -111,11 +114,11 @@ class FoundationScorer:
         network, adjacency = self._network, graph.adjacency
 
         def relations() -> Array:
-            return self._embedder.cached(graph.edge_names(), self._vectors, self._progress)
+            return self.embedder.cached(graph.edge_names(), self._vectors, self._progress)
 
         if network.device.type != "cpu":
             return BatchPass(network, adjacency, relations())
-        inputs = blake2b(self._embedder.settings.key(self._digest), digest_size=12)
+        inputs = blake2b(self.embedder.settings.key(self._digest), digest_size=12)
         for array in (adjacency.starts, graph.triples, graph.relations.packed.values):
             inputs.update(array.tobytes())
         seedless = view.derived.get(

@@ -1,12 +1,14 @@
-"""Have a language model turn a question into triples."""
+"""Have a language model turn a question into triples, or list its names."""
 
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Prompt
 from gfmrag.models.replies import (
+    TERM_SCHEMA,
     TRIPLE_SCHEMA,
     list_schema,
     object_schema,
     read_json,
+    read_term,
     read_triples,
 )
 from gfmrag.records import Triple
@@ -24,15 +26,39 @@ JSON: {"condition_triples": [["Kell Bridge", "architect", "UNKNOWN person 1"]], 
 "target_triples": [["UNKNOWN person 1", "born in", "UNKNOWN place 1"]]}
 
 Question: """
+_MAX_NAMES = 8
+_NAMES_PROMPT = """\
+List the people, places, works and other named things in the question. Reply with JSON only.
+
+Question: Did Ana Roe design Kell Bridge?
+JSON: {"names": ["Ana Roe", "Kell Bridge"]}
+
+Question: """
 _SCHEMA = object_schema(
     condition_triples=list_schema(TRIPLE_SCHEMA, _MAX_TRIPLES),
     target_triples=list_schema(TRIPLE_SCHEMA, _MAX_TRIPLES),
 )
 
 
+def pattern_task(question: str) -> Task[tuple[Triple, ...]]:
+    return Task(Prompt((f"{_PROMPT}{question}\nJSON:",), 400, _SCHEMA), read_pattern)
+
+
+def names_task(question: str) -> Task[tuple[str, ...]]:
+    schema = object_schema(names=list_schema(TERM_SCHEMA, _MAX_NAMES))
+    return Task(Prompt((f"{_NAMES_PROMPT}{question}\nJSON:",), 300, schema), _read_names)
+
+
+def _read_names(text: str) -> tuple[str, ...]:
+    reply = read_json(text, "names")
+    if not isinstance(names := reply.get("names") if isinstance(reply, dict) else reply, list):
+        raise ValueError("the reply had no list of names")
+    return tuple(filter(None, map(read_term, names)))[:_MAX_NAMES]
+
+
 def parse_with_model(question: str, caller: Caller) -> tuple[tuple[Triple, ...], tuple[str, ...]]:
     """Return the pattern, or no pattern and a note that the rules take over."""
-    parsed = caller.one(Task(Prompt((f"{_PROMPT}{question}\nJSON:",), 400, _SCHEMA), read_pattern))
+    parsed = caller.one(pattern_task(question))
     if isinstance(parsed, CallError):
         return (), (f"The model gave no usable pattern ({parsed}), so rules parsed the question.",)
     return parsed, ()

@@ -63,11 +63,18 @@ def check_request(question: str, k: int) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """A `pattern` is matched in place of the rules', and `entities` seed a checkpoint's search."""
+    """A question, with any parts of its search that the caller has done already.
+
+    Attributes:
+        pattern: is matched in place of the rules' patterns.
+        entities: seed a checkpoint's search, in place of the names found in the text.
+        activation: is used in place of matching any pattern.
+    """
 
     text: str
     pattern: Sequence[Triple] = ()
     entities: Sequence[str] | None = None
+    activation: Activation | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,12 +135,11 @@ class Searcher:
     def cues(self, request: Request, activate: bool = True) -> Cues:
         graph, table = self._graph, word_table()
         question, flat = self._read(request.text)
-        activation = Activation()
-        if activate and len(graph.micro.facts):
+        activation, settings = request.activation or Activation(), self._settings.activation
+        if activate and settings and len(graph.micro.facts) and not request.activation:
             anchors = [question.spelling(n.first, n.stop) for n in question.names if not n.nested]
             patterns = [list(request.pattern)] if request.pattern else parse_patterns(question)
-            activator = Activator(graph, table, self._settings.activation)
-            activation = activator.activate(patterns, anchors)
+            activation = Activator(graph, table, settings).activate(patterns, anchors)
         reader = EvidenceReader(question, graph, table)
         return Cues(question, flat, activation, reader, request.entities)
 

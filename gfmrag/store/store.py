@@ -12,7 +12,7 @@ from gfmrag.graph.dual import DualGraph
 from gfmrag.records import Document, Fact, IndexInfo
 from gfmrag.store import codec, database
 from gfmrag.store.arrays import UNREADABLE, Derived, load_arrays
-from gfmrag.store.writer import ARRAYS, Writer, published_arrays, read_state
+from gfmrag.store.writer import ARRAYS, Linking, Writer, published_arrays, read_linking, read_state
 
 
 class StaleArraysError(StoreError):
@@ -35,7 +35,9 @@ class View:
 
     def document_with(self, id_: str) -> Document:
         query = "SELECT record FROM live JOIN documents ON row = document WHERE id = ?"
-        return codec.document_from_json(self._connection.execute(query, [id_]).fetchone()[0])
+        if not (found := self._connection.execute(query, [id_]).fetchone()):
+            raise UsageError(f"The index has no document {id_!r}. Give results that came from it.")
+        return codec.document_from_json(found[0])
 
     def ids(self) -> list[str]:
         """Return the documents' ids, by number."""
@@ -53,8 +55,14 @@ class View:
         return [title for (title,) in self._connection.execute(query)]
 
     def all_facts(self) -> Iterator[Fact]:
+        """Yield the facts that are in the graph, by document."""
         query = "SELECT id, facts.* FROM live JOIN facts USING (document) ORDER BY id, number"
-        return (codec.fact_from_row(row[3:], row[0]) for row in self._connection.execute(query))
+        facts = (codec.fact_from_row(row[3:], row[0]) for row in self._connection.execute(query))
+        left_out = self.linking().without_micro
+        return (fact for fact in facts if fact.modality not in left_out)
+
+    def linking(self) -> Linking:
+        return read_linking(self._connection)
 
     def holds(self, name: str) -> bool:
         """Tell whether a document has this id, or a source this name."""

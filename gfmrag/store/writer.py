@@ -33,9 +33,27 @@ class StoredSource:
     root: Path
 
 
+@dataclass(frozen=True, slots=True)
+class Linking:
+    """How the published graph was derived, which later changes keep to.
+
+    Attributes:
+        linker: the model that aligned names, or "" for none.
+        without_micro: the kinds of document that were left out of the micro graph.
+    """
+
+    linker: str
+    without_micro: tuple[str, ...]
+
+
 def read_state(connection: sqlite3.Connection, name: str) -> str | None:
     row = connection.execute("SELECT value FROM state WHERE name = ?", [name]).fetchone()
     return str(row[0]) if row else None
+
+
+def read_linking(connection: sqlite3.Connection) -> Linking:
+    linker, kinds = (read_state(connection, name) or "" for name in ("linker", "without_micro"))
+    return Linking(linker, tuple(kinds.split()))
 
 
 def published_arrays(connection: sqlite3.Connection, version: str) -> str | None:
@@ -138,9 +156,8 @@ class Writer:
 
     # What is live.
 
-    def linker(self) -> str:
-        """Return the model that aligned the published names, or "" for none."""
-        return read_state(self._connection, "linker") or ""
+    def linking(self) -> Linking:
+        return read_linking(self._connection)
 
     def home(self) -> Path | None:
         """Return where the index was when its sources' paths were last checked."""
@@ -205,13 +222,16 @@ class Writer:
     def is_published(self) -> bool:
         return published_arrays(self._connection, self._version) is not None
 
-    def publish(self, graph: DualGraph, linker: str) -> None:
+    def publish(self, graph: DualGraph, linking: Linking) -> None:
         name = f"{self._version}-{uuid4().hex}"
         (self.folder / ARRAYS).mkdir(exist_ok=True)
         save_arrays(graph, self.folder / ARRAYS / name)
         self._ask("REPLACE INTO state VALUES (?, ?)", [ARRAYS, name])
-        self._ask("REPLACE INTO state VALUES ('linker', ?)", [linker])
-        if not linker:
+        self._ask("REPLACE INTO state VALUES ('linker', ?)", [linking.linker])
+        self._ask(
+            "REPLACE INTO state VALUES ('without_micro', ?)", [" ".join(linking.without_micro)]
+        )
+        if not linking.linker:
             self.drop_space(NAMES)
 
     def drop_unused(self, names: Iterable[str]) -> None:

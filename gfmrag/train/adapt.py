@@ -6,7 +6,7 @@ from random import Random
 
 from gfmrag.errors import InputError
 from gfmrag.evaluate.recall import mean_recall, question_recalls
-from gfmrag.gnn.compact import CompactScorer, shipped_scorer, shipped_weights
+from gfmrag.gnn.compact import CompactScorer, shipped_weights
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Adaptation, Progress, Question, Recall
 from gfmrag.retrieve.searcher import Searcher
@@ -51,14 +51,17 @@ def adapt(
     epochs = min(max(_EXAMPLES_SEEN // len(examples), _LEAST_EPOCHS), _MOST_EPOCHS)
     weights = train_network(examples, epochs, seed, progress, shipped_weights(), rate).weights()
     before, after = (
-        question_recalls(questions[:cut], "compact", searcher.using(network), progress)
-        for network in (shipped_scorer(), CompactScorer(weights))
+        question_recalls(questions[:cut], "compact", each, progress)
+        for each in (searcher, searcher.using(CompactScorer(weights)))
     )
-    # A gain within chance is no reason to leave weights that were trained on far more.
-    gains = (after - before).mean(1)
-    kept = bool(gains.mean() > _STANDARD_ERRORS * gains.std() / cut**0.5)
+    kept = is_clear_gain((after - before).mean(1))
     recalls = (Recall("compact", cut, mean_recall(rows), 0, 0) for rows in (before, after))
     return Adaptation(len(examples), generated, next(recalls), next(recalls), kept), weights
+
+
+def is_clear_gain(gains: Array) -> bool:
+    """A gain within chance is no reason to leave weights that were trained on far more."""
+    return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / len(gains) ** 0.5)
 
 
 def _counts(view: View) -> dict[str, int]:

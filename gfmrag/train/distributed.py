@@ -44,21 +44,27 @@ class Team:
 
     def from_leader(self, data: bytes) -> bytes:
         """Give all ranks the leader's bytes, since other nodes may not see its disk."""
+        return self.exchange(data if self.leads else b"")[0]
+
+    def exchange(self, data: bytes) -> list[bytes]:
+        """Return every rank's bytes, to every rank."""
         if self.size == 1:
-            return data
-        size = int(self.total(np.array([len(data) * self.leads]))[0])
-        own = np.frombuffer(data, np.uint8) if self.leads else np.zeros(size, np.uint8)
-        sent = torch.tensor(own, device=self.device)
-        if size:
-            distributed.broadcast(sent, 0)
-        return sent.cpu().numpy().tobytes()
+            return [data]
+        sizes = self.total(len(data) * (np.arange(self.size) == self.rank))
+        parts = []
+        for rank, size in enumerate(sizes.tolist()):
+            own = np.frombuffer(data, np.uint8) if rank == self.rank else np.zeros(size, np.uint8)
+            part = torch.tensor(own, device=self.device)
+            if size:
+                distributed.broadcast(part, rank)
+            parts.append(part.cpu().numpy().tobytes())
+        return parts
 
 
 @contextmanager
-def join_team(timeout_minutes: float) -> Iterator[Team]:
-    """Use NCCL and one GPU for each rank where there are GPUs, and else gloo."""
+def join_team(device: torch.device, timeout_minutes: float) -> Iterator[Team]:
+    """Exchange through NCCL on a GPU, and else through gloo."""
     rank, size = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-    device = local_device()
     if size == 1:
         yield Team(0, 1, device)
         return

@@ -43,9 +43,13 @@ class Schedule:
 
 @dataclass(slots=True)
 class _State:
-    """`epoch` epochs are finished, and `batches` of the next. `run` says what is being trained."""
+    """`epoch` epochs are finished, and `batches` of the next.
+
+    `run` says what is being trained, and `start` from which weights.
+    """
 
     run: str
+    start: str
     epoch: int = 0
     batches: int = 0
     step: int = 0
@@ -56,7 +60,11 @@ class _State:
 
 @dataclass(slots=True)
 class Trainer:
-    """Writes to `folder`. `config` is the network's config.json, which each .pth file carries."""
+    """Writes to `folder`. `config` is the network's config.json, which each .pth file carries.
+
+    `recipe` holds the settings of the tasks and the optimiser, and `start` identifies the first
+    weights. A run is resumed only with the same.
+    """
 
     network: FoundationNetwork
     optimizer: torch.optim.Optimizer
@@ -66,6 +74,8 @@ class Trainer:
     team: Team
     folder: Path
     config: str
+    recipe: str
+    start: str
     progress: Progress
     _state: _State = field(init=False)
 
@@ -75,9 +85,8 @@ class Trainer:
             [(task.name, task.size) for task in each] for each in (self.training, self.validation)
         ]
         joint = schedule.batch_size * self.team.size
-        self._state = _State(
-            json.dumps([self.config, sizes, joint, schedule.batches_per_epoch, schedule.seed])
-        )
+        run = [self.config, self.recipe, sizes, joint, schedule.batches_per_epoch, schedule.seed]
+        self._state = _State(json.dumps(run), self.start)
 
     def resume(self, given: Path | None) -> None:
         """Go on from this folder's last state if it has one, or else from a given .pth file."""
@@ -86,34 +95,48 @@ class Trainer:
         path = own if is_own else given
         data = self.team.from_leader(read_bytes(path) if path and self.team.leads else b"")
         saved = unpack(data, str(path)) if data else {}
-        state = saved.get("state")
-        same_run = isinstance(state, dict) and state.get("run") == self._state.run
-        if is_own and not same_run:
+        state = saved.get("state") if isinstance(saved.get("state"), dict) else None
+        same_run = state is not None and state.get("run") == self._state.run
+        same_start = state and (state.get("start") == self.start or (given and given.name == LAST))
+        if is_own and not (same_run and same_start):
             raise UsageError(
-                f"{self.folder} holds a run with other data, network, batch size or seed. Give the "
+                f"{self.folder} holds a run with other data, settings or first weights. Give the "
                 "same ones to resume it, or another folder to start anew."
             )
         # Pre-training has no question layer, so fine-tuning takes only its weights.
-        if "optimizer" in saved and saved["model"].keys() == self.network.state_dict().keys():
-            settings = [dict(group) for group in self.optimizer.param_groups]
-            try:
-                self.network.load_state_dict(saved["model"])
-                self.optimizer.load_state_dict(saved["optimizer"])
-                self._state.epoch = int(saved.get("epoch", 0))
-                self._state = _State(**saved["state"]) if same_run else self._state
-            except (KeyError, TypeError, ValueError) as error:
-                raise InputError(
-                    f"Cannot resume from {path}: {error}. To take only its weights, give the "
-                    "run's pretrained folder."
-                ) from error
-            for group, own_settings in zip(self.optimizer.param_groups, settings, strict=True):
-                group.update(own_settings)
-            _LOG.info(
-                "Resuming after %d epochs and %d batches.", self._state.epoch, self._state.batches
-            )
+        same_network = saved.get("model", {}).keys() == self.network.state_dict().keys()
+        same_optimizer = saved.get("optimizer_name", "AdamW") == type(self.optimizer).__name__
+        if "optimizer" in saved and same_network and same_optimizer:
+            self._restore(saved, same_run, path)
         if self.team.leads:
             lines = (json.dumps(row) + "\n" for row in self._state.history)
             (self.folder / METRICS).write_text("".join(lines))
+
+    def _restore(self, saved: dict[str, Any], same_run: bool, path: Path | None) -> None:
+        """Take the weights, the optimiser's moments and the epoch; of the same run, all."""
+        settings = [dict(group) for group in self.optimizer.param_groups]
+        try:
+            self.network.load_state_dict(saved["model"])
+            self.optimizer.load_state_dict(saved["optimizer"])
+            self._state.epoch = int(saved.get("epoch", 0))
+            if same_run:
+                self._state = _State(**saved["state"] | {"start": self.start})
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"Cannot resume from {path}: {error}. To take only its weights, give the run's "
+                "pretrained folder."
+            ) from error
+        for group, own in zip(self.optimizer.param_groups, settings, strict=True):
+            group.update(own)
+        state = self._state
+        if not same_run and 0 < self.schedule.epochs <= state.epoch:
+            raise UsageError(
+                f"{path} has done {state.epoch} epochs, which leaves none to train. Ask for more, "
+                "or give the run's pretrained folder to count from 0."
+            )
+        _LOG.info("Resuming after %d epochs and %d batches.", state.epoch, state.batches)
+        if state.best_model and self.team.leads and not (self.folder / BEST).exists():
+            save_tensors({"model": state.best_model, "config": self.config}, self.folder / BEST)
 
     def train(self) -> None:
         """Run the epochs that are left, and leave the network with the best one's weights."""
@@ -195,6 +218,7 @@ class Trainer:
                 "epoch": self._state.epoch,
                 "model": weights_of(self.network),
                 "optimizer": self.optimizer.state_dict(),
+                "optimizer_name": type(self.optimizer).__name__,
                 "config": self.config,
             }
             whole = {"state": asdict(self._state)} if name == LAST else {}

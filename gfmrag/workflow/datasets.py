@@ -1,20 +1,24 @@
 """A dataset's folder: its raw files, its index, and what stage 1 wrote."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 from filelock import FileLock
 
-from gfmrag.build.enrich import Enricher
+from gfmrag.build.enrich import JOBS, Enricher
 from gfmrag.engine import Engine
 from gfmrag.errors import InputError
-from gfmrag.readers.dataset import dataset_folder
+from gfmrag.models.chat_model import ChatModel
+from gfmrag.readers.dataset import CORPUS, dataset_folder
+from gfmrag.readers.files import read_json
 from gfmrag.readers.walk import find_sources
 from gfmrag.records import Progress, SourceReport
-from gfmrag.workflow.stage1_files import EXPORT_MARK, KG
+from gfmrag.workflow.questions import Asked, read_asked
+from gfmrag.workflow.stage1_files import EXPORT_MARK, KG, MODEL_LINKS, read_readings
 
 _LOG = logging.getLogger(__name__)
 
@@ -23,6 +27,13 @@ _LOG = logging.getLogger(__name__)
 class Dataset:
     root: Path
     name: str
+
+    @classmethod
+    def of(cls, keys: Any) -> Self:
+        """Take anything with a `root` and a `data_name`."""
+        if isinstance(keys, Mapping):
+            return cls(Path(keys["root"]), str(keys["data_name"]))
+        return cls(Path(keys.root), str(keys.data_name))
 
     @property
     def folder(self) -> Path:
@@ -50,6 +61,25 @@ class Dataset:
         exported = self.has_raw and (self.stage1 / EXPORT_MARK).exists()
         return (self.stage1 / KG).exists() and not exported
 
+    def need_raw(self) -> None:
+        if not self.has_raw:
+            raise InputError(
+                f"{self.raw / CORPUS} is missing. Check dataset.root and dataset.data_name."
+            )
+
+    def question_file(self, split: str) -> Path:
+        return (self.stage1 if self.has_own_graph else self.raw) / f"{split}.json"
+
+    def test_questions(self) -> list[Asked]:
+        """Their entities are set only where a model or another program has linked them."""
+        path = self.question_file("test")
+        asked = read_asked(path if path.exists() else self.raw / path.name)
+        if not self.has_own_graph and (mark := self.stage1 / EXPORT_MARK).exists():
+            links = read_json(dict[str, dict[str, list[str]]], mark, "entities by question")
+            for each in asked:
+                each.question_entities = links.get(MODEL_LINKS, {}).get(each.question)
+        return asked
+
     @contextmanager
     def alone(self) -> Iterator[None]:
         """Make the ranks of a run take turns, so that the first does the work for all."""
@@ -62,13 +92,31 @@ class Dataset:
         with closing(Engine(self.index.resolve(), encoder, progress=progress)) as engine:
             yield engine
 
+    @contextmanager
+    def searchable(self, progress: Progress) -> Iterator[Engine]:
+        self.need_raw()
+        with self.engine(progress) as engine:
+            with self.alone():
+                self.sync(engine)
+            yield engine
+
     def sync(
-        self, engine: Engine, enricher: Enricher | None = None, linker: str | None = None
+        self,
+        engine: Engine,
+        model: ChatModel | None = None,
+        jobs: Collection[str] = JOBS,
+        linker: str | None = None,
+        without_micro: tuple[str, ...] | None = None,
     ) -> list[SourceReport]:
-        """Bring the index in line with the raw files. What models have read in them is kept."""
+        """Bring the index in line with the raw files, and with the dataset's own graph if any.
+
+        What models have read in the documents is kept.
+        """
         found = find_sources([self.folder], engine.folder)
         found.reports.clear()  # other files lie beside a dataset as a matter of course
-        reports = engine.sync(found, enricher or Enricher(), linker)
+        imported = read_readings(self.stage1) if self.has_own_graph else None
+        enricher = Enricher(engine.caller(model), jobs, imported)
+        reports = engine.sync(found, enricher, linker, without_micro)
         for report in reports:
             if report.status == "failed":
                 raise InputError(report.message)

@@ -1,20 +1,27 @@
 """Hydra's keys as typed records. A key is honoured, or harmless, or refused by name."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from omegaconf import DictConfig, OmegaConf
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from gfmrag.errors import UsageError
+from gfmrag.errors import InputError, UsageError
 from gfmrag.models.embedder import EmbedderSettings
+from gfmrag.readers.source import read_text
 
 S = TypeVar("S", bound="Section")
+
+CONFIGS = Path(__file__).with_name("config")
 
 Count = Annotated[int, Field(ge=1, strict=True)]
 Natural = Annotated[int, Field(ge=0, strict=True)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+Fixed = Mapping[str, tuple[Any, str]]
 
 
 class Section(BaseModel):
@@ -31,7 +38,15 @@ class Section(BaseModel):
     )
 
     HARMLESS: ClassVar[tuple[str, ...]] = ()
-    FIXED: ClassVar[Mapping[str, tuple[Any, str]]] = {}
+    FIXED: ClassVar[Fixed] = {}
+
+    @classmethod
+    def unlisted(cls) -> Iterator[str]:
+        """Yield the harmless and the fixed keys, here and below, in dotted form."""
+        yield from ("_target_", *cls.HARMLESS, *cls.FIXED)
+        for name, field in cls.model_fields.items():
+            if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+                yield from (f"{name}.{key}" for key in field.annotation.unlisted())
 
     @model_validator(mode="before")
     @classmethod
@@ -64,11 +79,30 @@ def parse(keys: type[S], config: DictConfig | Mapping[str, Any]) -> S:
         raise UsageError(f"{key} is {given}. {first['msg']}.") from error
 
 
+def read_section(keys: type[S], path: Path) -> S:
+    """Read one YAML file, taking all its text literally."""
+    text = read_text(path)
+    try:
+        values: Any = OmegaConf.to_container(OmegaConf.create(text))
+        return parse(keys, values)
+    except Exception as error:  # the YAML parser has errors of its own
+        raise InputError(f"{path} cannot be used: {' '.join(str(error).split())}") from error
+
+
 def named(target: str, table: Mapping[str, Any]) -> Any:
     """Look a `_target_` up by its last part. What a file names is never imported."""
     if (name := target.rpartition(".")[2]) not in table:
         raise UsageError(f"The _target_ {target} is not provided. Choose {', '.join(table)}.")
     return table[name]
+
+
+class DatasetKeys(Section):
+    HARMLESS = ("force_rebuild",)  # whatever is cached is keyed by its content
+
+    root: Path
+    data_name: str
+    split_name: str = "test"
+    """What reports call the questions of test.json."""
 
 
 class _ModelArguments(Section):
@@ -110,7 +144,7 @@ class TextModel(Section):
 
 
 class DocRanker(Section):
-    target: str = Field("IDFWeightedTopKRanker", alias="_target_")
+    target: str = Field(default="IDFWeightedTopKRanker", alias="_target_")
     top_k: Count | None = None
 
     @property

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -18,27 +18,28 @@ from omegaconf.errors import OmegaConfBaseException
 
 from gfmrag.errors import GfmragError, UsageError
 from gfmrag.records import Progress, no_progress
-from gfmrag.terminal import load_settings, plain, progress_bars
-from gfmrag.workflow.keys import Section, parse
+from gfmrag.terminal import progress_bars, reporting_errors
+from gfmrag.workflow.keys import CONFIGS, Section, parse
 
 S = TypeVar("S", bound=Section)
 
-CONFIGS = Path(__file__).with_name("config")
 _FOLLOWER = ["hydra.run.dir=.", "hydra.output_subdir=null", "hydra/job_logging=none"]
 
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """`folder` is the run's output folder, which only the first rank has."""
+    """`folder` is the run's output folder, which only the first rank, which `leads`, has."""
 
     folder: Path
+    leads: bool
     progress: Progress
 
 
 def launch(name: str, keys: type[S], stage: Callable[[S, Run], None]) -> None:
     """Run a stage with the overrides of the command line."""
-    load_settings()
     leads = os.environ.get("RANK", "0") == "0"
+    unlisted = set(keys.unlisted())  # these are in no file, so Hydra must be told to add them
+    sys.argv[1:] = ["++" * (a.partition("=")[0] in unlisted) + a for a in sys.argv[1:]]
     if not leads:  # each rank would otherwise make a folder of its own, by its own clock
         overrides = [at for at, given in enumerate(sys.argv) if re.match(r"[^-].*=", given)]
         end = overrides[-1] + 1 if overrides else len(sys.argv)
@@ -48,25 +49,16 @@ def launch(name: str, keys: type[S], stage: Callable[[S, Run], None]) -> None:
         for noisy in ("httpx", "httpx2", "sentence_transformers", "absl"):
             logging.getLogger(noisy).setLevel(logging.WARNING)
         folder = Path(HydraConfig.get().runtime.output_dir)
-        stage(parse(keys, config), Run(folder, progress_bars if leads else no_progress))
+        stage(parse(keys, config), Run(folder, leads, progress_bars if leads else no_progress))
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises its errors and does not print them
-    try:
-        hydra.main(str(CONFIGS), name, version_base="1.3")(task)()
-    except (HydraException, OmegaConfBaseException) as error:
-        _stop(_explained(str(error), name), 2)
-    except GfmragError as error:
-        _stop(str(error), 2 if isinstance(error, UsageError) else 1)
-    except OSError as error:
-        _stop(f"{error}. Check the path, its permissions, and that the disk has room.", 1)
-    except KeyboardInterrupt:
-        _stop("Interrupted. Give the same hydra.run.dir to go on from here.", 130)
-
-
-def _stop(message: str, status: int) -> NoReturn:
-    progress_bars.close()
-    print(f"Error: {plain(message)}", file=sys.stderr)
-    sys.exit(status)
+    with reporting_errors():
+        try:
+            hydra.main(str(CONFIGS), name, version_base="1.3")(task)()
+        except (HydraException, OmegaConfBaseException) as error:
+            raise UsageError(_explained(str(error), name)) from error
+        except KeyboardInterrupt:
+            raise GfmragError("Interrupted. To go on, give the same hydra.run.dir.") from None
 
 
 def _explained(message: str, name: str) -> str:

@@ -1,6 +1,8 @@
 """Read a processed/stage1 folder."""
 
 import logging
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -8,12 +10,18 @@ from pydantic import BaseModel
 from gfmrag.errors import InputError
 from gfmrag.graph.entities import EntityGraph
 from gfmrag.readers.dataset import Listed, Text, validated
-from gfmrag.readers.source import parse_json, read_records, read_text
-from gfmrag.records import Triple
+from gfmrag.readers.files import read_json
+from gfmrag.readers.openie import Imported
+from gfmrag.readers.source import read_records, read_text
+from gfmrag.records import Reading, Triple
 
-KG, TEXT_ENTITIES, IMAGE_ENTITIES = "kg.txt", "document2entities.json", "mm_document2entities.json"
+KG, MACRO_KG, MICRO_KG = "kg.txt", "macro_kg.txt", "micro_kg.jsonl"
+TEXT_ENTITIES, IMAGE_ENTITIES = "document2entities.json", "mm_document2entities.json"
+CROSS_TIER = "cross_tier_index.json"
 EXPORT_MARK = "exported_from_index.json"
 """In a folder that is only an export, so that the index itself is used."""
+MODEL_LINKS = "question_entities"
+"""The mark's key for the entities that a model found in each question, which no index holds."""
 
 _LOG = logging.getLogger(__name__)
 
@@ -23,6 +31,24 @@ class LinkedRow(BaseModel):
     question_entities: Listed[Text]
     supporting_entities: Listed[Text] = []
     supporting_facts: Listed[Text] = []
+
+
+class MicroFact(BaseModel):
+    triple_id: Text = ""
+    head: Text
+    relation: Text
+    tail: Text
+    modality: str
+    doc_id: Text
+
+    @property
+    def triple(self) -> Triple:
+        return self.head, self.relation, self.tail
+
+
+def read_micro_facts(path: Path) -> list[MicroFact]:
+    expected = "rows with head, relation, tail, modality and doc_id"
+    return validated(list[MicroFact], read_records(path), path, expected)
 
 
 def read_kg(path: Path) -> list[Triple]:
@@ -39,8 +65,7 @@ def read_kg(path: Path) -> list[Triple]:
 
 
 def read_holdings(path: Path) -> dict[str, list[str]]:
-    value = parse_json(read_text(path), path)
-    return validated(dict[str, Listed[Text]], value, path, "an object from id to a list of names")
+    return read_json(dict[str, Listed[Text]], path, "an object from id to a list of names")
 
 
 def read_graph(folder: Path, with_documents: bool = True) -> EntityGraph:
@@ -48,10 +73,37 @@ def read_graph(folder: Path, with_documents: bool = True) -> EntityGraph:
     triples = read_kg(folder / KG)
     if not with_documents:
         return EntityGraph.of(triples)
+    texts, pictures = _branches(folder)
+    return EntityGraph.of(triples, texts | pictures, pictures)
+
+
+def read_readings(folder: Path) -> Imported:
+    """Give each document the triples between its entities, and the facts seen in its pictures.
+
+    kg.txt does not say which document states a triple, so any that holds both ends does.
+    """
+    between: dict[tuple[str, ...], list[Triple]] = defaultdict(list)
+    for triple in dict.fromkeys(read_kg(folder / KG)):
+        between[triple[0], triple[2]].append(triple)
+    seen: dict[str, list[Triple]] = defaultdict(list)
+    for fact in read_micro_facts(path) if (path := folder / MICRO_KG).exists() else ():
+        if fact.modality == "image" and all(fact.triple):
+            seen[fact.doc_id].append(fact.triple)
+    texts, pictures = _branches(folder)
+    readings = {}
+    for id_, names in (texts | pictures).items():
+        pairs = product(names if id_ in texts else (), repeat=2)
+        triples = tuple(triple for pair in pairs for triple in between.get(pair, ()))
+        readings[id_] = Reading("imported", tuple(names), triples, seen=tuple(seen[id_]))
+    if not readings:
+        raise InputError(f"{folder / TEXT_ENTITIES} lists no document. Run stage 1 again.")
+    return Imported(folder / TEXT_ENTITIES, readings, 0)
+
+
+def _branches(folder: Path) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
     texts = read_holdings(folder / TEXT_ENTITIES)
     pictures = read_holdings(path) if (path := folder / IMAGE_ENTITIES).exists() else {}
-    pictures = {id_: names for id_, names in pictures.items() if id_ not in texts}
-    return EntityGraph.of(triples, texts | pictures, pictures)
+    return texts, {id_: names for id_, names in pictures.items() if id_ not in texts}
 
 
 def read_linked_rows(path: Path) -> list[LinkedRow]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -21,6 +22,12 @@ from gfmrag.workflow.stage2_keys import EntityModel, Stage2
 from gfmrag.workflow.training_data import TrainingData, load_training_data
 
 _OPTIMIZERS = {"AdamW": torch.optim.AdamW, "Adam": torch.optim.Adam, "SGD": torch.optim.SGD}
+
+_RECIPE: dict[str, Any] = {
+    "optimizer": True,
+    "task": {"num_negative", "strict_negative", "adversarial_temperature", "losses"},
+    "train": {"init_entities_weight"},
+}
 
 LoadedData = Mapping[str, tuple[TrainingData, DeviceGraph]]
 
@@ -61,7 +68,8 @@ def run_stage2(
         dataset = Dataset(keys.datasets.cfgs.root, name)
         data = load_training_data(dataset, wanted, embedder, run.progress)
         loaded[name] = data, DeviceGraph.of(data.graph, data.relation_vectors, device)
-    tasks = make_tasks(loaded)
+    tasks, text_model = make_tasks(loaded), embedder.settings
+    del embedder  # it may be large, and on the GPU
 
     options = keys.optimizer.model_dump(exclude={"target"}, exclude_none=True)
     schedule = Schedule(
@@ -72,7 +80,7 @@ def run_stage2(
         not train.save_best_only,
         keys.seed,
     )
-    with join_team(train.timeout) as team:
+    with join_team(device, train.timeout) as team:
         trainer = Trainer(
             network,
             make_optimizer(network.parameters(), **options),
@@ -81,14 +89,16 @@ def run_stage2(
             schedule,
             team,
             run.folder,
-            describe(network.shape, embedder.settings),
+            describe(network.shape, text_model),
+            keys.model_dump_json(include=_RECIPE),
+            start.digest if start else "",
             run.progress,
         )
         given = Path(train.checkpoint or "").expanduser()
         trainer.resume(given if given.is_file() else None)
         trainer.train()
         if train.save_pretrained and team.leads:
-            save_checkpoint(network, embedder.settings, run.folder / PRETRAINED)
+            save_checkpoint(network, text_model, run.folder / PRETRAINED)
         trainer.evaluate(tasks.validation, "best")
         trainer.evaluate(tasks.test, "test")
 

@@ -1,10 +1,11 @@
 """The keys that pre-training and fine-tuning share."""
 
 from pathlib import Path
+from typing import ClassVar
 
 from pydantic import Field
 
-from gfmrag.workflow.keys import Amount, Count, Natural, Positive, Section, TextModel
+from gfmrag.workflow.keys import Amount, Count, Fixed, Natural, Positive, Section, TextModel
 
 _AS_PUBLISHED = "Only the network of GFM-RAG's checkpoints is provided."
 
@@ -27,7 +28,7 @@ class Datasets(Section):
 class EntityModel(Section):
     """What is left null is the checkpoint's, or failing one, six layers of 512."""
 
-    FIXED = {  # noqa: RUF012
+    FIXED: ClassVar[Fixed] = {
         "message_func": ("distmult", _AS_PUBLISHED),
         "aggregate_func": ("sum", _AS_PUBLISHED),
         "short_cut": (True, _AS_PUBLISHED),
@@ -60,6 +61,8 @@ class Train(Section):
 
 
 class Stage2(Section):
+    HARMLESS = ("preset",)
+
     seed: Natural
     text_emb_model: TextModel
     datasets: Datasets

@@ -61,7 +61,7 @@ def finetune(keys: Keys, run: Run) -> None:
     """A dataset with no test.json is validated on a tenth of its train.json, held out."""
     require("torch")
     from gfmrag.workflow.stage2 import run_stage2
-    from gfmrag.workflow.training_data import check_dataset, question_file
+    from gfmrag.workflow.training_data import check_dataset
 
     settings, names, train = _settings(keys), keys.datasets, keys.train
     training = names.train_names if train.num_epoch else []
@@ -73,8 +73,8 @@ def finetune(keys: Keys, run: Run) -> None:
     for role, name in [*(("train", n) for n in training), *(("valid", n) for n in valid)]:
         dataset = Dataset(names.cfgs.root, name)
         check_dataset(dataset, f"datasets.{role}_names")
-        split = "test" if role == "valid" and question_file(dataset, "test").exists() else "train"
-        if not (path := question_file(dataset, split)).exists():
+        split = "test" if role == "valid" and dataset.question_file("test").exists() else "train"
+        if not (path := dataset.question_file(split)).exists():
             raise InputError(f'{path} is missing. Put questions with "supporting_facts" in it.')
         splits[name] = list(dict.fromkeys([*splits.get(name, []), split]))
     run_stage2(keys, run, splits, partial(_tasks, training, valid, settings), reads_questions=True)

@@ -1,5 +1,6 @@
 """The graphs and questions of stage 2, from whichever form a dataset has."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ from gfmrag.train.entity_retrieval import LinkedQuestion
 from gfmrag.workflow import stage1_files
 from gfmrag.workflow.datasets import Dataset
 
+_LOG = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, slots=True)
 class TrainingData:
@@ -40,32 +43,28 @@ def check_dataset(dataset: Dataset, key: str) -> None:
         )
 
 
-def question_file(dataset: Dataset, split: str) -> Path:
-    return (dataset.stage1 if dataset.has_own_graph else dataset.raw) / f"{split}.json"
-
-
 def load_training_data(
     dataset: Dataset, splits: Sequence[str], embedder: Embedder, progress: Progress
 ) -> TrainingData:
     """Load the graph and the questions of `splits`, indexing a raw dataset if need be."""
     held_out: dict[str, Array] = {}
     questions: dict[str, list[LinkedQuestion]] = {}
-    with dataset.alone():
-        if dataset.has_own_graph:
-            graph = stage1_files.read_graph(dataset.stage1, with_documents=bool(splits))
-            questions = {s: _linked_rows(graph, question_file(dataset, s)) for s in splits}
-        elif dataset.has_raw:
-            graph, questions = _from_index(dataset, splits, progress)
-        else:
-            graph, held_out = _knowledge_graph(dataset.folder)
-        if not len(graph.triples):
-            raise InputError(f"{dataset.folder} gives no facts to train on. Add documents.")
-        with _vector_store(dataset) as cache:
-            relations = embedder.cached(graph.edge_names(), cache, progress)
-            embedded = {
-                split: (rows, embedder.cached([q.text for q in rows], cache, progress, True))
-                for split, rows in questions.items()
-            }
+    if dataset.has_own_graph:
+        graph = stage1_files.read_graph(dataset.stage1, with_documents=bool(splits))
+        questions = {s: _linked_rows(graph, dataset.question_file(s)) for s in splits}
+    elif dataset.has_raw:
+        graph, questions = _from_index(dataset, splits, progress)
+    else:
+        graph, held_out = _knowledge_graph(dataset.folder)
+    if not len(graph.triples):
+        raise InputError(f"{dataset.folder} gives no facts to train on. Add documents.")
+    questions = {s: _usable(rows, dataset.question_file(s)) for s, rows in questions.items()}
+    with dataset.alone(), _vector_store(dataset) as cache:
+        relations = embedder.cached(graph.edge_names(), cache, progress)
+        embedded = {
+            split: (rows, embedder.cached([q.text for q in rows], cache, progress, True))
+            for split, rows in questions.items()
+        }
     return TrainingData(graph, relations, held_out, embedded)
 
 
@@ -94,7 +93,7 @@ def _knowledge_graph(folder: Path) -> tuple[EntityGraph, dict[str, Array]]:
 
 def _linked_rows(graph: EntityGraph, path: Path) -> list[LinkedQuestion]:
     names, texts = _numbered(graph.names.all()), _text_documents(graph)
-    return _usable(
+    return [
         LinkedQuestion(
             row.question,
             _known(row.question_entities, names),
@@ -102,33 +101,38 @@ def _linked_rows(graph: EntityGraph, path: Path) -> list[LinkedQuestion]:
             _known(row.supporting_facts, texts),
         )
         for row in stage1_files.read_linked_rows(path)
-    )
+    ]
 
 
 def _from_index(
     dataset: Dataset, splits: Sequence[str], progress: Progress
 ) -> tuple[EntityGraph, dict[str, list[LinkedQuestion]]]:
-    asked = {split: read_questions(question_file(dataset, split)) for split in splits}
-    with dataset.engine(progress) as engine:
-        dataset.sync(engine)
-        with engine.searcher() as searcher:
-            linked = index_graph(searcher.view)
-            graph, texts, questions = linked.graph, _text_documents(linked.graph), {}
-            for split, rows in asked.items():
-                found = []
-                for done, row in enumerate(rows, 1):
-                    cues = searcher.cues(Request(row.text))
-                    seeds, _ = question_entities(cues, linked, searcher.view.graph)
-                    gold = _known(row.supporting, texts)
-                    entities = distinct(graph.held.take(gold)[0].astype(np.int64))
-                    found.append(LinkedQuestion(row.text, seeds, entities, gold))
-                    progress("Linking questions", done, len(rows))
-                questions[split] = _usable(found)
+    asked = {split: read_questions(dataset.question_file(split)) for split in splits}
+    with dataset.searchable(progress) as engine, engine.searcher() as searcher:
+        linked = index_graph(searcher.view)
+        graph, texts = linked.graph, _text_documents(linked.graph)
+        questions: dict[str, list[LinkedQuestion]] = {split: [] for split in splits}
+        for split, rows in asked.items():
+            for done, row in enumerate(rows, 1):
+                cues = searcher.cues(Request(row.text))
+                seeds, _ = question_entities(cues, linked, searcher.view.graph)
+                gold = _known(row.supporting, texts)
+                entities = distinct(graph.held.take(gold)[0].astype(np.int64))
+                questions[split].append(LinkedQuestion(row.text, seeds, entities, gold))
+                progress("Linking questions", done, len(rows))
     return graph, questions
 
 
-def _usable(questions: Iterable[LinkedQuestion]) -> list[LinkedQuestion]:
-    return [question for question in questions if len(question.seeds) and len(question.entities)]
+def _usable(questions: Sequence[LinkedQuestion], path: Path) -> list[LinkedQuestion]:
+    usable = [each for each in questions if len(each.seeds) and len(each.entities)]
+    if len(usable) < len(questions):
+        _LOG.warning(
+            "%s: using %d of %d questions. The rest have no seed, or no gold text document.",
+            path,
+            len(usable),
+            len(questions),
+        )
+    return usable
 
 
 def _numbered(names: Sequence[str]) -> dict[str, int]:

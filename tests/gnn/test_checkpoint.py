@@ -11,7 +11,7 @@ from gfmrag.gnn.checkpoint import load_checkpoint, save_checkpoint
 from gfmrag.gnn.foundation import FoundationNetwork, Shape
 from gfmrag.models.embedder import EmbedderSettings
 
-EMBEDDER = EmbedderSettings("some/model", normalize=True, query_instruct="Ask: ")
+EMBEDDER = EmbedderSettings("some/model", normalize=True, query_instruct="Ask: ", dtype="bfloat16")
 
 
 @pytest.fixture
@@ -85,7 +85,10 @@ def test_a_checkpoint_cannot_have_code_run(saved):
         def __reduce__(self):
             return os.mkdir, ("sprung",)
 
-    remote = {"trust_remote_code": True, "model_kwargs": {"trust_remote_code": True}}
+    remote = {
+        "trust_remote_code": True,
+        "model_kwargs": {"trust_remote_code": True, "torch_dtype": "bfloat16"},
+    }
     change_config(lambda config: config["text_emb_model_config"].update(remote))
     assert load_checkpoint("run").embedder == EMBEDDER
     torch.save({"model": Trap()}, "run/pretrained/model.pth")

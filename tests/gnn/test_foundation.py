@@ -152,6 +152,7 @@ def test_half_precision_and_recomputed_layers_stay_close(monkeypatch):
     monkeypatch.setattr("gfmrag.gnn.foundation._FRUGAL_DEVICES", ["cpu"])
     with torch.autocast("cpu", torch.bfloat16):
         found = case.forward(chunked_sum)
+    assert (found != found.bfloat16()).float().mean() > 0.9
     found.sum().backward()
     torch.testing.assert_close(found, expected, atol=0.05, rtol=0)
     assert (

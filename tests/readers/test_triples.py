@@ -20,6 +20,9 @@ QUOTED = "".join(",".join(f'"{part}"' for part in triple) + "\n" for triple in T
     [
         TABBED,
         QUOTED,
+        "\tsource\ttarget\trelation\tweight\n"
+        + "".join(f"0\t{h}\t{t}\t{r}\t1\n" for h, r, t in TRIPLES),
+        "head_entity,relation,tail_entity\n" + QUOTED,
         "\ufeffSubject;Predicate;Object\r\n" + TABBED.replace("\t", ";").replace("\n", "\r\n"),
         "\n" + TABBED.replace("\n", "\t\t\n\n") + TABBED,
     ],

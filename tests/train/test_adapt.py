@@ -1,11 +1,13 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 pytest.importorskip("torch")
 
 from gfmrag import InputError, StoreError
+from gfmrag.train.adapt import is_clear_gain
 
 WORDS = [
     a + b
@@ -44,7 +46,12 @@ def test_training_improves_held_out_recall_and_can_be_undone(index, labelled):
     assert index.evaluate(labelled) == shipped
 
 
-def test_weights_that_do_worse_are_not_kept(index, labelled, monkeypatch):
+def test_a_gain_must_be_beyond_chance():
+    assert is_clear_gain(np.array([1] * 6 + [0] * 20))
+    assert not is_clear_gain(np.array([1] * 6 + [-1] * 4 + [0] * 16))
+
+
+def test_weights_that_do_no_better_are_not_kept(index, labelled, monkeypatch):
     monkeypatch.setattr("gfmrag.train.adapt._LABELLED_RATE", 1e-12)
     assert not index.train(labelled).kept
     assert not index.info().trained

@@ -152,8 +152,14 @@ def test_a_killed_run_resumes_to_the_same_weights(stage, spawn, families):
         steps = [[row["step"] for row in metrics(each, "train")] for each in (folder, "whole")]
         assert steps[0] == steps[1]
 
-    status, _, error = stage(PRETRAIN, *keys, "seed=1", "hydra.run.dir=cut")
-    assert (status, "holds a run with other" in error) == (2, True)
+    for change in ("seed=1", "optimizer.lr=0.5", "train.checkpoint=whole/model_best.pth"):
+        status, _, error = stage(PRETRAIN, *keys, change, "hydra.run.dir=cut")
+        assert (status, "holds a run with other" in error) == (2, True)
+    finished = "train.checkpoint=whole/model_last.pth"
+    assert stage(PRETRAIN, *keys, finished, "hydra.run.dir=copy")[0] == 0
+    best = (torch.load(f"{folder}/model_best.pth")["model"] for folder in ("copy", "whole"))
+    torch.testing.assert_close(*best)
+    assert "leaves none to train" in stage(PRETRAIN, *keys, finished, "seed=1")[2]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 # What pre-training and fine-tuning share.
 defaults:
+  - preset: embedded
   - text_emb_model: auto
   - _self_
 

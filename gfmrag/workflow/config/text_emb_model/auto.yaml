@@ -1,5 +1,5 @@
 _target_: gfmrag.text_emb_models.BaseTextEmbModel
-text_emb_model_name: null  # the checkpoint's, or else the default encoder
+text_emb_model_name: ${preset.text_model}  # if null: the checkpoint's, or else the default encoder
 normalize: false
 batch_size: 32
 query_instruct: null

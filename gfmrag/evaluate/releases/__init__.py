@@ -1,0 +1,1 @@
+"""From the official releases of the benchmarks to datasets in the raw layout."""

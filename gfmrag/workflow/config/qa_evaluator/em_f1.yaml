@@ -1,0 +1,1 @@
+_target_: gfmrag.evaluation.em_f1_evaluator.EMF1Evaluator

@@ -1,0 +1,226 @@
+"""Stage 3's final answers: from the retrieved documents, their pictures and the path."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from gfmrag.answer.context import tell
+from gfmrag.answer.generate import read_choice, selection_prompt
+from gfmrag.answer.templates import Shown, Template, short_answer
+from gfmrag.errors import InputError
+from gfmrag.models.calls import Caller, Task
+from gfmrag.models.chat import CallError, Picture
+from gfmrag.readers.dataset import MULTIMODAL, Listed, Media, Text, file_name, read_media
+from gfmrag.records import Chain, Document, Origin, Step
+from gfmrag.store.store import View
+from gfmrag.workflow.datasets import Dataset
+from gfmrag.workflow.row_file import Row
+from gfmrag.workflow.stage3_keys import Stage3
+
+_NO_PATH = "No chain between the documents was found."
+
+_LOG = logging.getLogger(__name__)
+
+
+class _Link(BaseModel, extra="allow"):
+    doc_a: Text
+    doc_b: Text
+
+
+class Retrieved(BaseModel):
+    id: Text = Field(alias="title")
+    score: float = 0.0
+    path_relation_global_links: Listed[_Link] = []
+
+
+class _Step(BaseModel):
+    from_: str = Field(alias="from")
+    relation: str
+    to: str
+    document: str
+    origin: Origin
+    quote: str | None
+    source: str
+    place: str | None
+    reverse: bool
+
+
+class _Path(BaseModel):
+    score: float
+    steps: list[_Step]
+
+
+class Prediction(BaseModel):
+    """A row of prediction.jsonl. DualG-MRAG's own have no `paths` and no `quotation`."""
+
+    id: int | str
+    question: str
+    answer: Any = ""
+    answer_aliases: Listed[Text] = []
+    supporting_facts: Listed[Text] = []
+    response: Text = ""
+    retrieved_docs: list[Retrieved]
+    paths: Listed[_Path] = []
+    quotation: str | None = None
+
+    @property
+    def answers(self) -> list[str]:
+        given = self.answer if isinstance(self.answer, list) else [self.answer]
+        return [str(each) for each in (*given, *self.answer_aliases) if each not in (None, "")]
+
+    def recall(self, k: int) -> float:
+        """Return the share of the gold documents among the first k, in any case; 0 with none."""
+        gold = {id_.lower() for id_ in self.supporting_facts}
+        return len(gold & {d.id.lower() for d in self.retrieved_docs[:k]}) / max(len(gold), 1)
+
+
+@dataclass(slots=True)
+class _Draft:
+    """A question on its way to an answer. `replies` are by whether they were given the path."""
+
+    prediction: Prediction
+    documents: list[Document]
+    shown: list[Shown]
+    path: str
+    selects: bool
+    files: list[str] = field(default_factory=list)
+    replies: dict[bool, str | CallError] = field(default_factory=dict)
+
+
+class Answerer:
+    """With no model, the answer is the quotation that retrieval found."""
+
+    def __init__(self, keys: Stage3, dataset: Dataset, view: View, caller: Caller | None) -> None:
+        self._keys = keys.final_eval
+        self._generation = keys.final_generation
+        self._template: Template = keys.qa_prompt.template()
+        self._folder = dataset.folder
+        self._view = view
+        self._caller = caller
+        self._media = read_media(path) if (path := dataset.raw / MULTIMODAL).exists() else {}
+
+    @property
+    def mode(self) -> str:
+        plain = "user_prompt" if self._template.user else "standard_prompt"
+        return (
+            "quotation" if not self._caller else "path_select" if self._keys.path_select else plain
+        )
+
+    def answer(self, predictions: Iterable[Prediction]) -> Iterator[Row]:
+        """Yield rows as they are finished. A question that the model fails on is left out."""
+        drafts = map(self._draft, predictions)
+        if not (caller := self._caller):
+            yield from (self._row(draft, draft.prediction.quotation or "") for draft in drafts)
+            return
+        for (draft, guided), reply in caller.many(t for each in drafts for t in self._tasks(each)):
+            draft.replies[guided] = reply
+            if len(draft.replies) <= draft.selects:
+                continue
+            first, second = draft.replies[True], draft.replies.get(False, draft.replies[True])
+            if isinstance(first, CallError) or isinstance(second, CallError):
+                failure = first if isinstance(first, CallError) else second
+                _LOG.warning("No answer to %s: %s", draft.prediction.id, failure)
+            elif self._keys.path_select:
+                yield self._selected(draft, first, second, caller)
+            else:
+                yield self._row(draft, first)
+
+    def _draft(self, prediction: Prediction) -> _Draft:
+        retrieved = prediction.retrieved_docs[: self._keys.top_k]
+        documents = [self._view.document_with(each.id) for each in retrieved]
+        shown = [
+            Shown(f"doc{n}", d.title, d.text, d.text if d.kind == "image" else "")
+            for n, d in enumerate(documents, 1)
+        ]
+        path = self._path(prediction, {d.id: s for d, s in zip(documents, shown, strict=True)})
+        return _Draft(prediction, documents, shown, path, bool(path) and self._keys.path_select)
+
+    def _path(self, prediction: Prediction, shown: dict[str, Shown]) -> str:
+        labels = {id_: f"({each.alias})" for id_, each in shown.items()}
+        chains = [Chain(p.score, tuple(Step(**dict(s)) for s in p.steps)) for p in prediction.paths]
+        told = [tell(chain, labels) for chain in chains if labels.keys() >= {*chain.documents}]
+        pairs = [
+            " is linked to ".join(f"{shown[id_].title} {labels[id_]}" for id_ in (k.doc_a, k.doc_b))
+            for k in _links(prediction)
+            if k.doc_a in shown and k.doc_b in shown
+        ]
+        return "\n\n".join((told or pairs)[: self._keys.max_path_links])
+
+    def _tasks(self, draft: _Draft) -> Iterator[tuple[tuple[_Draft, bool], Task[str]]]:
+        pictures: list[Picture] = []
+        side = self._caller.model.picture_side if self._caller else 0
+        for file in (file for document in draft.documents for file in self._files(document)):
+            if len(pictures) < self._keys.max_images:
+                try:
+                    pictures.append(Picture.load(file, side))
+                    draft.files.append(str(file))
+                except InputError as error:
+                    _LOG.warning("%s", error)
+        for guided in (True, False)[: 1 + draft.selects]:
+            path = (draft.path or _NO_PATH) * guided
+            slots = {"question": draft.prediction.question, "viterbi_path_string": path}
+            yield (
+                (draft, guided),
+                self._template.task(slots, draft.shown, pictures, self._keys.max_tokens),
+            )
+
+    def _files(self, document: Document) -> Iterator[Path]:
+        """Yield the document's pictures, and any drawings of its tables. URLs are not fetched."""
+        keys, media = self._generation, self._media.get(document.id, Media())
+        if keys.pictures_root:
+            given = (keys.pictures_root / file_name(image.path) for image in media.images)
+            yield from (path.resolve() for path in given if path.is_file())
+        else:
+            yield from map(Path, document.pictures)
+        for table in media.tables:
+            stem = (keys.tables_image_root or self._folder / "tables") / file_name(
+                table.id or document.id
+            )
+            drawn = (Path(f"{stem}.{suffix}").resolve() for suffix in keys.table_image_extensions)
+            yield from [path for path in drawn if path.is_file()][:1]
+
+    def _selected(self, draft: _Draft, guided: str, plain: str, caller: Caller) -> Row:
+        """Where the answers agree, or the judge gives no verdict, the one with the path stands."""
+        answers, verdict, choice = (short_answer(guided), short_answer(plain)), "", "fallback"
+        if answers[0] != answers[1]:
+            prompt = selection_prompt(
+                draft.prediction.question, *answers, self._keys.judge_max_tokens
+            )
+            outcome = caller.one(Task(prompt, lambda text: (read_choice(text), text), True))
+            choice, verdict = (choice, "") if isinstance(outcome, CallError) else outcome
+        return self._row(draft, plain if choice == "B" else guided) | {
+            "selected_variant": "no_path" if choice == "B" or not draft.path else "path",
+            "judge_choice": choice,
+            "judge_response": verdict,
+            "path_variant": {"pred_answer": answers[0]},
+            "no_path_variant": {"pred_answer": answers[1]},
+        }
+
+    def _row(self, draft: _Draft, response: str) -> Row:
+        prediction = draft.prediction
+        documents = zip(draft.shown, prediction.retrieved_docs, strict=False)
+        used = _links(prediction)[: self._keys.max_path_links * bool(draft.path)]
+        return {
+            **prediction.model_dump(
+                include={"id", "question", "answer_aliases", "supporting_facts"}
+            ),
+            "answer": next(iter(prediction.answers), ""),
+            "retrieved_docs_topk": [
+                asdict(s) | {"token": d.id, "score": d.score} for s, d in documents
+            ],
+            "path_links_used": [link.model_dump() for link in used],
+            "prompt_mode": self.mode,
+            "final_context_images": draft.files,
+            "response": response,
+            "pred_answer": short_answer(response),
+            "r2": prediction.recall(2),
+            "r5": prediction.recall(5),
+        }
+
+
+def _links(prediction: Prediction) -> Sequence[_Link]:
+    return next((each.path_relation_global_links for each in prediction.retrieved_docs), [])

@@ -1,0 +1,138 @@
+"""Write an index out as a processed/stage1 folder."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from hashlib import md5
+from pathlib import Path
+from typing import Any
+
+import regex
+
+from gfmrag.graph.entities import EntityGraph
+from gfmrag.readers.files import write_json, write_text
+from gfmrag.readers.source import read_records
+from gfmrag.records import Fact
+from gfmrag.store.store import View
+from gfmrag.text.words import key_of
+from gfmrag.workflow import stage1_files as files
+
+_NOT_KEPT = regex.compile(r"(?<=\p{L})(?:\+\+|#)(?!\w)(*SKIP)(*FAIL)|[^\p{L}\p{N}\p{M} ]")
+_CONFIDENCE = {"cell": 0.8, "model": 0.7}
+_CAPTION_CONFIDENCE = 0.5
+
+
+def exported(name: str) -> str:
+    """Normalise as DualG-MRAG does, but keep the letters of all scripts, and C++ and C#."""
+    return _NOT_KEPT.sub(" ", name.lower()).strip()
+
+
+def export(
+    view: View,
+    graph: EntityGraph,
+    questions: Mapping[Path, Sequence[Sequence[str]]],
+    by_model: Mapping[str, Sequence[str]],
+    folder: Path,
+) -> dict[str, Any]:
+    """Write every file, and return the statistics.
+
+    Args:
+        questions: each file of raw questions, with the entities of each of its rows.
+        by_model: the entities of the questions that a model has read, by their text.
+    """
+    # First, so that a folder that is left half written is not taken for the truth.
+    write_json(folder / files.EXPORT_MARK, {files.MODEL_LINKS: by_model})
+    plain, key = cache(exported), cache(key_of)
+    names, relations = graph.names.all(), graph.relations.all()
+    spelt = [(names[h], relations[r], names[t]) for h, r, t in graph.triples.tolist()]
+    spelt = [triple for triple in spelt if all(map(plain, triple))]
+    in_kg = {key(name): plain(name) for triple in spelt for name in triple[::2]}
+    facts = list(view.all_facts())
+    micro = [fact for fact in facts if fact.modality != "text"]
+    only_micro = {(key(fact.head), key(fact.tail)) for fact in micro}
+    only_micro -= {(key(fact.head), key(fact.tail)) for fact in facts if fact.modality == "text"}
+    macro = [triple for triple in spelt if (key(triple[0]), key(triple[2])) not in only_micro]
+    for name, triples in ((files.KG, spelt), (files.MACRO_KG, macro)):
+        _write_lines(folder / name, (",".join(map(plain, triple)) for triple in triples))
+
+    def known(entities: Iterable[str]) -> list[str]:
+        return sorted({in_kg[key(name)] for name in entities if key(name) in in_kg})
+
+    branches: list[dict[str, list[str]]] = [{}, {}]
+    for number, id_ in enumerate(graph.documents.all()):
+        branches[int(graph.is_picture[number])][id_] = known(names[e] for e in graph.held[number])
+    write_json(folder / files.TEXT_ENTITIES, branches[0])
+    write_json(folder / files.IMAGE_ENTITIES, branches[1])
+    for split in ("train.json", "test.json"):
+        (folder / split).unlink(missing_ok=True)
+    for path, entities in questions.items():
+        rows = read_records(path)
+        for row, named in zip(rows, entities, strict=True):
+            gold = (branches[0].get(str(id_), []) for id_ in row.get("supporting_facts") or ())
+            row["question_entities"] = known(named)
+            row["supporting_entities"] = [name for held in gold for name in held]
+        write_json(folder / path.name, rows)
+    return _export_micro(view, micro, in_kg, folder)
+
+
+def _export_micro(
+    view: View, facts: Sequence[Fact], in_kg: Mapping[int, str], folder: Path
+) -> dict[str, Any]:
+    micro, keys = view.graph.micro, view.graph.macro.keys
+    ends = zip(*(keys[micro.facts[end]].tolist() for end in ("head", "tail")), strict=True)
+    linked = {pair: number for number, pair in enumerate(ends)}
+    rows, links, inverse = {}, {}, defaultdict(list)
+    for fact, row in _micro_rows(view, facts):
+        id_ = row["triple_id"]
+        if (
+            id_ not in rows
+            and (at := linked.get((key_of(fact.head), key_of(fact.tail)))) is not None
+        ):
+            if names := sorted({in_kg[k] for k in keys[micro.links[at]].tolist() if k in in_kg}):
+                links[id_] = names
+            for name in names:
+                inverse[name].append(id_)
+        rows[id_] = row
+    _write_lines(
+        folder / files.MICRO_KG, (json.dumps(row, ensure_ascii=False) for row in rows.values())
+    )
+    documents = len(view.graph.rows)
+    stats = {
+        "num_docs": documents,
+        "num_docs_with_micro_triples": len({row["doc_id"] for row in rows.values()}),
+        "num_micro_triples": len(rows),
+        "num_aligned_micro_triples": len(links),
+        "cross_tier_coverage": len(links) / max(len(rows), 1),
+        "avg_micro_triples_per_doc": len(rows) / max(documents, 1),
+    }
+    write_json(folder / files.CROSS_TIER, links)
+    write_json(folder / "entity2micro.json", inverse)
+    write_json(folder / "mmkg_stats.json", stats if rows else {}, indent=1)
+    return stats
+
+
+def _micro_rows(view: View, facts: Sequence[Fact]) -> Iterator[tuple[Fact, dict[str, Any]]]:
+    pictures = cache(lambda id_: view.document_with(id_).pictures)
+    for fact in facts:
+        head, relation, tail = map(exported, (fact.head, fact.relation, fact.tail))
+        if not (head and relation and tail):
+            continue
+        id_ = fact.document
+        source = f"{id_}#row{fact.cell[0]}" if fact.cell else next(iter(pictures(id_)), id_)
+        parts = id_, fact.modality, head, relation, tail, source
+        digest = md5("|".join(parts).encode(), usedforsecurity=False).hexdigest()
+        fields = "doc_id", "modality", "head", "relation", "tail", "source_ref"
+        confidence = _CONFIDENCE.get(fact.origin, _CAPTION_CONFIDENCE)
+        yield (
+            fact,
+            {
+                "triple_id": digest,
+                **dict(zip(fields, parts, strict=True)),
+                "confidence": confidence,
+            },
+        )
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    write_text(path, "".join(f"{line}\n" for line in dict.fromkeys(lines)))

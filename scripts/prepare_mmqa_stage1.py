@@ -1,0 +1,25 @@
+"""Write MultiModalQA in the raw layout."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from gfmrag.evaluate.releases import mmqa
+from gfmrag.workflow.script import add_preparation_flags, run_script
+
+
+def main(given: argparse.Namespace) -> dict[str, Any]:
+    if given.release:
+        mmqa.unpack_release(given.release, given.base_dir, given.qa_file, given.ids, given.pictures)
+    return mmqa.prepare(given.base_dir, given.qa_file, given.absolute)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_preparation_flags(parser, "data/MMQA")
+    parser.add_argument(
+        "--pictures",
+        type=Path,
+        help="final_dataset_images or its zip, if not in or beside the release",
+    )
+    run_script(parser, main)
