@@ -14,11 +14,10 @@ from gfmrag.engine import Engine
 from gfmrag.errors import InputError
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.readers.dataset import CORPUS, dataset_folder
-from gfmrag.readers.files import read_json
 from gfmrag.readers.walk import find_sources
 from gfmrag.records import Progress, SourceReport
 from gfmrag.workflow.questions import Asked, read_asked
-from gfmrag.workflow.stage1_files import EXPORT_MARK, KG, MODEL_LINKS, read_readings
+from gfmrag.workflow.stage1_files import EXPORT_MARK, KG, read_mark, read_readings
 
 _LOG = logging.getLogger(__name__)
 
@@ -74,10 +73,10 @@ class Dataset:
         """Their entities are set only where a model or another program has linked them."""
         path = self.question_file("test")
         asked = read_asked(path if path.exists() else self.raw / path.name)
-        if not self.has_own_graph and (mark := self.stage1 / EXPORT_MARK).exists():
-            links = read_json(dict[str, dict[str, list[str]]], mark, "entities by question")
+        if not self.has_own_graph:
+            links = read_mark(self.stage1).question_entities
             for each in asked:
-                each.question_entities = links.get(MODEL_LINKS, {}).get(each.question)
+                each.question_entities = links.get(each.question)
         return asked
 
     @contextmanager

@@ -22,6 +22,7 @@ from gfmrag.workflow.keys import parse
 from gfmrag.workflow.model_keys import Models
 from gfmrag.workflow.questions import linked_names
 from gfmrag.workflow.stage1_export import export
+from gfmrag.workflow.stage1_files import Mark, read_mark
 from gfmrag.workflow.stage1_keys import Extractor, GraphKeys, QuestionKeys
 
 _LOG = logging.getLogger(__name__)
@@ -91,7 +92,9 @@ class KGIndexer:
             else:
                 texts = [text for each in asked.values() for text in each]
                 mentions = self._mentions(engine, namer, texts, failures)
-                self._export(engine, dataset, asked, mentions)
+                used = {"passages": reader, "pictures": vision, "question names": namer}
+                names = {step: str(model.name) for step, model in used.items() if model}
+                self._export(engine, dataset, asked, mentions, names)
         for failure in failures:
             _LOG.warning("Missing %s", failure)
         if failures:
@@ -128,6 +131,7 @@ class KGIndexer:
         dataset: Dataset,
         asked: Mapping[Path, list[str]],
         mentions: Mapping[str, tuple[str, ...]],
+        models: Mapping[str, str],
     ) -> None:
         with engine.searcher() as searcher:
             linked, names = index_graph(searcher.view), {}
@@ -136,8 +140,14 @@ class KGIndexer:
                 names[text] = linked_names(searcher, linked, mentions.get(text, [text]))
                 self.progress("Linking questions", len(names), len(texts))
             rows = {path: [names[text] for text in each] for path, each in asked.items()}
-            by_model = {text: names[text] for text in sorted(mentions)}
-            stats = export(searcher.view, linked.graph, rows, by_model, dataset.stage1)
+            # What a model read in the documents outlives the run that named it.
+            earlier = read_mark(dataset.stage1).models
+            earlier.pop("question names", None)
+            mark = Mark(
+                models={**earlier, **models},
+                question_entities={text: names[text] for text in sorted(mentions)},
+            )
+            stats = export(searcher.view, linked.graph, rows, mark, dataset.stage1)
         _LOG.info(
             "Wrote %s: %d documents, %d entities, %d triples, %d micro facts.",
             dataset.stage1,

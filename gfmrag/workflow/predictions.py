@@ -18,6 +18,7 @@ from gfmrag.workflow.ranks import Ranks
 from gfmrag.workflow.retrieved import SPARE_HITS, Linking, document_rows, kept_hits
 from gfmrag.workflow.row_file import Row
 from gfmrag.workflow.scienceqa_ranking import macro_row
+from gfmrag.workflow.stage1_export import exported
 from gfmrag.workflow.stage3_keys import Stage3
 
 _LOG = logging.getLogger(__name__)
@@ -87,7 +88,7 @@ class Predictor:
             result, hits=(), paths=tuple(p for p in result.paths if ids >= {*p.documents})
         )
         on_paths = (end for path in result.paths for s in path.steps for end in (s.from_, s.to))
-        entities = found.ranking.entities or dict.fromkeys(on_paths)
+        entities = dict.fromkeys(map(exported, found.ranking.entities or on_paths))
         fused = keys.image_fusion.enable and not isinstance(self.scorer, str)
         return {
             "id": asked.id,

@@ -9,6 +9,8 @@ from statistics import fmean
 from gfmrag.readers.files import write_json, write_text
 from gfmrag.store.store import View
 from gfmrag.store.writer import PASSAGES
+from gfmrag.workflow.datasets import Dataset
+from gfmrag.workflow.stage1_files import read_mark
 
 OURS, FLAT = "gfmrag", "flat search"
 
@@ -52,10 +54,13 @@ class Report:
         _LOG.info("Wrote %s:\n%s", path, self.table())
 
 
-def index_models(view: View) -> dict[str, str]:
-    """Name what built the index. Models that read its documents are not recorded by name."""
+def index_models(dataset: Dataset, view: View) -> dict[str, str]:
+    """Name what built the index."""
     linker = view.linking().linker or "rules"
-    return {"encoder": view.spaces().get(PASSAGES, "none"), "name linking": linker}
+    readers = read_mark(dataset.stage1).models or {"extraction": "rules"}
+    if dataset.has_own_graph:
+        readers = {"extraction": f"imported from {dataset.stage1}"}
+    return {"encoder": view.spaces().get(PASSAGES, "none"), **readers, "name linking": linker}
 
 
 def means(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:

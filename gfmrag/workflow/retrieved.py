@@ -14,6 +14,7 @@ from gfmrag.settings import Checkpoint
 from gfmrag.workflow.datasets import Dataset
 from gfmrag.workflow.keys import DocRanker, TextModel
 from gfmrag.workflow.row_file import Row
+from gfmrag.workflow.stage1_export import exported
 from gfmrag.workflow.stage1_files import read_graph
 
 SPARE_HITS = 50
@@ -73,10 +74,10 @@ class Linking:
             {
                 "hop_index": hop.start,
                 "path_rank": hop.path,
-                "head": hop.head,
+                "head": exported(hop.head),
                 "relation": hop.relation,
-                "tail": hop.tail,
-                "target_entity": hop.target,
+                "tail": exported(hop.tail),
+                "target_entity": exported(hop.target),
                 "match_type": "direct_hop" if hop.width == 1 else f"window_{hop.width}",
                 "hop_score": hop.score,
             }

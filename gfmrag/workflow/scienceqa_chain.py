@@ -93,7 +93,7 @@ def merge(
             "macro scores alone": [next((d.doc_id for d in q.macro_ranking), None) for q in asked],
         }
         results = ranking.skill_proxy(dataset, asked, tops, searcher)
-        models = {"scorer": _scorer_of(macro), **index_models(view)}
+        models = {"scorer": _scorer_of(macro), **index_models(dataset, view)}
         report = Report(
             dataset.name, "test", len(rows), len(view.graph.rows), models, results, [ranking.PROXY]
         )

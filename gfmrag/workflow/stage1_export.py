@@ -32,17 +32,15 @@ def export(
     view: View,
     graph: EntityGraph,
     questions: Mapping[Path, Sequence[Sequence[str]]],
-    by_model: Mapping[str, Sequence[str]],
+    mark: files.Mark,
     folder: Path,
 ) -> dict[str, Any]:
     """Write every file, and return the statistics.
 
-    Args:
-        questions: each file of raw questions, with the entities of each of its rows.
-        by_model: the entities of the questions that a model has read, by their text.
+    `questions` gives each file of raw questions the entities of each of its rows.
     """
     # First, so that a folder that is left half written is not taken for the truth.
-    write_json(folder / files.EXPORT_MARK, {files.MODEL_LINKS: by_model})
+    write_json(folder / files.EXPORT_MARK, mark.model_dump())
     plain, key = cache(exported), cache(key_of)
     names, relations = graph.names.all(), graph.relations.all()
     spelt = [(names[h], relations[r], names[t]) for h, r, t in graph.triples.tolist()]

@@ -20,10 +20,15 @@ TEXT_ENTITIES, IMAGE_ENTITIES = "document2entities.json", "mm_document2entities.
 CROSS_TIER = "cross_tier_index.json"
 EXPORT_MARK = "exported_from_index.json"
 """In a folder that is only an export, so that the index itself is used."""
-MODEL_LINKS = "question_entities"
-"""The mark's key for the entities that a model found in each question, which no index holds."""
 
 _LOG = logging.getLogger(__name__)
+
+
+class Mark(BaseModel):
+    """What no index holds: the models that read its documents, and those models' question links."""
+
+    models: dict[str, str] = {}
+    question_entities: dict[str, list[str]] = {}
 
 
 class LinkedRow(BaseModel):
@@ -44,6 +49,11 @@ class MicroFact(BaseModel):
     @property
     def triple(self) -> Triple:
         return self.head, self.relation, self.tail
+
+
+def read_mark(folder: Path) -> Mark:
+    path = folder / EXPORT_MARK
+    return read_json(Mark, path, "what stage 1 wrote") if path.exists() else Mark()
 
 
 def read_micro_facts(path: Path) -> list[MicroFact]:

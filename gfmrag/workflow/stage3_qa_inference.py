@@ -175,7 +175,7 @@ class Inference:
         scorer = (
             keys.test.prediction_result_path if self._given else keys.graph_retriever.model_path
         )
-        models = {"scorer": str(scorer), **index_models(view)}
+        models = {"scorer": str(scorer), **index_models(self._dataset, view)}
         models |= {step: name or "embedded" for step, name in self._models.items()}
         report = Report(
             self._dataset.name, keys.dataset.split_name, wanted, len(view.graph.rows), models, {}
@@ -202,7 +202,12 @@ class Inference:
                 done = min(done, len(answered))
         elif self._responds:
             results[OURS] |= self._evaluator([(answer_in(p.response), p.answers) for p in ours])
-        notes = [f"Only {done:,} questions were answered, and scored."] * (done < wanted)
+        notes = (
+            [f"Each question keeps {max(len(p.retrieved_docs) for p in ours)} documents."]
+            if ours
+            else []
+        )
+        notes += [f"Only {done:,} questions were answered, and scored."] * (done < wanted)
         replace(report, results=results, notes=notes).write(self._run.folder / "report")
         if done < wanted:
             raise ModelCallError(
