@@ -47,7 +47,8 @@ class FoundationSettings:
     Attributes:
         fusion, other_scale: whether micro scores take over the image branch, and what the rest of
             that branch is then multiplied by. Without `micro_scores`, only the latter applies.
-        targets, mass_targets: how many entities paths are decoded to, by logit and by mass.
+        targets, mass_targets: how many entities paths are decoded to: of each leading hit by
+            logit, and in all by mass.
     """
 
     weigh_seeds: bool = True

@@ -7,9 +7,11 @@ import numpy as np
 from gfmrag.gnn.passes import Scored
 from gfmrag.graph.entities import EQUIVALENT, Adjacency, Seeds
 from gfmrag.graph.paths import Trellis, decode, log_flows
-from gfmrag.graph.ragged import Array, distinct, find, top
+from gfmrag.graph.ragged import Array, distinct, find, top, top_by_group
+from gfmrag.models.word_table import word_table
 from gfmrag.records import Chain, Fact, Origin, Step
 from gfmrag.retrieve.entity_graph import MENTIONS, LinkedGraph
+from gfmrag.retrieve.question import ParsedQuestion
 from gfmrag.retrieve.routes import Walk, most_telling
 from gfmrag.settings import SearchSettings
 from gfmrag.store.store import View
@@ -18,7 +20,9 @@ from gfmrag.text.words import key_of, name_keys, split_words
 
 _HUB = 500
 """A path may start at an entity with more edges than this, but does not pass through one."""
-_LEADING_HITS = 5
+_LEADING_HITS = 4
+_RANK_DECAY = 0.85
+_FIT_WEIGHT = 6.0
 _DOCUMENTS_TRIED = 8
 
 
@@ -73,24 +77,31 @@ def decode_paths(
 class PathFinder:
     """Finds the chains of one question, given its hits by their numbers in the index."""
 
-    def __init__(self, linked: LinkedGraph, view: View, hits: Array, scores: Array) -> None:
+    def __init__(
+        self, linked: LinkedGraph, view: View, question: ParsedQuestion, hits: Array, scores: Array
+    ) -> None:
         self._graph = linked.graph
         self._numbers = linked.numbers
         self._view = view
         self._relevance = np.zeros(len(view.graph.rows))
-        self._relevance[hits[:_LEADING_HITS]] = scores[:_LEADING_HITS] / max(scores[0], 1e-9)
+        # Scores fall steeply after the document that the question names, so they are evened out.
+        shares = scores[:_LEADING_HITS] / max(scores[0], 1e-9)
+        self._relevance[hits[:_LEADING_HITS]] = shares**0.5 * _RANK_DECAY ** np.arange(len(shares))
+        self._asked = question.word_vectors[question.relational]
         self._document = cache(view.document)
         self._facts = cache(self._facts_by_ends)
         self._step = cache(self._tell)
 
     def chains(self, scored: Scored, seeds: Seeds, settings: SearchSettings) -> tuple[Chain, ...]:
-        """Targets are the hits' best entities by logit, and the best on the way there by mass."""
+        """Targets are each hit's best entities by logit, and the best on the way there by mass."""
         graph, options = self._graph, settings.foundation
         leading = np.flatnonzero((self._numbers >= 0) & (self._relevance[self._numbers] > 0))
-        held = np.setdiff1d(graph.held.take(leading)[0], seeds.entities)
-        if not len(held) or not len(seeds.entities):
+        held, owner = graph.held.take(leading)
+        fresh = find(seeds.entities, held) < 0
+        if not fresh.any() or not len(seeds.entities):
             return ()
-        wanted = held[top(scored.logits[held], options.targets)]
+        held, owner = held[fresh], owner[fresh]
+        wanted = distinct(held[top_by_group(owner, scored.logits[held], options.targets)])
         trellis, nodes, edges = decode_paths(
             graph.adjacency, scored, seeds, wanted, options.flow_temperature
         )
@@ -102,9 +113,15 @@ class PathFinder:
                 told = [self._step(edge) for edge in edges[trellis.edges(seed, target)].tolist()]
                 if told and all(told):
                     numbers, steps = zip(*filter(None, told), strict=True)
-                    log_flow = trellis.best[-1, seed, target] - doubt
+                    log_flow = trellis.best[-1, seed, target] - doubt - self._misfit(steps[-1])
                     walks.append(Walk(log_flow, frozenset(numbers), steps))
         return tuple(Chain(*each) for each in most_telling(walks, self._relevance, settings.paths))
+
+    def _misfit(self, last: Step) -> float:
+        """Logits say which documents matter, not which fact is asked for. Its relation does."""
+        relation = word_table().phrase(split_words(last.relation))
+        fit = float((self._asked @ relation).max(initial=0)) if last.quote else -0.5
+        return _FIT_WEIGHT * (1 - fit)
 
     def _tell(self, edge: int) -> tuple[int, Step] | None:
         """Return an edge as a step, with the document that states it: a hit, if any does."""

@@ -147,7 +147,9 @@ def _ranking(
     scores = np.maximum(text, image)
     # The top-k rankers leave most documents level, so the flat score breaks ties.
     best = top(scores + 1e-9 * cues.flat.hybrid, k)
-    paths = PathFinder(linked, view, best, scores[best]).chains(scored, seeds, settings)
+    paths = PathFinder(linked, view, cues.question, best, scores[best]).chains(
+        scored, seeds, settings
+    )
     branches = [
         raw[best] * ~is_picture[best],
         raw[best] * is_picture[best],
