@@ -46,7 +46,8 @@ clean:
 # the CUDA build, several gigabytes, on every Linux machine.
 .venv/dev: .venv/core
 	$(POETRY) install --no-interaction
-	$(BIN)/pip install --quiet '$(TORCH)' 'transformers>=5,<6' 'triton; sys_platform == "linux"'
+	$(BIN)/pip install --quiet '$(TORCH)' 'transformers>=5,<6' bert-score rouge-score \
+		'triton; sys_platform == "linux"'
 	@touch $@
 
 .venv/models: .venv/dev

@@ -13,7 +13,7 @@ from gfmrag.build.enrich import JOBS, Enricher
 from gfmrag.engine import Engine
 from gfmrag.errors import InputError
 from gfmrag.models.chat_model import ChatModel
-from gfmrag.readers.dataset import CORPUS, dataset_folder
+from gfmrag.readers.dataset import CORPUS, MULTIMODAL, Media, dataset_folder, read_media
 from gfmrag.readers.walk import find_sources
 from gfmrag.records import Progress, SourceReport
 from gfmrag.workflow.questions import Asked, read_asked
@@ -65,6 +65,9 @@ class Dataset:
             raise InputError(
                 f"{self.raw / CORPUS} is missing. Check dataset.root and dataset.data_name."
             )
+
+    def media(self) -> dict[str, Media]:
+        return read_media(path) if (path := self.raw / MULTIMODAL).exists() else {}
 
     def question_file(self, split: str) -> Path:
         return (self.stage1 if self.has_own_graph else self.raw) / f"{split}.json"

@@ -14,7 +14,7 @@ from gfmrag.answer.templates import Shown, Template, short_answer
 from gfmrag.errors import InputError
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Picture
-from gfmrag.readers.dataset import MULTIMODAL, Listed, Media, Text, file_name, read_media
+from gfmrag.readers.dataset import Listed, Media, Text, file_name
 from gfmrag.records import Chain, Document, Origin, Step
 from gfmrag.store.store import View
 from gfmrag.workflow.datasets import Dataset
@@ -101,7 +101,7 @@ class Answerer:
         self._folder = dataset.folder
         self._view = view
         self._caller = caller
-        self._media = read_media(path) if (path := dataset.raw / MULTIMODAL).exists() else {}
+        self._media = dataset.media()
 
     @property
     def mode(self) -> str:

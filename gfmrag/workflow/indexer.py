@@ -147,7 +147,7 @@ class KGIndexer:
                 models={**earlier, **models},
                 question_entities={text: names[text] for text in sorted(mentions)},
             )
-            stats = export(searcher.view, linked.graph, rows, mark, dataset.stage1)
+            stats = export(searcher.view, linked.graph, rows, mark, dataset)
         _LOG.info(
             "Wrote %s: %d documents, %d entities, %d triples, %d micro facts.",
             dataset.stage1,

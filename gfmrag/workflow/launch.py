@@ -38,7 +38,8 @@ class Run:
 def launch(name: str, keys: type[S], stage: Callable[[S, Run], None]) -> None:
     """Run a stage with the overrides of the command line."""
     leads = os.environ.get("RANK", "0") == "0"
-    unlisted = set(keys.unlisted())  # these are in no file, so Hydra must be told to add them
+    # These keys are in no file, so Hydra must be told to add them.
+    unlisted = {key for key in keys.unlisted() if not (CONFIGS / key).is_dir()}
     sys.argv[1:] = ["++" * (a.partition("=")[0] in unlisted) + a for a in sys.argv[1:]]
     if not leads:  # each rank would otherwise make a folder of its own, by its own clock
         overrides = [at for at, given in enumerate(sys.argv) if re.match(r"[^-].*=", given)]

@@ -11,12 +11,14 @@ from typing import Any
 import regex
 
 from gfmrag.graph.entities import EntityGraph
+from gfmrag.readers.dataset import Media
 from gfmrag.readers.files import write_json, write_text
 from gfmrag.readers.source import read_records
 from gfmrag.records import Fact
 from gfmrag.store.store import View
 from gfmrag.text.words import key_of
 from gfmrag.workflow import stage1_files as files
+from gfmrag.workflow.datasets import Dataset
 
 _NOT_KEPT = regex.compile(r"(?<=\p{L})(?:\+\+|#)(?!\w)(*SKIP)(*FAIL)|[^\p{L}\p{N}\p{M} ]")
 _CONFIDENCE = {"cell": 0.8, "model": 0.7}
@@ -33,12 +35,13 @@ def export(
     graph: EntityGraph,
     questions: Mapping[Path, Sequence[Sequence[str]]],
     mark: files.Mark,
-    folder: Path,
+    dataset: Dataset,
 ) -> dict[str, Any]:
     """Write every file, and return the statistics.
 
     `questions` gives each file of raw questions the entities of each of its rows.
     """
+    folder = dataset.stage1
     # First, so that a folder that is left half written is not taken for the truth.
     write_json(folder / files.EXPORT_MARK, mark.model_dump())
     plain, key = cache(exported), cache(key_of)
@@ -71,17 +74,18 @@ def export(
             row["question_entities"] = known(named)
             row["supporting_entities"] = [name for held in gold for name in held]
         write_json(folder / path.name, rows)
-    return _export_micro(view, micro, in_kg, folder)
+    return _export_micro(view, micro, in_kg, dataset)
 
 
 def _export_micro(
-    view: View, facts: Sequence[Fact], in_kg: Mapping[int, str], folder: Path
+    view: View, facts: Sequence[Fact], in_kg: Mapping[int, str], dataset: Dataset
 ) -> dict[str, Any]:
+    folder = dataset.stage1
     micro, keys = view.graph.micro, view.graph.macro.keys
     ends = zip(*(keys[micro.facts[end]].tolist() for end in ("head", "tail")), strict=True)
     linked = {pair: number for number, pair in enumerate(ends)}
     rows, links, inverse = {}, {}, defaultdict(list)
-    for fact, row in _micro_rows(view, facts):
+    for fact, row in _micro_rows(facts, dataset.media()):
         id_ = row["triple_id"]
         if (
             id_ not in rows
@@ -110,15 +114,15 @@ def _export_micro(
     return stats
 
 
-def _micro_rows(view: View, facts: Sequence[Fact]) -> Iterator[tuple[Fact, dict[str, Any]]]:
-    pictures = cache(lambda id_: view.document_with(id_).pictures)
+def _micro_rows(
+    facts: Sequence[Fact], media: Mapping[str, Media]
+) -> Iterator[tuple[Fact, dict[str, Any]]]:
     for fact in facts:
         head, relation, tail = map(exported, (fact.head, fact.relation, fact.tail))
         if not (head and relation and tail):
             continue
-        id_ = fact.document
-        source = f"{id_}#row{fact.cell[0]}" if fact.cell else next(iter(pictures(id_)), id_)
-        parts = id_, fact.modality, head, relation, tail, source
+        source = _source(fact, media.get(fact.document) or Media())
+        parts = fact.document, fact.modality, head, relation, tail, source
         digest = md5("|".join(parts).encode(), usedforsecurity=False).hexdigest()
         fields = "doc_id", "modality", "head", "relation", "tail", "source_ref"
         confidence = _CONFIDENCE.get(fact.origin, _CAPTION_CONFIDENCE)
@@ -130,6 +134,18 @@ def _micro_rows(view: View, facts: Sequence[Fact]) -> Iterator[tuple[Fact, dict[
                 "confidence": confidence,
             },
         )
+
+
+def _source(fact: Fact, media: Media) -> str:
+    """Return a picture's path, or a table's id and row. A fact counts rows through all tables."""
+    if not fact.cell:
+        return next((image.path for image in media.images if image.path), fact.document)
+    row = fact.cell[0]
+    for table in media.tables:
+        if row < len(table.rows):
+            return f"{table.id or fact.document}#row{row}"
+        row -= len(table.rows)
+    return fact.document
 
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:

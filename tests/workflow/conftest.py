@@ -16,12 +16,13 @@ def stage(monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", [name, *overrides])
         monkeypatch.setenv("HYDRA_FULL_ERROR", "")
         monkeypatch.delitem(sys.modules, f"gfmrag.workflow.{name}", raising=False)
-        monkeypatch.setattr(logging.root, "handlers", [])
-        status = 0
+        status, handlers, logging.root.handlers = 0, logging.root.handlers, []
         try:
             runpy.run_module(f"gfmrag.workflow.{name}", run_name="__main__")
         except SystemExit as stopped:
             status = stopped.code
+        finally:
+            logging.root.handlers = handlers
         return status, *capsys.readouterr()
 
     return run_stage

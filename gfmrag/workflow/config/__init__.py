@@ -1,0 +1,1 @@
+"""The Hydra configuration of the stages. It is a package so that Hydra can find it by name."""
