@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-import gfmrag.index
+import gfmrag.engine
 from gfmrag import EncoderMismatchError, Index, StoreError
 from gfmrag.build import pipeline, rules
 from gfmrag.store import writer
@@ -127,7 +127,7 @@ def test_newer_rules_read_the_stored_documents_again_without_embedding(
     Path("pier.csv").unlink()
     encoder.seen.clear()
     monkeypatch.setattr(pipeline, "RULES_VERSION", rules.RULES_VERSION + 1)
-    monkeypatch.setattr(gfmrag.index, "BUILD_VERSION", "next")
+    monkeypatch.setattr(gfmrag.engine, "BUILD_VERSION", "next")
     run_sql("DELETE FROM facts")
     with Index("index", encoder=encoder) as newer:
         assert [fact.tail for fact in newer.facts_in("pier.csv#1")] == ["210"]
