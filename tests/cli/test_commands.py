@@ -6,8 +6,6 @@ import sys
 
 import pytest
 
-from gfmrag.cli import progress
-
 PIER = "Who founded the firm that built Orin Pier?"
 
 
@@ -182,9 +180,9 @@ def test_no_network_on_first_use(write, tmp_path):
 )
 def test_long_work_shows_progress_on_standard_error(terminal, shown, monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
-    monkeypatch.setattr(progress, "_LOG_SECONDS", -1)
-    bars = progress.ProgressBars()
+    monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(terminal, "_LOG_SECONDS", -1)
+    bars = terminal.ProgressBars()
     bars("Embedding", 1, 4)
     bars.close()
     out, err = capsys.readouterr()
