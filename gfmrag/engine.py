@@ -46,7 +46,7 @@ class Engine:
         self.vectors = VectorStore(folder)
         self.adapted = AdaptedWeights(folder)
         self._store = Store(folder, BUILD_VERSION)
-        self._replies = ReplyStore(folder)
+        self.replies = ReplyStore(folder)
         self._encoder_url = encoder_url
         self._opening = threading.Lock()
         self._foundation: tuple[Checkpoint, FoundationScorer] | None = None
@@ -57,11 +57,11 @@ class Engine:
 
     def close(self) -> None:
         self._foundation = None
-        for part in (self._store, self._replies, self.vectors):
+        for part in (self._store, self.replies, self.vectors):
             part.close()
 
     def caller(self, model: ChatModel | None) -> Caller | None:
-        return Caller(model, self._replies) if model else None
+        return Caller(model, self.replies) if model else None
 
     def sync(
         self,

@@ -212,11 +212,15 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class Omission:
-    """A job that the model did not do for a document, which is indexed without it."""
+    """A job that the model did not do for a document, which is indexed without it.
+
+    If its picture is `unreadable`, asking again will not help.
+    """
 
     document: str
     job: str
     reason: str
+    unreadable: bool = False
 
 
 @dataclass(slots=True)

@@ -33,10 +33,11 @@ index() {
     stage stage1_index_dataset "${keys[@]}"
 }
 
-# Stage 3 is tried before the index is built, so that a wrong key or model costs no time.
-index_and_infer() {
+# Takes stage 3's keys. It is tried first, so that a wrong key or model costs no time.
+prepare_index_and_infer() {
     local keys=("${dataset[@]}" "$(key hydra.run.dir "$OUT")" "$@")
-    stage stage3_qa_inference "${keys[@]}" test.check_only=true
+    stage stage3_qa_inference "${keys[@]}" test.check_only=models
+    prepare
     index
     RANKS=${RANKS:-1} on_all_ranks stage3_qa_inference "${keys[@]}"
 }
@@ -48,5 +49,5 @@ retrieve_and_answer() {
         keys+=(final_eval.enable=true final_eval.compare_flat=true)
         keys+=(final_generation.visual_budget.enable=true)
     fi
-    index_and_infer "qa_prompt=$NAME" "${keys[@]}" "$@"
+    prepare_index_and_infer "qa_prompt=$NAME" "${keys[@]}" "$@"
 }

@@ -3,9 +3,12 @@
 NAME=mmqa
 source "$(dirname "$0")/benchmark.sh"
 
-"$PYTHON" "$SCRIPTS/prepare_mmqa_stage1.py" "${release[@]}"
-if [[ -n ${MODEL:-} ]]; then
-    "$PYTHON" "$SCRIPTS/render_tables_to_images.py" --output-dir "$DATA_ROOT/$NAME/tables" \
-        --input "$DATA_ROOT/$NAME/dataset_corpus_table.json"
-fi
+prepare() {
+    "$PYTHON" "$SCRIPTS/prepare_mmqa_stage1.py" "${release[@]}"
+    if [[ -n ${MODEL:-} ]]; then
+        "$PYTHON" "$SCRIPTS/render_tables_to_images.py" --output-dir "$DATA_ROOT/$NAME/tables" \
+            --input "$DATA_ROOT/$NAME/dataset_corpus_table.json"
+    fi
+}
+
 retrieve_and_answer dataset.split_name=dev qa_evaluator=em_f1 "$@"

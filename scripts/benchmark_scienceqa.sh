@@ -3,8 +3,10 @@
 NAME=scienceqa
 source "$(dirname "$0")/benchmark.sh"
 
-"$PYTHON" "$SCRIPTS/prepare_scienceqa_dataset.py" --scienceqa-dir "$RELEASE" \
-    --output-root "$DATA_ROOT" --data-name $NAME ${INDEX_MODEL:+--all-pictures}
+prepare() {
+    "$PYTHON" "$SCRIPTS/prepare_scienceqa_dataset.py" --scienceqa-dir "$RELEASE" \
+        --output-root "$DATA_ROOT" --data-name $NAME ${INDEX_MODEL:+--all-pictures}
+}
 
 step() {
     "$PYTHON" "$SCRIPTS/run_scienceqa_qwen3vl_eval.py" "$@" --dataset-root "$DATA_ROOT" --data-name $NAME
@@ -15,7 +17,7 @@ model=(--model-name-or-path "${MODEL:-}" --model-options "${MODEL_OPTIONS:-"{}"}
 [[ -z ${BACKEND:-} ]] || model+=(--backend "$BACKEND")
 
 [[ -z ${MODEL:-} ]] || step check "${model[@]}"
-index_and_infer test.scienceqa_export_macro_only=true "$@"
+prepare_index_and_infer test.scienceqa_export_macro_only=true "$@"
 if [[ -n ${MODEL:-} ]]; then
     step evaluate "${macro[@]}" "${model[@]}" --output-dir "$OUT"
 else

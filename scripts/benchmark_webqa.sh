@@ -3,5 +3,8 @@
 NAME=webqa
 source "$(dirname "$0")/benchmark.sh"
 
-"$PYTHON" "$SCRIPTS/prepare_webqa_stage1.py" "${release[@]}" --image-dir pictures
+prepare() {
+    "$PYTHON" "$SCRIPTS/prepare_webqa_stage1.py" "${release[@]}" --image-dir pictures
+}
+
 retrieve_and_answer dataset.split_name=val qa_evaluator=rougel_bertscore final_eval.path_select=true "$@"

@@ -9,10 +9,11 @@ from gfmrag.models.calls import Task
 from gfmrag.models.chat import Picture, Prompt
 from gfmrag.models.replies import without_reasoning
 
-_MARKED = regex.compile(r"(?i:decision|answer)(?: is\b|\W*:)\W*(?:([A-Z])\b|([a-z])\W*$)", regex.M)
-_ALONE = regex.compile(r"^\W*([A-Za-z])\W*$|^\W*([A-Z])[.):]", regex.M)
 # "A" before a word in lower case is the article, unless that word is "is" or the like.
-_LONE = regex.compile(r"(?<![\w'°])(?!A (?!is\b|and\b|or\b|because\b)\p{Ll})([A-Z])(?![\w'])")
+_LETTER = r"(?!A (?!is\b|and\b|or\b|because\b)\p{Ll})([A-Z])(?![\w'])"
+_MARKED = regex.compile(rf"(?i:decision|answer)(?: is\b|\W*:)\W*(?:{_LETTER}|([a-z])\W*$)", regex.M)
+_ALONE = regex.compile(r"^\W*([A-Za-z])\W*$|^\W*([A-Z])[.):]", regex.M)
+_LONE = regex.compile(rf"(?<![\w'°]){_LETTER}")
 _JUDGE = """\
 Two students answered this question differently. Work out which choice is right; it need not be \
 one of theirs. End with a line of the form "Final Decision: X", where X is its letter.

@@ -26,11 +26,15 @@ Label = tuple[int, str, int]
 
 @dataclass(slots=True)
 class Enricher:
-    """Runs `jobs` through `caller`, except on passages whose triples are `imported`."""
+    """Runs `jobs` through `caller`, except on passages whose triples are `imported`.
+
+    Of what was read in a document earlier, only the results of the jobs in `keep` stay.
+    """
 
     caller: Caller | None = None
     jobs: Collection[str] = JOBS
     imported: Imported | None = None
+    keep: Collection[str] = JOBS
 
     def __post_init__(self) -> None:
         if not self.jobs or not set(self.jobs) <= set(JOBS):
@@ -58,7 +62,9 @@ class Enricher:
         for label in labels:
             by_document.setdefault(label[0], {}).setdefault(label[1], []).append(results[label])
         return [
-            self._combine(document, _kept(document, earlier(document)), by_document.get(at, {}))
+            self._combine(
+                document, self._wanted(_kept(document, earlier(document))), by_document.get(at, {})
+            )
             for at, document in enumerate(documents)
         ]
 
@@ -92,6 +98,15 @@ class Enricher:
         message = "; ".join(f"{what}: {count:,}" for what, count in left_out.items() if count)
         return (
             [SourceReport(str(imported.path), "skipped", message=f"{message}.")] if message else []
+        )
+
+    def _wanted(self, reading: Reading) -> Reading:
+        if PASSAGES not in self.keep:
+            reading = replace(reading, origin="model", names=(), triples=())
+        caption = reading.caption * (CAPTIONS in self.keep)
+        seen = reading.seen * (PICTURE_FACTS in self.keep)
+        return replace(
+            reading, caption=caption, seen=seen, pixels=reading.pixels * bool(caption or seen)
         )
 
     def _labels(self, documents: Sequence[Document]) -> Iterator[Label]:
@@ -135,7 +150,9 @@ class Enricher:
         for job, outcomes in jobs.items():
             parts = [outcome for outcome in outcomes if isinstance(outcome, Reading)]
             if failed := [e for e in outcomes if isinstance(e, CallError | InputError)]:
-                omissions.append(Omission(document.id, job, str(failed[0])))
+                omissions.append(
+                    Omission(document.id, job, str(failed[0]), isinstance(failed[0], InputError))
+                )
             elif job == PASSAGES:
                 names = tuple(dict.fromkeys(name for part in parts for name in part.names))
                 triples = tuple(dict.fromkeys(t for part in parts for t in part.triples))

@@ -78,7 +78,7 @@ class FoundationScorer:
         self.embedder = Embedder(embedder)
         check_vector_size(self.embedder, loaded.network.shape.vector_size, self.name)
         self._network = loaded.network.to("cuda" if torch.cuda.is_available() else "cpu")
-        self._digest = loaded.digest
+        self.digest = loaded.digest
         self._choice = choice
         self._vectors = vectors
         self._progress = progress
@@ -118,7 +118,7 @@ class FoundationScorer:
 
         if network.device.type != "cpu":
             return BatchPass(network, adjacency, relations())
-        inputs = blake2b(self.embedder.settings.key(self._digest), digest_size=12)
+        inputs = blake2b(self.embedder.settings.key(self.digest), digest_size=12)
         for array in (adjacency.starts, graph.triples, graph.relations.packed.values):
             inputs.update(array.tobytes())
         seedless = view.derived.get(

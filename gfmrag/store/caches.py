@@ -46,6 +46,10 @@ class _Cache(Generic[T]):
             with self._transaction("IMMEDIATE") as connection:
                 connection.executemany(f"REPLACE INTO {self._table} VALUES (?, ?)", values.items())
 
+    def clear(self) -> None:
+        self.close()
+        self._path.unlink(missing_ok=True)
+
     def close(self) -> None:
         with self._lock:
             if self._connection:

@@ -64,6 +64,11 @@ class View:
     def linking(self) -> Linking:
         return read_linking(self._connection)
 
+    def has_readings(self) -> bool:
+        """Tell whether any document has something from a model or an import."""
+        query = "SELECT 1 FROM documents JOIN live ON document = row WHERE read_from NOT NULL"
+        return bool(self._connection.execute(query).fetchone())
+
     def holds(self, name: str) -> bool:
         """Tell whether a document has this id, or a source this name."""
         query = "SELECT 1 FROM live WHERE id = ?1 UNION ALL SELECT 1 FROM sources WHERE name = ?1"

@@ -109,15 +109,16 @@ class Dataset:
         jobs: Collection[str] = JOBS,
         linker: str | None = None,
         without_micro: tuple[str, ...] | None = None,
+        keep: Collection[str] = JOBS,
     ) -> list[SourceReport]:
         """Bring the index in line with the raw files, and with the dataset's own graph if any.
 
-        What models have read in the documents is kept.
+        What models have read in the documents is kept, for the jobs in `keep`.
         """
         found = find_sources([self.folder], engine.folder)
         found.reports.clear()  # other files lie beside a dataset as a matter of course
         imported = read_readings(self.stage1) if self.has_own_graph else None
-        enricher = Enricher(engine.caller(model), jobs, imported)
+        enricher = Enricher(engine.caller(model), jobs, imported, keep)
         reports = engine.sync(found, enricher, linker, without_micro)
         for report in reports:
             if report.status == "failed":

@@ -1,12 +1,9 @@
 """Stage 3's final answers: from the retrieved documents, their pictures and the path."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
-
-from pydantic import BaseModel, Field
 
 from gfmrag.answer.context import tell
 from gfmrag.answer.generate import read_choice, selection_prompt
@@ -14,68 +11,17 @@ from gfmrag.answer.templates import Shown, Template, short_answer
 from gfmrag.errors import InputError
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Picture
-from gfmrag.readers.dataset import Listed, Media, Text, file_name
-from gfmrag.records import Chain, Document, Origin, Step
+from gfmrag.readers.dataset import Media, file_name
+from gfmrag.records import Document
 from gfmrag.store.store import View
 from gfmrag.workflow.datasets import Dataset
+from gfmrag.workflow.prediction_file import Prediction
 from gfmrag.workflow.row_file import Row
 from gfmrag.workflow.stage3_keys import Stage3
 
 _NO_PATH = "No chain between the documents was found."
 
 _LOG = logging.getLogger(__name__)
-
-
-class _Link(BaseModel, extra="allow"):
-    doc_a: Text
-    doc_b: Text
-
-
-class Retrieved(BaseModel):
-    id: Text = Field(alias="title")
-    score: float = 0.0
-    path_relation_global_links: Listed[_Link] = []
-
-
-class _Step(BaseModel):
-    from_: str = Field(alias="from")
-    relation: str
-    to: str
-    document: str
-    origin: Origin
-    quote: str | None
-    source: str
-    place: str | None
-    reverse: bool
-
-
-class _Path(BaseModel):
-    score: float
-    steps: list[_Step]
-
-
-class Prediction(BaseModel):
-    """A row of prediction.jsonl. DualG-MRAG's own have no `paths` and no `quotation`."""
-
-    id: int | str
-    question: str
-    answer: Any = ""
-    answer_aliases: Listed[Text] = []
-    supporting_facts: Listed[Text] = []
-    response: Text = ""
-    retrieved_docs: list[Retrieved]
-    paths: Listed[_Path] = []
-    quotation: str | None = None
-
-    @property
-    def answers(self) -> list[str]:
-        given = self.answer if isinstance(self.answer, list) else [self.answer]
-        return [str(each) for each in (*given, *self.answer_aliases) if each not in (None, "")]
-
-    def recall(self, k: int) -> float:
-        """Return the share of the gold documents among the first k, in any case; 0 with none."""
-        gold = {id_.lower() for id_ in self.supporting_facts}
-        return len(gold & {d.id.lower() for d in self.retrieved_docs[:k]}) / max(len(gold), 1)
 
 
 @dataclass(slots=True)
@@ -87,6 +33,7 @@ class _Draft:
     shown: list[Shown]
     path: str
     selects: bool
+    unread: int = 0
     files: list[str] = field(default_factory=list)
     replies: dict[bool, str | CallError] = field(default_factory=dict)
 
@@ -129,6 +76,12 @@ class Answerer:
             else:
                 yield self._row(draft, first)
 
+    def is_current(self, row: Row | None, prediction: Prediction) -> bool:
+        """Tell whether an earlier row answers just this prediction."""
+        fresh = self._row(self._draft(prediction), "")
+        same = fresh.keys() - {"response", "pred_answer", "final_context_images", "unread_images"}
+        return row is not None and all(row.get(name) == fresh[name] for name in same)
+
     def _draft(self, prediction: Prediction) -> _Draft:
         retrieved = prediction.retrieved_docs[: self._keys.top_k]
         documents = [self._view.document_with(each.id) for each in retrieved]
@@ -141,11 +94,14 @@ class Answerer:
 
     def _path(self, prediction: Prediction, shown: dict[str, Shown]) -> str:
         labels = {id_: f"({each.alias})" for id_, each in shown.items()}
-        chains = [Chain(p.score, tuple(Step(**dict(s)) for s in p.steps)) for p in prediction.paths]
-        told = [tell(chain, labels) for chain in chains if labels.keys() >= {*chain.documents}]
+        told = [
+            tell(chain, labels)
+            for chain in prediction.chains
+            if labels.keys() >= {*chain.documents}
+        ]
         pairs = [
             " is linked to ".join(f"{shown[id_].title} {labels[id_]}" for id_ in (k.doc_a, k.doc_b))
-            for k in _links(prediction)
+            for k in prediction.links
             if k.doc_a in shown and k.doc_b in shown
         ]
         return "\n\n".join((told or pairs)[: self._keys.max_path_links])
@@ -160,6 +116,7 @@ class Answerer:
                     draft.files.append(str(file))
                 except InputError as error:
                     _LOG.warning("%s", error)
+                    draft.unread += 1
         for guided in (True, False)[: 1 + draft.selects]:
             path = (draft.path or _NO_PATH) * guided
             slots = {"question": draft.prediction.question, "viterbi_path_string": path}
@@ -172,8 +129,8 @@ class Answerer:
         """Yield the document's pictures, and any drawings of its tables. URLs are not fetched."""
         keys, media = self._generation, self._media.get(document.id, Media())
         if keys.pictures_root:
-            given = (keys.pictures_root / file_name(image.path) for image in media.images)
-            yield from (path.resolve() for path in given if path.is_file())
+            names = (file_name(image.path) for image in media.images if image.path)
+            yield from ((keys.pictures_root / name).resolve() for name in names)
         else:
             yield from map(Path, document.pictures)
         for table in media.tables:
@@ -203,7 +160,7 @@ class Answerer:
     def _row(self, draft: _Draft, response: str) -> Row:
         prediction = draft.prediction
         documents = zip(draft.shown, prediction.retrieved_docs, strict=False)
-        used = _links(prediction)[: self._keys.max_path_links * bool(draft.path)]
+        used = prediction.links[: self._keys.max_path_links * bool(draft.path)]
         return {
             **prediction.model_dump(
                 include={"id", "question", "answer_aliases", "supporting_facts"}
@@ -215,12 +172,9 @@ class Answerer:
             "path_links_used": [link.model_dump() for link in used],
             "prompt_mode": self.mode,
             "final_context_images": draft.files,
+            "unread_images": draft.unread,
             "response": response,
             "pred_answer": short_answer(response),
             "r2": prediction.recall(2),
             "r5": prediction.recall(5),
         }
-
-
-def _links(prediction: Prediction) -> Sequence[_Link]:
-    return next((each.path_relation_global_links for each in prediction.retrieved_docs), [])

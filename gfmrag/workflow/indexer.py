@@ -22,7 +22,7 @@ from gfmrag.workflow.keys import parse
 from gfmrag.workflow.model_keys import Models
 from gfmrag.workflow.questions import linked_names
 from gfmrag.workflow.stage1_export import export
-from gfmrag.workflow.stage1_files import Mark, read_mark
+from gfmrag.workflow.stage1_files import Mark
 from gfmrag.workflow.stage1_keys import Extractor, GraphKeys, QuestionKeys
 
 _LOG = logging.getLogger(__name__)
@@ -59,6 +59,7 @@ class KGIndexer:
     def index_data(self, dataset_cfg: Any) -> None:
         """Index the dataset `data_name` in `root`. What a model failed to do is raised at the end.
 
+        The index then holds nothing from models that the keys do not name.
         A stage-1 folder that another program made is imported, and left as it is.
         """
         dataset, keys = Dataset.of(dataset_cfg), self.kg_constructor.keys
@@ -81,10 +82,14 @@ class KGIndexer:
 
         work = [(reader, [PASSAGES, *seen * (vision is reader)]), (vision, seen)]
         with dataset.alone(), dataset.engine(self.progress, keys.encoder) as engine:
-            failures = []
+            if keys.force or self.qa_constructor.keys.force:
+                engine.replies.clear()
+            failures, keep = [], [PASSAGES] * bool(reader) + seen * bool(vision)
             for model, jobs in work[: 1 + bool(vision and vision is not reader)]:
-                for report in dataset.sync(engine, model, jobs, linker, keys.without_micro):
-                    failures += [f"{o.job} for {o.document}: {o.reason}" for o in report.omissions]
+                reports = dataset.sync(engine, model, jobs, linker, keys.without_micro, keep)
+                for each in (omission for report in reports for omission in report.omissions):
+                    _LOG.warning("Missing %s for %s: %s", each.job, each.document, each.reason)
+                    failures += [each.document] * (not each.unreadable)
             if extractor.require_vlm_triples:
                 _require_picture_facts(engine)
             if dataset.has_own_graph:
@@ -95,8 +100,6 @@ class KGIndexer:
                 used = {"passages": reader, "pictures": vision, "question names": namer}
                 names = {step: str(model.name) for step, model in used.items() if model}
                 self._export(engine, dataset, asked, mentions, names)
-        for failure in failures:
-            _LOG.warning("Missing %s", failure)
         if failures:
             raise ModelCallError(
                 f"{len(failures):,} calls failed, and the index lacks their parts. The log names "
@@ -119,7 +122,8 @@ class KGIndexer:
             outcomes = caller.many((text, names_task(text)) for text in texts)
             for done, (text, names) in enumerate(outcomes, 1):
                 if isinstance(names, CallError):
-                    failures.append(f"names for the question {text!r}: {names}")
+                    _LOG.warning("Missing names for the question %r: %s", text, names)
+                    failures.append(text)
                 elif names:
                     mentions[text] = names
                 self.progress("Asking the model", done, len(texts))
@@ -140,11 +144,8 @@ class KGIndexer:
                 names[text] = linked_names(searcher, linked, mentions.get(text, [text]))
                 self.progress("Linking questions", len(names), len(texts))
             rows = {path: [names[text] for text in each] for path, each in asked.items()}
-            # What a model read in the documents outlives the run that named it.
-            earlier = read_mark(dataset.stage1).models
-            earlier.pop("question names", None)
             mark = Mark(
-                models={**earlier, **models},
+                models=dict(models),
                 question_entities={text: names[text] for text in sorted(mentions)},
             )
             stats = export(searcher.view, linked.graph, rows, mark, dataset)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from gfmrag.errors import InputError, UsageError
 from gfmrag.models.embedder import EmbedderSettings
 from gfmrag.readers.source import read_text
+from gfmrag.settings import RANKERS
 
 S = TypeVar("S", bound="Section")
 
@@ -58,6 +59,11 @@ class Section(BaseModel):
                 raise ValueError(f"{key} cannot be changed from {value}. {instead}")
         aliases = {field.alias for field in cls.model_fields.values()}
         dropped = {"_target_", *cls.HARMLESS, *cls.FIXED} - aliases
+        target = str(given.get("_target_", "gfmrag."))
+        if "_target_" in dropped and not target.startswith("gfmrag."):
+            raise ValueError(
+                f"{target} is not provided, and is never imported. Leave _target_ out."
+            )
         return {key: value for key, value in given.items() if key not in dropped}
 
 
@@ -146,6 +152,10 @@ class TextModel(Section):
 class DocRanker(Section):
     target: str = Field(default="IDFWeightedTopKRanker", alias="_target_")
     top_k: Count | None = None
+
+    @property
+    def is_default(self) -> bool:
+        return self.name == "idf_topk" and self.top_k in (None, RANKERS[self.name])
 
     @property
     def name(self) -> str:

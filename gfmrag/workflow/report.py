@@ -57,7 +57,9 @@ class Report:
 def index_models(dataset: Dataset, view: View) -> dict[str, str]:
     """Name what built the index."""
     linker = view.linking().linker or "rules"
-    readers = read_mark(dataset.stage1).models or {"extraction": "rules"}
+    readers = read_mark(dataset.stage1).models or {
+        "extraction": "rules" + ", and an unnamed model or import" * view.has_readings()
+    }
     if dataset.has_own_graph:
         readers = {"extraction": f"imported from {dataset.stage1}"}
     return {"encoder": view.spaces().get(PASSAGES, "none"), **readers, "name linking": linker}

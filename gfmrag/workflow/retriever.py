@@ -57,6 +57,12 @@ class GFMRetriever:
                 keys.text_emb_model or TextModel(),
             )
             self._scorer = load_scorer(own.model_path, ranker, text_model, dataset, engine)
+            tuned = namer or text_model.settings() or not (ranker.is_default and self._weigh_seeds)
+            if tuned and isinstance(self._scorer, str):
+                raise UsageError(
+                    "ner_model, text_emb_model, doc_ranker and init_entities_weight are for a "
+                    "checkpoint. Leave them out, or set graph_retriever.model_path."
+                )
             with dataset.alone():
                 dataset.sync(engine)
             stack.pop_all()

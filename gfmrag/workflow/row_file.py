@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,12 @@ class RowFile:
     """`rows` holds what is in the file, by id.
 
     `settings` are all that the rows depend on. They are kept beside the file, so that rows of
-    different runs are never mixed.
+    different runs are never mixed. With `adopt`, rows from another program are taken on trust.
     """
 
-    def __init__(self, path: Path, settings: Any = None, key: str = "id") -> None:
+    def __init__(
+        self, path: Path, settings: Any = None, key: str = "id", adopt: bool = False
+    ) -> None:
         self.path = path
         self.rows: dict[str, Row] = {}
         self._key = key
@@ -34,6 +37,8 @@ class RowFile:
                         f"Line {number} of {path} is not a row with {key!r}. Move the file away."
                     ) from error
         if settings is not None:
+            if not adopt:
+                check_own(path)
             self._check(json.loads(json.dumps(settings, default=str)))
         self.arrange(())
 
@@ -51,14 +56,23 @@ class RowFile:
         return list(chosen.values())
 
     def _check(self, settings: Mapping[str, Any]) -> None:
-        if self.rows:
-            earlier = settings_of(self.path)
-            if changed := [name for name in settings if earlier.get(name) != settings[name]]:
+        if self.rows and (earlier := settings_of(self.path)):
+            changed = [name for name in settings if earlier.get(name) != settings[name]]
+            if changed:
                 raise UsageError(
                     f"{self.path} holds rows that were made with another {changed[0]}. Give the "
                     "same to resume; or to start anew, delete the file or write to another place."
                 )
         write_json(_note(self.path), settings)
+
+
+def check_own(path: Path) -> None:
+    if path.is_dir() or (path.exists() and path.stat().st_size and not settings_of(path)):
+        raise UsageError(f"{path} exists, and is not a file that this stage began. Name another.")
+
+
+def digest(value: Any) -> str:
+    return blake2b(json.dumps(value, default=str).encode(), digest_size=16).hexdigest()
 
 
 def settings_of(path: Path) -> dict[str, Any]:

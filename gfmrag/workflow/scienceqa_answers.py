@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from gfmrag.evaluate.releases.scienceqa import MAIN_PICTURE, Problem
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Picture
 from gfmrag.readers.dataset import Text
-from gfmrag.workflow.questions import Asked, QuestionImage
+from gfmrag.workflow.questions import Asked
 from gfmrag.workflow.row_file import Row
 from gfmrag.workflow.scienceqa_ranking import base
 
@@ -23,7 +23,7 @@ _LOG = logging.getLogger(__name__)
 
 class Merged(Asked):
     top1_doc_id: str | None = None
-    top1_doc_content: Text = ""
+    top1_doc_content: Text
 
 
 class Answered(Asked):
@@ -140,20 +140,26 @@ class Examiner:
             "final_is_correct": index == rag.answer,
         }
 
+    def check_pictures(self, rows: Iterable[Asked]) -> None:
+        paths = [path for row in rows for path in self._paths(row)]
+        if paths and not any(Path(path).is_file() for path in paths):
+            raise InputError(
+                f"None of the questions' pictures, such as {paths[0]}, is there. Give the folder "
+                "that holds SPLIT/ID/image.png as --image-root."
+            )
+
+    def _paths(self, row: Asked) -> list[str]:
+        images, problem, root = row.question_images, self.problems.get(row.key), self.image_root
+        if not images and root and problem and problem.image:  # the original's answers list none
+            return [str(root / problem.split / row.key / MAIN_PICTURE)]
+        return [str(root / each.relative_path) if root else each.absolute_path for each in images]
+
     def _pictures(self, row: Asked) -> tuple[dict[str, Picture], list[str]]:
         """Return the question's pictures by path, and the paths of those that cannot be read."""
-        images, problem = row.question_images, self.problems.get(row.key)
-        if not images and problem and problem.image:  # DualG-MRAG's answer rows do not list them
-            relative = f"{problem.split}/{row.key}/{MAIN_PICTURE}"
-            images = [QuestionImage(filename=MAIN_PICTURE, relative_path=relative)]
         found, missing = {}, []
-        for image in images:
-            root = self.image_root
-            path = str(root / image.relative_path) if root else image.absolute_path
+        for path in self._paths(row):
             try:
-                found[path] = Picture.load(
-                    path or image.relative_path, self.caller.model.picture_side
-                )
+                found[path] = Picture.load(path, self.caller.model.picture_side)
             except InputError as error:
                 _LOG.warning("Question %s goes without a picture. %s", row.id, error)
                 missing.append(path)
@@ -161,16 +167,19 @@ class Examiner:
 
 
 def answer_summary(rows: Sequence[Row]) -> Row:
+    rows = _labelled(rows)
     return accuracy([row["is_correct"] for row in rows]) | by_bucket(rows, "is_correct")
 
 
 def judge_summary(rows: Sequence[Row]) -> Row:
+    every, rows = rows, _labelled(rows)
+
     def share(*marks: str) -> float:
         return float(accuracy([any(row[mark] for mark in marks) for row in rows])["accuracy"])
 
-    sources = Counter(row["final_source"] for row in rows)
+    sources = Counter(row["final_source"] for row in every)
     return {
-        "total": len(rows),
+        "total": len(every),
         **{f"{name}_accuracy": share(f"{name}_is_correct") for name in ("direct", "rag", "final")},
         "oracle_or_accuracy": share("direct_is_correct", "rag_is_correct"),
         "judge_done_count": sum(row["needs_judge"] for row in rows),
@@ -178,3 +187,7 @@ def judge_summary(rows: Sequence[Row]) -> Row:
         "final_source_counts": dict(sources),
         **by_bucket(rows, "final_is_correct"),
     }
+
+
+def _labelled(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if row["answer_letter"]]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +10,7 @@ from gfmrag.errors import InputError, ModelCallError
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.readers.dataset import validated
 from gfmrag.readers.files import write_json
-from gfmrag.readers.source import read_records
+from gfmrag.readers.source import read_records, read_text
 from gfmrag.records import Progress
 from gfmrag.settings import ActivationSettings
 from gfmrag.workflow import scienceqa_ranking as ranking
@@ -19,7 +18,7 @@ from gfmrag.workflow.datasets import Dataset
 from gfmrag.workflow.predictions import parse_patterns
 from gfmrag.workflow.questions import Asked
 from gfmrag.workflow.report import OURS, Report, index_models
-from gfmrag.workflow.row_file import Row, RowFile, settings_of, write_rows
+from gfmrag.workflow.row_file import Row, RowFile, digest, settings_of, write_rows
 from gfmrag.workflow.scienceqa_answers import (
     Answered,
     Examiner,
@@ -81,7 +80,10 @@ def micro_score(
 def merge(
     dataset: Dataset, macro: Path, micro: Path, output: Path, k: int, progress: Progress
 ) -> tuple[Row, Report]:
-    by_macro, by_micro = read_rows(ranking.Ranked, macro), read_rows(ranking.Ranked, micro)
+    by_macro, by_micro = (
+        read_rows(ranking.MacroScores, macro),
+        read_rows(ranking.MicroScores, micro),
+    )
     skills = {each.key: each.skill for each in dataset.test_questions()}
     asked = [row.model_copy(update={"skill": skills.get(key, "")}) for key, row in by_macro.items()]
     with dataset.searchable(progress) as engine, engine.searcher() as searcher:
@@ -111,6 +113,7 @@ def answer(
 ) -> Row:
     """`about` goes into the summary."""
     asked = read_rows(Merged, source)
+    examiner.check_pictures(asked.values())
     settings = {"prompt": repr(template), "zeroshot": zeroshot, "input": _digest(source)}
     file = RowFile(output, settings | _of_model(examiner))
     waiting = [row for key, row in asked.items() if key not in file.rows]
@@ -135,9 +138,12 @@ def judge(
     direct, rag = (read_rows(Answered, path) for path in sources)
     if not (pairs := {key: (direct[key], rag[key]) for key in direct if key in rag}):
         raise InputError(f"{sources[0]} and {sources[1]} share no question. Check the paths.")
+    examiner.check_pictures(pair[1] for pair in pairs.values())
     if not limits.resume:
         outputs[0].unlink(missing_ok=True)
-    file = RowFile(outputs[0], {"input": [*map(_digest, sources)]} | _of_model(examiner))
+    file = RowFile(
+        outputs[0], {"input": [*map(_digest, sources)]} | _of_model(examiner), adopt=True
+    )
     skipped = len(pairs.keys() & file.rows.keys())
     differing = [key for key, (one, other) in pairs.items() if one.index != other.index]
     agreed = [key for key in pairs.keys() - differing if key not in file.rows]
@@ -186,11 +192,17 @@ def _check_finished(failed: int) -> None:
 
 
 def _of_model(examiner: Examiner) -> Row:
-    return {"model": examiner.caller.model.name, "limit on tokens": examiner.max_tokens}
+    model = examiner.caller.model
+    pictures = examiner.image_root, model.picture_side
+    return {
+        "model": model.name,
+        "limit on tokens": examiner.max_tokens,
+        "picture setting": pictures,
+    }
 
 
 def _digest(path: Path) -> str:
-    return blake2b(path.read_bytes()).hexdigest()
+    return digest(read_text(path))
 
 
 def _scorer_of(macro: Path) -> str:

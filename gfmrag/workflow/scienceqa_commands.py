@@ -22,7 +22,7 @@ from gfmrag.workflow.questions import read_asked
 from gfmrag.workflow.report import OURS
 from gfmrag.workflow.row_file import Row
 from gfmrag.workflow.scienceqa_answers import Examiner
-from gfmrag.workflow.scienceqa_ranking import Ranked
+from gfmrag.workflow.scienceqa_ranking import MacroScores
 from gfmrag.workflow.stage1_files import MICRO_KG
 from gfmrag.workflow.stage3_keys import MicroMatcher, PatternActivation, QaPrompt
 
@@ -72,7 +72,7 @@ def _evaluate(given: Namespace) -> Row:
         folder / f"scienceqa_{name}.jsonl"
         for name in ("micro_scores", "merged", "direct_answers", "rag_answers", "judge")
     )
-    wanted = chain.read_rows(Ranked, given.macro_jsonl)
+    wanted = chain.read_rows(MacroScores, given.macro_jsonl)
     asked = [each for each in dataset.test_questions() if each.key in wanted]
     if not asked:
         raise InputError(f"{given.macro_jsonl} has no question of {dataset.folder}. Check both.")

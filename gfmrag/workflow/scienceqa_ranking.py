@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from gfmrag.answer.choices import letter_of, lettered
 from gfmrag.models.word_table import word_table
-from gfmrag.readers.dataset import Listed, Text
+from gfmrag.readers.dataset import Text
 from gfmrag.records import Triple
 from gfmrag.retrieve.activation import Activation, Activator
 from gfmrag.retrieve.patterns import is_wildcard, parse_patterns
@@ -34,11 +34,12 @@ class _Scored(BaseModel):
     score: float
 
 
-class Ranked(Asked):
-    """A row of the macro or the micro scores."""
+class MacroScores(Asked):
+    macro_ranking: list[_Scored]
 
-    macro_ranking: Listed[_Scored] = []
-    micro_ranking: Listed[_Scored] = []
+
+class MicroScores(Asked):
+    micro_ranking: list[_Scored]
 
 
 def base(asked: Asked) -> Row:
@@ -108,7 +109,7 @@ def micro_rows(
         )
 
 
-def merged_row(macro: Ranked, micro: Ranked | None, view: View, k: int) -> Row:
+def merged_row(macro: MacroScores, micro: MicroScores | None, view: View, k: int) -> Row:
     """Micro scores count only for a question with a picture or a caption."""
     has_image = bool(macro.question_images or macro.question_image_captions)
     micro_ranking = micro.micro_ranking if micro else []

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from gfmrag.evaluate.answers import answer_scores
 from gfmrag.evaluate.recall import CUTOFFS
 from gfmrag.evaluate.similarity import SimilarityScorer
-from gfmrag.workflow.final_answers import Prediction
 from gfmrag.workflow.keys import named
+from gfmrag.workflow.prediction_file import Prediction
 from gfmrag.workflow.report import means
 from gfmrag.workflow.stage3_keys import QaEvaluator
 

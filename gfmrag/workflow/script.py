@@ -16,6 +16,8 @@ def run_script(
 ) -> None:
     """Do the work, and print its summary as one line of JSON."""
     given = parser.parse_args(arguments)
+    if getattr(given, "ids", None) and not given.release:
+        parser.error("--ids chooses from a release. Give --release too.")
     with reporting_errors():
         print(json.dumps(work(given), default=str))
 

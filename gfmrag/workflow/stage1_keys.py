@@ -56,7 +56,7 @@ class Extractor(Section):
 class GraphKeys(Section):
     """`kg_constructor`. A vision model writes captions unless that is switched off."""
 
-    HARMLESS = ("root", "force", "ner_model", "macro_image_desc_use_cache")
+    HARMLESS = ("root", "ner_model", "macro_image_desc_use_cache")
     FIXED: ClassVar[Fixed] = {
         "add_title": (True, "A passage is always read with its title."),
         "threshold": (0.8, _LINKS),
@@ -77,6 +77,7 @@ class GraphKeys(Section):
     multimodal_extractor: Extractor | None = None
     serving: Serving = Serving()
     encoder: str | None = None
+    force: bool = False
     num_processes: Count = 4
     cosine_sim_edges: bool = True
     enable_multimodal: bool = True
@@ -93,8 +94,9 @@ class GraphKeys(Section):
 class QuestionKeys(Section):
     """`qa_constructor`. A model's names are looked up in the index, so it needs no linker."""
 
-    HARMLESS = ("root", "force", "el_model", "num_processes")
+    HARMLESS = ("root", "el_model", "num_processes")
 
+    force: bool = False
     ner_model: TextExtractor | None = None
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -55,7 +55,6 @@ class MicroMatcher(Section):
 class PatternActivation(Section):
     HARMLESS = ("debug_first_n", "debug_include_query")
     FIXED: ClassVar[Fixed] = {
-        "min_match_score": (0.0, "Use max_match_score."),
         "node_anchor_source": ("question_entities", _ANCHORS),
         "node_doc_anchor_min_tokens": (1, "Use node_doc_anchor_min_chars."),
         "node_doc_include_tail_nodes": (False, _ANCHORS),
@@ -65,7 +64,9 @@ class PatternActivation(Section):
 
     enable: bool = False
     micro_match_topk: Count = 20
-    max_match_score: Amount = 10.0
+    max_match_score: Amount | None = 10.0
+    min_match_score: Amount = 0.0
+    """The limit where `max_match_score` is null."""
     node_doc_score_enable: bool = True
     node_doc_weight: Amount = 1.0
     node_doc_match_topk: Count = 30
@@ -78,7 +79,7 @@ class PatternActivation(Section):
             relation_candidates=matcher.relation_sim_topk,
             matches_per_part=min(matcher.final_topk, self.micro_match_topk),
             matches=self.micro_match_topk,
-            max_cost=self.max_match_score,
+            max_cost=self.min_match_score if self.max_match_score is None else self.max_match_score,
             relation_gate=matcher.relation_gate_node_threshold,
             reverse_penalty=matcher.reverse_edge_penalty,
             boost_nodes=self.node_doc_match_topk * self.node_doc_score_enable,
@@ -148,12 +149,14 @@ class GraphRetriever(Section):
 
 
 class _Test(Section):
-    FIXED: ClassVar[Fixed] = {"retrieved_result_path": (None, _REUSE)}
-    HARMLESS = ("save_retrieval",)
+    FIXED: ClassVar[Fixed] = {
+        "retrieved_result_path": (None, _REUSE),
+        "save_retrieval": (False, _REUSE),
+    }
 
     top_k: Count
     limit: Count | None
-    check_only: bool
+    check_only: bool | Literal["models"]
     retrieval_batch_size: Count
     n_threads: Count
     save_top_k_entity: Count
@@ -245,7 +248,8 @@ class Stage3(Section):
         """Return the keys that were changed and that only a checkpoint has any use for."""
         paths, usual = self.path_relation, FoundationSettings()
         changed = {
-            "doc_ranker": (self.doc_ranker.name, self.doc_ranker.top_k) != ("idf_topk", 20),
+            "doc_ranker": not self.doc_ranker.is_default,
+            "text_emb_model": bool(self.text_emb_model.settings()),
             "image_fusion": self.image_fusion != ImageFusion(),
             "test.init_entities_weight": not self.test.init_entities_weight,
             "path_relation.target_score_topk": paths.target_score_topk != usual.targets,

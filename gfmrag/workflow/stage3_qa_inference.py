@@ -11,32 +11,39 @@ from typing import Any
 from gfmrag.answer.budget import select
 from gfmrag.engine import Engine
 from gfmrag.errors import InputError, ModelCallError, UsageError
-from gfmrag.readers.dataset import validated
 from gfmrag.readers.files import write_json
-from gfmrag.readers.source import read_records
 from gfmrag.retrieve.searcher import SCORERS, Scorer, Searcher
 from gfmrag.workflow import scienceqa_ranking as scienceqa
 from gfmrag.workflow import visual_budget
 from gfmrag.workflow.datasets import Dataset
-from gfmrag.workflow.final_answers import Answerer, Prediction, Retrieved
+from gfmrag.workflow.final_answers import Answerer
 from gfmrag.workflow.launch import Run, launch
 from gfmrag.workflow.model_keys import Models
+from gfmrag.workflow.prediction_file import Prediction, Retrieved, read_predictions
 from gfmrag.workflow.predictions import Job, Predictor, parse_patterns, with_responses
 from gfmrag.workflow.ranks import join_ranks
 from gfmrag.workflow.report import FLAT, OURS, Report, index_models, means
 from gfmrag.workflow.retrieved import SPARE_HITS, load_scorer
-from gfmrag.workflow.row_file import Row, RowFile
+from gfmrag.workflow.row_file import Row, RowFile, check_own, digest
 from gfmrag.workflow.scoring import answer_in, load_evaluator, recalls
 from gfmrag.workflow.stage3_keys import Stage3
 
 _PAPER_BUDGETS = "webqa_test_qwen3vl_scores.jsonl"
-_EXPECTED = 'rows with "id", "question" and "retrieved_docs"'
 _RETRIEVAL_KEYS: dict[str, Any] = {
     **dict.fromkeys(("graph_retriever", "text_emb_model", "doc_ranker", "micro_matcher"), True),
     **dict.fromkeys(("pattern_activation", "image_fusion", "path_relation", "qa_prompt"), True),
     "llm": {"model_name_or_path"},
     "test": {"top_k", "init_entities_weight", "retrieval_only", "scienceqa_macro_top_k"},
     "final_generation": {"max_images", "max_images_score_file", "visual_budget"},
+}
+_ANSWER_KEYS: dict[str, Any] = {
+    "qa_prompt": True,
+    "serving": {"picture_side", "options"},
+    "final_eval": {"path_select", "top_k", "max_images", "max_path_links", "max_tokens"},
+    "final_generation": {
+        **dict.fromkeys(("pictures_root", "tables_image_root", "table_image_extensions"), True),
+        "qwen_vl": {"model_name_or_path"},
+    },
 }
 
 _LOG = logging.getLogger(__name__)
@@ -49,8 +56,12 @@ class Inference:
         self._keys, self._run = keys, run
         self._dataset = dataset = Dataset.of(keys.dataset)
         test, generation, final = keys.test, keys.final_generation, keys.final_eval
-        dataset.need_raw()
-        self._asked = dataset.test_questions()[: test.limit]
+        every = []
+        if test.check_only != "models":
+            dataset.need_raw()
+            every = dataset.test_questions()
+        self._asked = every[: test.limit]
+        self._inputs = {"file of questions": digest(every)}
         self._exports = test.scienceqa_export_macro_only
         self._answers = final.enable and not self._exports
         self._responds = not (test.retrieval_only or self._exports)
@@ -62,14 +73,14 @@ class Inference:
         keys.qa_prompt.template()
         self._given: list[Prediction] = []
         if (path := test.prediction_result_path) and not self._exports:
-            rows = validated(list[Prediction], read_records(path), path, _EXPECTED)
-            self._given = list({row.id: row for row in rows}.values())[: test.limit]
-            if not self._given:
-                raise InputError(f"{path} is empty. It must hold {_EXPECTED}.")
-        self._caps = None
+            self._given = read_predictions(path)[: test.limit]
+        for output in filter(None, [final.output_file, path if self._exports else None]):
+            check_own(output)
+        self._caps, self._unread = None, 0
         found = [path for path in [dataset.folder / _PAPER_BUDGETS] if path.exists()]
         if path := generation.max_images_score_file or next(iter(found), None):
-            self._caps = visual_budget.caps_from_file(path, self._asked)
+            self._caps = visual_budget.caps_from_file(path, every)
+            self._inputs["file of budgets"] = digest(self._caps)
         if run.leads:
             self._check_models()
 
@@ -106,6 +117,7 @@ class Inference:
         keys, dataset = self._keys, self._dataset
         with dataset.engine(self._run.progress) as engine:
             scorer = "flat" if self._given else self._scorer(engine)
+            self._inputs["checkpoint"] = scorer if isinstance(scorer, str) else scorer.digest
             if keys.test.check_only:
                 return _LOG.info("The keys, files and models are in order.")
             with dataset.alone():
@@ -126,9 +138,9 @@ class Inference:
             local_device()
         return load_scorer(name, keys.doc_ranker, keys.text_emb_model, self._dataset, engine)
 
-    def _settings(self, searcher: Searcher, more: Sequence[str] = ()) -> dict[str, Any]:
-        chosen = self._keys.model_dump(include=_RETRIEVAL_KEYS | dict.fromkeys(more, True))
-        return chosen | {"state of the index": searcher.view.derived.folder.name}
+    def _settings(self, searcher: Searcher, keys: dict[str, Any]) -> dict[str, Any]:
+        state = {"state of the index": searcher.view.derived.folder.name}
+        return self._keys.model_dump(include=keys) | state
 
     def _retrieve(self, engine: Engine, searcher: Searcher, scorer: Scorer) -> list[Row]:
         keys, file, jobs = self._keys, None, []
@@ -136,7 +148,12 @@ class Inference:
             path = self._run.folder / "prediction.jsonl"
             if self._exports:
                 path = keys.test.prediction_result_path or path.with_name(scienceqa.MACRO_SCORES)
-            file = RowFile(path, self._settings(searcher))
+            file = RowFile(
+                path,
+                self._settings(searcher, _RETRIEVAL_KEYS)
+                | self._inputs
+                | {"model for budgets": self._models.get("visual budgets")},
+            )
             jobs = self._jobs(engine, file)
         predictor = Predictor(keys, searcher, scorer, self._asked)
         with join_ranks() as ranks:
@@ -148,13 +165,9 @@ class Inference:
         return file.arrange(each.key for each in self._asked) if file else []
 
     def _jobs(self, engine: Engine, file: RowFile) -> list[Job]:
-        """Have the models do their part for the questions that have no row, or a stale one."""
+        """Have the models do their part for the questions that have no row."""
         generation, progress = self._keys.final_generation, self._run.progress
-        waiting = {
-            at: each
-            for at, each in enumerate(self._asked)
-            if file.rows.get(each.key, {}).get("question") != each.question
-        }
+        waiting = {at: each for at, each in enumerate(self._asked) if each.key not in file.rows}
         if len(waiting) < len(self._asked):
             _LOG.info("Resuming: %d of %d questions are left.", len(waiting), len(self._asked))
         patterns = {}
@@ -200,13 +213,14 @@ class Inference:
                 answered = self._answer(answerer, searcher, systems[name], place)
                 results[name] |= self._evaluator(answered)
                 done = min(done, len(answered))
-        elif self._responds:
+        elif self._responds and any(each.response for each in ours):
             results[OURS] |= self._evaluator([(answer_in(p.response), p.answers) for p in ours])
         notes = (
             [f"Each question keeps {max(len(p.retrieved_docs) for p in ours)} documents."]
             if ours
             else []
         )
+        notes += [f"{self._unread:,} pictures could not be read."] * bool(self._unread)
         notes += [f"Only {done:,} questions were answered, and scored."] * (done < wanted)
         replace(report, results=results, notes=notes).write(self._run.folder / "report")
         if done < wanted:
@@ -230,15 +244,15 @@ class Inference:
         self, answerer: Answerer, searcher: Searcher, predictions: Sequence[Prediction], path: Path
     ) -> list[tuple[str, list[str]]]:
         final = self._keys.final_eval
-        settings = self._settings(searcher, ["final_eval"])
-        file = RowFile(path, settings | {"model": self._models["final answers"]})
-        waiting = [
-            p for p in predictions if file.rows.get(str(p.id), {}).get("question") != p.question
-        ]
+        file = RowFile(path, self._settings(searcher, _ANSWER_KEYS))
+        waiting = [p for p in predictions if not answerer.is_current(file.rows.get(str(p.id)), p)]
+        for each in waiting:
+            file.rows.pop(str(each.id), None)
         for done, row in enumerate(answerer.answer(waiting), 1):
             file.add([row])
             self._run.progress("Answering", done, len(waiting))
         rows = file.arrange(str(each.id) for each in predictions)
+        self._unread += sum(row["unread_images"] for row in rows)
         metrics = {
             "count": len(rows),
             "top_k": final.top_k,

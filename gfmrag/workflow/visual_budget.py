@@ -16,7 +16,7 @@ from gfmrag.readers.source import read_records
 from gfmrag.records import Progress
 from gfmrag.workflow.keys import CONFIGS, Natural, Section, read_section
 from gfmrag.workflow.questions import Asked
-from gfmrag.workflow.row_file import RowFile
+from gfmrag.workflow.row_file import RowFile, digest
 from gfmrag.workflow.stage3_keys import VisualBudget
 
 SCORES = "visual_budget_scores.jsonl"
@@ -102,7 +102,7 @@ def classify(
     asked: Sequence[Asked], guide: BudgetGuide, caller: Caller, path: Path, progress: Progress
 ) -> dict[str, int]:
     """Ask about the questions that the file lacks. One with no usable reply gets no cap here."""
-    scores = RowFile(path, key="qid")
+    scores = RowFile(path, {"model": caller.model.name, "prompt": digest(guide)}, "qid", adopt=True)
     waiting = [(n, each) for n, each in enumerate(asked, 1) if each.key not in scores.rows]
     tasks = (((n, each), guide.task(each.question)) for n, each in waiting)
     for done, ((number, each), outcome) in enumerate(caller.many(tasks), 1):

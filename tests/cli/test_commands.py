@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from gfmrag import terminal
+
 PIER = "Who founded the firm that built Orin Pier?"
 
 
@@ -176,10 +178,10 @@ def test_no_network_on_first_use(write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("terminal", "shown"), [(True, "Embedding:   0%"), (False, "Embedding: 1 of 4")]
+    ("is_terminal", "shown"), [(True, "Embedding:   0%"), (False, "Embedding: 1 of 4")]
 )
-def test_long_work_shows_progress_on_standard_error(terminal, shown, monkeypatch, capsys):
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+def test_long_work_shows_progress_on_standard_error(is_terminal, shown, monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0)
     monkeypatch.setattr(terminal, "_LOG_SECONDS", -1)
     bars = terminal.ProgressBars()

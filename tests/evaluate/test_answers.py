@@ -41,6 +41,7 @@ def test_list_metrics(predicted, gold, em, f1):
         ("(B) a magnet", 1),
         ("A magnet pulls, so C.", 2),
         ("A is right", 0),
+        ("Answer: A magnet. (B)", 1),
         ("The answer is a magnet, B", 1),
         ("Not A.\nFinal Decision: **C**", 2),
         ("I think it is a solid", -1),

@@ -316,6 +316,9 @@ def test_the_scienceqa_chain_never_reads_the_gold(script, stage, scienceqa, serv
     ] == [2, 2, 0.75]
     answering = "--input-jsonl", "scienceqa/scienceqa_merged.jsonl", "--output-jsonl", "again.jsonl"
     assert script(CHAIN, *answering, "--zeroshot", "--base-url", server.url)["correct"] == 2
+    assert "--image-root" in script(
+        CHAIN, *answering, "--image-root", "typo", "--base-url", server.url
+    )
     assert "another zeroshot" in script(CHAIN, *answering, "--base-url", server.url)
 
 

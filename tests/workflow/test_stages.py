@@ -217,6 +217,14 @@ def test_stage_1_uses_the_models_that_are_named(stage, isles, server, vision, ch
     assert rows("out/prediction.jsonl")[0]["paths"][0]["steps"][0]["from"] == "Orin Market"
     assert load("out/report.json")["models"]["passages"] == "eye"
 
+    assert stage(STAGE1, *SET)[0] == 0
+    assert "fond" not in (S1 / "kg.txt").read_text()
+    assert "green" not in (S1 / "micro_kg.jsonl").read_text()
+    Path("data/isles/pictures/p.png").write_bytes(b"spoilt")
+    server.requests.clear()
+    status, log, _ = stage(STAGE1, *keys, "kg_constructor.force=true")
+    assert (status, "Missing captions for photo" in log, len(server.requests)) == (0, True, 7)
+
 
 def test_stage_3_ranks_as_search_does_and_reports_beside_flat_search(stage, isles):
     status, log, _ = stage(STAGE3, *RETRIEVAL, "test.top_k=2", "hydra.run.dir=out")
@@ -282,6 +290,9 @@ def test_a_cut_run_resumes_and_is_not_mixed_with_another(stage, isles):
     assert path.read_text() == whole
     status, _, error = stage(STAGE3, *RETRIEVAL, "test.top_k=1", "hydra.run.dir=out")
     assert (status, "made with another test" in error, path.read_text()) == (2, True, whole)
+    asked = Path("data/isles/raw/test.json")
+    asked.write_text(asked.read_text().replace('["table"]', '["other"]'))
+    assert "another file of questions" in stage(STAGE3, *RETRIEVAL, "hydra.run.dir=out")[2]
 
 
 def test_final_answers_with_a_budget_and_path_selection(stage, isles, server, vision):
@@ -346,6 +357,13 @@ def test_a_prediction_file_of_the_original_is_answered(stage, isles, write, serv
     assert (answer["path_links_used"], answer["final_context_images"]) == ([link], [])
     told = "Sable Works/A tower on Gannet Rock//Sable Works (doc2) is linked to Ilse Varn (doc3)"
     assert told in said(server.requests[-1])
+    write("theirs.jsonl", row | {"retrieved_docs": documents[1:]})
+    assert stage(STAGE3, *keys, "hydra.run.dir=out")[0] == 0
+    assert [len(each["retrieved_docs_topk"]) for each in rows("out/final_answers.jsonl")] == [2]
+    assert (
+        "not a file that this stage began"
+        in stage(STAGE3, *keys, "final_eval.output_file=theirs.jsonl")[2]
+    )
 
 
 def test_a_stage_1_folder_of_the_original_is_used_and_left_alone(stage, original, checkpoint):
@@ -411,6 +429,8 @@ def test_the_python_classes(isles, checkpoint):
         (STAGE3, "preset=paper", 1, "vllm"),
         (STAGE3, "+final_eval.enabled=true", 2, "no key final_eval.enabled"),
         (STAGE3, "llm.model_name_or_path=gpt-4o-mini", 1, "OPENAI_API_KEY is not set"),
+        (STAGE3, "text_emb_model=mpnet", 2, "text_emb_model is for a checkpoint"),
+        (STAGE1, "openie_model._target_=my.Own", 2, "my.Own is not provided"),
         (STAGE3, "serving.backend=transformers", 2, "but no model"),
         (STAGE3, "graph_retriever.model_path=no/such/folder", 1, "no checkpoint at"),
         (STAGE3, "doc_ranker=simple_ranker", 2, "doc_ranker is for a checkpoint"),

@@ -112,7 +112,10 @@ def prepare(base: Path, questions: str, absolute: bool) -> dict[str, Any]:
         media.append(files.media_record(id_, passage.title, passage.text))
     for id_, (title, table) in read_tables(base / TABLES).items():
         corpus[id_] = f"{title}\n{table.text}"
-        record = {"table_id": id_, "name": table.name, "schema": table.columns, "rows": table.rows}
+        # An object cannot hold a row with a repeated column name, or with a cell too many or few.
+        keyed = all(len(row) == len(set(table.columns)) == len(table.columns) for row in table.rows)
+        cells = [dict(zip(table.columns, row, strict=True)) if keyed else row for row in table.rows]
+        record = {"table_id": id_, "name": table.name, "schema": table.columns, "rows": cells}
         media.append(files.media_record(id_, title, table=record))
     for id_, image in read_json(dict[str, _Image], base / IMAGES, _RECORDS).items():
         path = files.media_path(base, f"pictures/{file_name(image.path)}", absolute)

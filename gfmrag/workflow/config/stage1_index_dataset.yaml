@@ -23,6 +23,7 @@ kg_constructor:
   multimodal_extractor: ${multimodal_extractor}
   serving: ${serving}
   encoder: null  # as for gfmrag index --encoder
+  force: false  # forget the cached replies of models
   num_processes: 4  # calls to a server at once
   cosine_sim_edges: true
   enable_multimodal: true
@@ -32,3 +33,4 @@ kg_constructor:
 
 qa_constructor:
   ner_model: ${ner_model}
+  force: false

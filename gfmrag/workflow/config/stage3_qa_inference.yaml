@@ -30,7 +30,7 @@ llm:
 test:
   top_k: 5
   limit: null  # only the first so many questions
-  check_only: false  # stop once the keys, files and models have been checked
+  check_only: false  # stop once the keys, files and models are checked; "models" skips the dataset
   retrieval_batch_size: 8
   n_threads: 5
   save_top_k_entity: 10
@@ -44,6 +44,7 @@ pattern_activation:
   enable: ${preset.all_steps}
   micro_match_topk: 20
   max_match_score: 10.0
+  min_match_score: 0.0  # the limit where max_match_score is null
   node_doc_score_enable: true
   node_doc_weight: 1.0
   node_doc_match_topk: 30
