@@ -16,6 +16,8 @@ def stage(monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", [name, *overrides])
         monkeypatch.setenv("HYDRA_FULL_ERROR", "")
         monkeypatch.delitem(sys.modules, f"gfmrag.workflow.{name}", raising=False)
+        # Hydra closes all log handlers, and that of absl would close pytest's captured stream.
+        monkeypatch.setattr(logging, "_handlerList", [])
         status, handlers, logging.root.handlers = 0, logging.root.handlers, []
         try:
             runpy.run_module(f"gfmrag.workflow.{name}", run_name="__main__")
