@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from gfmrag.index import Index
     from gfmrag.models.chat_model import ChatModel
     from gfmrag.records import Answer, Chain, Fact, Hit, SearchResult, Step
-    from gfmrag.settings import AnswerOptions, Checkpoint
+    from gfmrag.settings import AnswerOptions, Checkpoint, Filter
     from gfmrag.workflow.indexer import KGIndexer
     from gfmrag.workflow.retriever import GFMRetriever
 
@@ -28,6 +28,7 @@ __all__ = [
     "Checkpoint",
     "EncoderMismatchError",
     "Fact",
+    "Filter",
     "GFMRetriever",
     "GfmragError",
     "Hit",
@@ -46,6 +47,7 @@ _HOMES = {
     "ChatModel": "models.chat_model",
     "AnswerOptions": "settings",
     "Checkpoint": "settings",
+    "Filter": "settings",
     "GFMRetriever": "workflow.retriever",
     "KGIndexer": "workflow.indexer",
 }

@@ -21,8 +21,9 @@ from gfmrag.models.word_table import word_table
 from gfmrag.readers.walk import Found
 from gfmrag.records import Progress, SourceReport, no_progress
 from gfmrag.retrieve.adapted import AdaptedWeights
+from gfmrag.retrieve.filtering import narrowed
 from gfmrag.retrieve.searcher import Scorer, Searcher
-from gfmrag.settings import DEFAULT_ENCODER, Checkpoint, SearchSettings
+from gfmrag.settings import DEFAULT_ENCODER, Checkpoint, Filter, SearchSettings
 from gfmrag.store.caches import ReplyStore, VectorStore
 from gfmrag.store.store import StaleArraysError, Store, View
 from gfmrag.store.writer import PASSAGES
@@ -71,10 +72,10 @@ class Engine:
         without_micro: tuple[str, ...] | None = None,
     ) -> list[SourceReport]:
         """With None for `linker` or `without_micro`, the index keeps to what it has."""
-        with self.building(create=True, linker=linker) as kept:
+        with self.building(bool(found.roots or found.sources), linker, may_embed=True) as kept:
             build = kept if without_micro is None else replace(kept, without_micro=without_micro)
             word_table()  # so that a missing model is reported before any long work
-            if found.sources:
+            if build.changes_encoder or (found.sources and not build.writer.is_published()):
                 build.encoder()
             if build.linker and build.linker.name != build.writer.linking().linker:
                 build.linker.load()
@@ -93,19 +94,30 @@ class Engine:
             return self._foundation[1]
 
     @contextmanager
-    def building(self, create: bool = False, linker: str | None = None) -> Iterator[Build]:
+    def building(
+        self, create: bool = False, linker: str | None = None, may_embed: bool = False
+    ) -> Iterator[Build]:
+        """With `may_embed`, an encoder other than the index's own takes its place."""
         with self._store.write(create) as writer:
-            name = self._encoder_name(writer.space_model(PASSAGES))
+            name = (may_embed and self._wanted) or self._encoder_name(writer.space_model(PASSAGES))
             kept = writer.linking()
             linker = "" if linker == "none" else encoder_name(linker) if linker else kept.linker
             aligner = TokenEncoder(linker) if linker else None
             yield Build(
-                writer, lambda: self._load_encoder(name), aligner, kept.without_micro, self.progress
+                writer,
+                name,
+                lambda: self._load_encoder(name),
+                aligner,
+                kept.without_micro,
+                self.progress,
             )
 
     @contextmanager
-    def searcher(self, settings: SearchSettings | None = None) -> Iterator[Searcher]:
-        with self.view() as view:
+    def searcher(
+        self, settings: SearchSettings | None = None, where: Filter | None = None
+    ) -> Iterator[Searcher]:
+        with self.view() as whole:
+            view = narrowed(whole, where) if where and any(where.terms) else whole
             name = self._encoder_name(view.spaces().get(PASSAGES))
             yield Searcher(view, lambda: self._load_encoder(name), self.adapted.scorer, settings)
 
@@ -126,8 +138,8 @@ class Engine:
         if self._wanted and built_with and self._wanted != built_with:
             raise EncoderMismatchError(
                 f"The index at {self.folder} was built with the encoder {built_with!r}, so "
-                f"{self._wanted!r} cannot be used with it. Name no encoder, or build a new index "
-                "in another folder."
+                f"{self._wanted!r} cannot be used with it. Name no encoder, or embed the "
+                "index again with: gfmrag index --encoder MODEL"
             )
         return self._wanted or built_with or DEFAULT_ENCODER
 

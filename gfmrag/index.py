@@ -35,9 +35,10 @@ from gfmrag.records import (
     Triple,
     no_progress,
 )
+from gfmrag.retrieve.export import export
 from gfmrag.retrieve.model_patterns import parse_with_model
 from gfmrag.retrieve.searcher import Request, Scorer, check_request, scorer_choice
-from gfmrag.settings import DEFAULT_INDEX, AnswerOptions, Checkpoint
+from gfmrag.settings import DEFAULT_INDEX, AnswerOptions, Checkpoint, Filter
 
 _SPARE_HITS = 10
 _Given = str | PathLike[str]
@@ -49,7 +50,7 @@ class Index:
     Args:
         path: the folder.
         encoder: a hub id, a model folder, or an object with `name` and `encode`. By default an
-            index keeps the encoder that built it.
+            index keeps the encoder that built it; `add` with another embeds it again.
         encoder_url: the server of an encoder named "server:MODEL".
         progress: called with (task, done, total) during long work.
     """
@@ -63,6 +64,7 @@ class Index:
         progress: Progress = no_progress,
     ) -> None:
         self._engine = Engine(Path(os.path.realpath(_path(path))), encoder, encoder_url, progress)
+        self._names_encoder = encoder is not None
 
     def __enter__(self) -> Self:
         return self
@@ -118,17 +120,19 @@ class Index:
         *,
         scorer: str | Checkpoint = "compact",
         model: ChatModel | None = None,
+        where: Filter | None = None,
     ) -> SearchResult:
         """Return the k best documents and the paths to them.
 
         Args:
             scorer: "compact"; "flat", which uses no graph; or a checkpoint, or its name.
             model: parses the question for pattern activation, in place of the rules.
+            where: only these documents are searched, as if the index held no others.
         """
         check_request(question, k)
         loaded = self._scorer(scorer)
         request, notes = self._request(question, loaded, self._engine.caller(model))
-        with self._engine.searcher() as searcher:
+        with self._engine.searcher(where=where) as searcher:
             (found,) = searcher.retrieve([request], k, loaded)
         return replace(found.result, notes=(*notes, *found.result.notes))
 
@@ -142,6 +146,7 @@ class Index:
         options: AnswerOptions | None = None,
         on_text: Callable[[str], None] | None = None,
         scorer: str | Checkpoint = "compact",
+        where: Filter | None = None,
     ) -> Answer:
         """Have `model` answer from the evidence, or with none, quote the best sentence or cell.
 
@@ -153,12 +158,12 @@ class Index:
                 raise UsageError("A picture or an answer option needs a model. Name one.")
             if scorer == "flat":
                 raise UsageError("Flat search has no path to quote from. Name a model.")
-            return quote_answer(self.search(question, k, scorer=scorer))
+            return quote_answer(self.search(question, k, scorer=scorer, where=where))
         picture = None if image is None else Picture.load(_path(image), caller.model.picture_side)
         loaded = self._scorer(scorer)
         query, seen = with_picture(question, picture, caller)
         request, notes = self._request(query, loaded, None if loaded == "flat" else caller)
-        with self._engine.searcher() as searcher:
+        with self._engine.searcher(where=where) as searcher:
             # Extra hits take the places of pictures beyond the visual budget.
             (found,) = searcher.retrieve([request], k + _SPARE_HITS, loaded)
             documents = {hit.id: searcher.view.document_with(hit.id) for hit in found.result.hits}
@@ -197,6 +202,11 @@ class Index:
         with self._engine.view():
             self._engine.adapted.write(None)
 
+    def export(self, file: str | PathLike[str]) -> None:
+        """Write the graph to a .graphml file, or the facts to a .csv file."""
+        with self._engine.view() as view:
+            export(view, _path(file))
+
     def facts_in(self, document: str) -> list[Fact]:
         """Return the facts that a document states, by its id."""
         with self._engine.view() as view:
@@ -230,7 +240,7 @@ class Index:
     def _find(self, sources: tuple[_Given, ...], triples: _Given | Iterable[_Given]) -> Found:
         files = (triples,) if isinstance(triples, str | PathLike) else tuple(triples)
         graphs = _paths(files) if files else []
-        paths = _paths(sources) if sources or not graphs else []
+        paths = _paths(sources) if sources or not (graphs or self._names_encoder) else []
         return find_sources(paths, self._engine.folder, graphs)
 
     def _enricher(

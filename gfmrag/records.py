@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
 
 Kind = Literal["text", "table", "image", "audio", "video"]
@@ -64,7 +65,9 @@ class Document:
 
     `text` ends with the text of each of `tables`, joined by newlines. A picture's text is its
     caption. `place` says where in `source` the document is, such as "rows 2-21". A part of a
-    knowledge graph has `triples`, and its text is just those, one on each line.
+    knowledge graph has `triples`, and its text is just those, one on each line. `previous` and
+    `next` are the ids of its neighbours in its file. In the store, a picture that came out of
+    a file has its path from the index.
     """
 
     id: str
@@ -78,6 +81,25 @@ class Document:
     pictures: tuple[str, ...] = ()
     reading: Reading | None = None
     triples: tuple[Triple, ...] = ()
+    previous: str = ""
+    next: str = ""
+    metadata: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def is_part(self) -> bool:
+        """Whether it was cut from a file, and is not a dataset's own document."""
+        return self.id.startswith(f"{self.source}#")
+
+    def with_metadata(self, /, **values: str) -> "Document":
+        """Add values under keys in lower case. Those that it has already stay."""
+        added = {key.casefold(): value for key, value in values.items() if value}
+        return replace(self, metadata=tuple(sorted((added | dict(self.metadata)).items())))
+
+    def located(self, index: Path) -> "Document":
+        """Give every picture its full path."""
+        if not self.pictures:
+            return self
+        return replace(self, pictures=tuple(str(index / path) for path in self.pictures))
 
     @property
     def prose(self) -> str:
@@ -139,6 +161,7 @@ class Hit:
     page: int | None
     place: str | None
     pictures: tuple[str, ...]
+    metadata: dict[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,6 +177,7 @@ class Step:
     source: str
     place: str | None
     reverse: bool = False
+    page: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,9 @@
 import json
+import os
 import sys
 import threading
 import zlib
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +14,15 @@ from gfmrag.build.pipeline import BUILD_VERSION
 from gfmrag.cli.commands import main
 from gfmrag.evaluate.sets import data_folder, find_set
 from gfmrag.models import server as client
+from gfmrag.readers.formats import read_source
+from gfmrag.readers.isolated import ReaderProcess
 from gfmrag.readers.source import Source
-from gfmrag.readers.walk import find_sources, read_source
+from gfmrag.readers.walk import find_sources
 from gfmrag.store.store import Store
 from scripted import ScriptedServer
 
 ROOT = Path(__file__).parents[1]
+os.environ["GFMRAG_OCR"] = "off"  # it takes seconds a picture, so only its own tests use it
 
 
 class WordCounter:
@@ -127,14 +132,20 @@ def dataset(write):
     return write_dataset
 
 
+@pytest.fixture(scope="session")
+def reader_process():
+    with closing(ReaderProcess()) as process:
+        yield process
+
+
 @pytest.fixture
-def read(tmp_path):
+def read(tmp_path, reader_process):
     """Return the documents and the warnings of the one source at a path."""
 
     def read_path(path):
         ((found, root),) = find_sources([path], ignore=tmp_path / "index").sources.items()
-        source = Source(found, found.name, root)
-        return read_source(source), source.warnings
+        source = Source(found, found.name, root, tmp_path)
+        return read_source(source, reader_process), source.warnings
 
     return read_path
 

@@ -25,10 +25,11 @@ class Mention:
     marks: int
     span: Span
     label: Span = (0, 0)
+    own_key: int = 0
 
     @property
     def key(self) -> int:
-        return name_key(self.words)
+        return self.own_key or name_key(self.words)
 
     @property
     def run(self) -> Span:
@@ -56,6 +57,10 @@ class Collector:
         self._equivalences: list[tuple[int, int]] = []
         self._micro: list[tuple[int, ...]] = []
         self._relations: dict[int, str] = {}
+
+    @property
+    def word_count(self) -> int:
+        return len(self._words)
 
     def finish(self) -> Analysis:
         mentions = [(m.key, m.marks, *m.run, *m.span, *m.label) for m in self.mentions]

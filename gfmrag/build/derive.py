@@ -13,7 +13,7 @@ from gfmrag.graph.ragged import Array, Ragged, distinct, find, offsets, ranges
 from gfmrag.models.word_table import WordTable
 from gfmrag.text.words import split_words
 
-ARRAYS_VERSION = 1
+ARRAYS_VERSION = 2
 """Raise this whenever the output changes: indexes then derive their arrays again."""
 
 _CONTEXT_WORDS = 3
@@ -129,7 +129,7 @@ def _settle(batch: Analysis, known: KnownNames, documents: int, units: int, toke
     mentions["context_stop"] = np.where(labelled, token_at[label_stop], own) - base
 
     facts = batch.micro_facts
-    named = linked[linked["marks"] & Mark.NAME > 0]
+    named = linked[linked["marks"] & (Mark.NAME | Mark.LOCAL) == Mark.NAME]
     first, stop = (
         np.searchsorted(named["first"], np.stack([facts["head" + end], facts["tail" + end]], 1))
         for end in ("_first", "_stop")
@@ -199,7 +199,8 @@ def _macro(whole: _Part, layout: Layout, variants: Array) -> MacroGraph:
     document = layout.units["document"][mentions["unit"]]
     is_name = mentions["marks"] & Mark.NAME > 0
     named = np.zeros(len(keys), bool)
-    named[entity[is_name]] = named[find(keys, whole.equivalences["tail"])] = True
+    is_shared = is_name & (mentions["marks"] & Mark.LOCAL == 0)
+    named[entity[is_shared]] = named[find(keys, whole.equivalences["tail"])] = True
 
     spelt, first = np.unique(entity, return_index=True)
     tokens, owner = ranges(*whole.mention_tokens[first].T)

@@ -40,6 +40,19 @@ class Enricher:
         if not self.jobs or not set(self.jobs) <= set(JOBS):
             raise UsageError(f"What to extract must be some of: {', '.join(JOBS)}.")
 
+    @property
+    def work(self) -> str:
+        """Identify what it does to a source, or return "" if that is nothing."""
+        if not (self.caller or self.imported) and set(self.keep) == set(JOBS):
+            return ""
+        model = self.caller and (
+            self.caller.model.identity,
+            self.caller.model.picture_side,
+            sorted(self.jobs),
+        )
+        done = model, self.imported and self.imported.readings, sorted(self.keep)
+        return blake2b(ascii(done).encode(), digest_size=16).hexdigest()
+
     def enrich(
         self,
         documents: Sequence[Document],

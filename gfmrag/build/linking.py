@@ -42,11 +42,16 @@ def link_mentions(batch: Analysis, known: KnownNames) -> Array:
         (stated["marks"] & (Mark.DOUBTFUL | Mark.GIVEN) != Mark.DOUBTFUL)
         | (find(known.sure, stated["key"]) >= 0)
     ]
+    is_link = stated["first"] == stated["stop"]  # a neighbour, which has no words
+    links, stated = stated[is_link], stated[~is_link]
     mentions = np.concatenate([stated, _spot(batch.words, known.subjects)])
     mentions = mentions[np.lexsort((-mentions["stop"], mentions["first"]))]
-    if not len(mentions):
-        return mentions
+    merged = _merged(mentions) if len(mentions) else mentions
+    return np.insert(merged, np.searchsorted(merged["first"], links["first"], "right"), links)
 
+
+def _merged(mentions: Array) -> Array:
+    """Make one of the mentions of the same words, and mark those that lie within others."""
     fresh = np.ones(len(mentions), bool)
     fresh[1:] = (np.diff(mentions["first"]) != 0) | (np.diff(mentions["stop"]) != 0)
     marks = np.bitwise_or.reduceat(mentions["marks"], np.flatnonzero(fresh))

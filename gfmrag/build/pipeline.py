@@ -16,14 +16,14 @@ from gfmrag.models.colbert import TokenEncoder
 from gfmrag.models.encoder import TextEncoder
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Progress
-from gfmrag.store.writer import NAMES, PASSAGES, Linking, StoredSource, Writer
+from gfmrag.store.writer import NAMES, NEXT_PASSAGES, PASSAGES, Linking, StoredSource, Writer
 
 T = TypeVar("T")
 
 BUILD_VERSION = f"{RULES_VERSION}.{ARRAYS_VERSION}"
 
 _STAGE_BATCH = 128
-_DERIVE_BATCH = 10_000
+DERIVE_BATCH = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +35,15 @@ class Build:
     """
 
     writer: Writer
+    encoder_name: str
     encoder: Callable[[], TextEncoder]
     linker: TokenEncoder | None
     without_micro: tuple[str, ...]
     progress: Progress
+
+    @property
+    def changes_encoder(self) -> bool:
+        return self.writer.space_model(PASSAGES) not in (None, self.encoder_name)
 
     @property
     def linking(self) -> Linking:
@@ -74,14 +79,19 @@ def apply_changes(
                 analysis, facts = extract(writer.document(row), table)
                 writer.put_analysis(row, RULES_VERSION, analysis.to_bytes(), facts)
 
-    if unembedded := sorted(rows & writer.unembedded(PASSAGES)):
+    space = NEXT_PASSAGES if build.changes_encoder else PASSAGES
+    if (put or drop or build.changes_encoder) and writer.space_model(
+        NEXT_PASSAGES
+    ) != build.encoder_name:
+        writer.drop_space(NEXT_PASSAGES)  # left by a change of encoder that was given up
+    if unembedded := sorted(rows & writer.unembedded(space)):
         encoder = build.encoder()
         size = getattr(encoder, "batch_size", _STAGE_BATCH)
         for batch in build.batches(unembedded, "Embedding", size):
             texts = list(dict.fromkeys(writer.document(row).content for row in batch))
             vectors = encoder.encode(texts)
             with writer.transaction():
-                writer.put_vectors(PASSAGES, encoder.name, texts, vectors)
+                writer.put_vectors(space, encoder.name, texts, vectors)
 
     spellings = alignable(writer.names_in(rows)) if build.linker else {}
     variants = _variants(build, spellings)
@@ -92,9 +102,11 @@ def apply_changes(
             writer.drop_source(path)
         for source, documents in put.items():
             writer.add_source(source, documents)
+        if space != PASSAGES:
+            writer.promote_space(space, PASSAGES, build.encoder_name)
         live = writer.live_rows()
         graph = derive_graph(
-            lambda: map(Analysis.from_bytes, writer.live_analyses(_DERIVE_BATCH)),
+            lambda: map(Analysis.from_bytes, writer.live_analyses(DERIVE_BATCH)),
             live,
             writer.live_vectors(PASSAGES, len(live)),
             variants,
@@ -105,6 +117,7 @@ def apply_changes(
         if put or drop:  # a mere repair keeps what an interrupted run has staged
             writer.drop_unused(spellings)
     writer.sweep()
+    writer.sweep_pictures()
     build.progress("Linking", 1, 1)
 
 

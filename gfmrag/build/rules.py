@@ -10,6 +10,7 @@ import regex
 
 from gfmrag.build.analysis import Analysis
 from gfmrag.build.collector import Collector, Mention, Span
+from gfmrag.build.file_rules import link_neighbours, read_labels, unlabelled
 from gfmrag.build.table_rules import read_table
 from gfmrag.build.triple_rules import read_graph_lines, read_triples
 from gfmrag.graph.dual import Mark, UnitKind
@@ -18,7 +19,7 @@ from gfmrag.records import Document, Fact
 from gfmrag.text import names
 from gfmrag.text.sentences import split_sentences
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Raise this whenever the output changes: indexes then analyse their stored documents again."""
 
 _PICTURE_RELATION = "shows"
@@ -39,6 +40,7 @@ def extract(document: Document, table: WordTable) -> tuple[Analysis, list[Fact]]
         _read_sentence(out, span, leading=number == 0)
     for each in document.tables:
         prose_end = read_table(out, each, prose_end) + 1
+    link_neighbours(out)
     if document.reading:
         read_triples(out, document.reading)
     return out.finish(), list(dict.fromkeys(out.facts))
@@ -61,7 +63,7 @@ def _read_sentence(out: Collector, span: Span, leading: bool) -> None:
     text = out.document.text
     out.open_unit(UnitKind.SENTENCE, span)
     words, first = out.read_words(text, span)
-    found = out.find_names(text, words, first)
+    found = unlabelled(out, out.find_names(text, words, first))
     opener = found[0] if found and found[0].first - first < 2 else None
     if opener and opener.first == first and len(opener.words) == 1:
         opener.marks |= 0 if _DEFINES.match(text, opener.span[1]) else Mark.DOUBTFUL
@@ -79,6 +81,7 @@ def _read_sentence(out: Collector, span: Span, leading: bool) -> None:
         runs = list(names.value_runs(text, words))
         tails = sure + out.mention(text, words, first, runs, Mark.VALUE)
         _state_prose(out, opener or out.subject, tails, span)
+    read_labels(out, span, words, first, leading)
 
 
 def _read_definition(

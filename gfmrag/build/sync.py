@@ -2,14 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from gfmrag.build.enrich import Enricher
 from gfmrag.build.pipeline import Build, apply_changes
+from gfmrag.build.stamps import Stamp, file_state
 from gfmrag.errors import InputError
+from gfmrag.readers.formats import read_source
+from gfmrag.readers.isolated import ReaderProcess
 from gfmrag.readers.source import Source
-from gfmrag.readers.walk import Found, display_name, read_source, source_path
+from gfmrag.readers.walk import Found, display_name, source_path
 from gfmrag.records import Document, Estimate, Progress, SourceReport, Status
 from gfmrag.store.writer import StoredSource, Writer
 
@@ -20,7 +26,7 @@ _GROUP = 2_000
 class _Read:
     source: StoredSource
     documents: list[Document]
-    warning: str
+    stamp: Stamp
 
 
 def sync_sources(build: Build, found: Found, enricher: Enricher) -> list[SourceReport]:
@@ -32,66 +38,115 @@ def sync_sources(build: Build, found: Found, enricher: Enricher) -> list[SourceR
             found.add_graph(path, known[path].root)
     gone = _gone(known, found)
     reports = {report.source: report for report in found.reports}
-    put: dict[StoredSource, dict[str, int]] = {}
-    preview = _read_all(found, known, gone, {}, build.progress)  # read only for an import
-    others = enricher.check_import(document.id for read in preview for document in read.documents)
+    work, sources = enricher.work, _named(found, known, gone)
+    fresh, stamps = _unchanged(writer, sources, found, work)
+    for path, stamp in fresh.items():
+        name, count = sources[path].name, len(writer.documents_of(path))
+        reports[name] = SourceReport(name, "unchanged", count, stamp.warning)
+    changed = [source for path, source in sources.items() if path not in fresh]
 
-    for group in _groups(_read_all(found, known, gone, reports, build.progress)):
-        plain = [document for read in group for document in read.documents]
+    reads: Iterable[_Read] = _read_all(changed, found, writer.folder, reports, build.progress)
+    others: list[SourceReport] = []
+    if enricher.imported:  # its ids are checked before any call is paid for
+        reads = list(reads)
+        ids = [id_ for path in fresh for id_ in writer.documents_of(path)]
+        others = enricher.check_import([*ids, *(d.id for read in reads for d in read.documents)])
+    put: dict[StoredSource, dict[str, int]] = {}
+    for group in _groups(reads):
+        plain = [document.located(writer.folder) for read in group for document in read.documents]
         enriched = iter(enricher.enrich(plain, writer.readings, build.progress))
         with writer.transaction():
             for read in group:
                 rows, omissions = {}, []
                 for document, (full, omitted) in zip(read.documents, enriched, strict=False):
-                    rows[document.id] = writer.stage(full, document)
+                    stored = replace(full, pictures=document.pictures)
+                    rows[document.id] = writer.stage(stored, document)
                     omissions += omitted
-                old, name = known.get(read.source.path), read.source.name
-                same = bool(old) and rows == writer.documents_of(read.source.path)
-                if not same or read.source != old:
+                path, name = read.source.path, read.source.name
+                same = path in known and rows == writer.documents_of(path)
+                if not same or read.source != known[path]:
                     put[read.source] = rows
-                status: Status = "unchanged" if same else "updated" if old else "added"
+                stamps[path] = replace(read.stamp, enriched="" if omissions else work)
+                status: Status = "unchanged" if same else "updated" if path in known else "added"
                 reports[name] = SourceReport(
-                    name, status, len(rows), read.warning, tuple(omissions)
+                    name, status, len(rows), read.stamp.warning, tuple(omissions)
                 )
 
     while clash := _first_clash(writer, put, gone):
-        del put[clash[0]]
+        del put[clash[0]], stamps[clash[0].path]
         reports[clash[0].name] = SourceReport(clash[0].name, "failed", message=clash[1])
     others += _removals(writer, [known[path] for path in gone])
-    if put or gone or writer.linking() != build.linking or not writer.is_published():
+    is_current = writer.is_published() and writer.linking() == build.linking
+    if put or gone or build.changes_encoder or not is_current:
         apply_changes(build, put, gone)
+    with writer.transaction():  # only now, so that a run that is killed leaves no stamp untrue
+        for path, stamp in stamps.items():
+            writer.put_stamp(path, stamp.to_json())
     return sorted([*reports.values(), *others], key=lambda report: report.source)
 
 
 def estimate_sync(found: Found, enricher: Enricher, progress: Progress) -> Estimate:
     """Count the model calls that syncing would make. Files that cannot be read need none."""
-    reads = _read_all(found, {}, set(), {}, progress)
-    return enricher.estimate([document for read in reads for document in read.documents])
+    with TemporaryDirectory() as scratch:
+        reads = _read_all(
+            list(_named(found, {}, set()).values()), found, Path(scratch), {}, progress
+        )
+        return enricher.estimate(
+            [d.located(Path(scratch)) for read in reads for d in read.documents]
+        )
 
 
-def _read_all(
-    found: Found,
-    known: Mapping[Path, StoredSource],
-    gone: set[Path],
-    failures: dict[str, SourceReport],
-    progress: Progress,
-) -> Iterator[_Read]:
+def _named(
+    found: Found, known: Mapping[Path, StoredSource], gone: set[Path]
+) -> dict[Path, StoredSource]:
     taken = {source.name for path, source in known.items() if path not in gone}
-    for done, (path, root) in enumerate(found.sources.items()):
-        progress("Reading", done, len(found.sources))
+    sources = {}
+    for path, root in found.sources.items():
         if old := known.get(path):
-            stored = replace(old, root=min(old.root, root))  # the wider: one holds the other
+            sources[path] = replace(old, root=min(old.root, root))  # the wider: one holds the other
         else:
             # A name is relative to where the command ran, so another file may have it.
             name = display_name(path)
-            stored = StoredSource(path, path.as_posix() if name in taken else name, root)
-        source = Source(path, stored.name, stored.root)
-        try:
-            documents = read_source(source, path in found.graphs)
-            yield _Read(stored, documents, " ".join(source.warnings))
-        except InputError as error:
-            failures[stored.name] = SourceReport(stored.name, "failed", message=str(error))
-    progress("Reading", len(found.sources), len(found.sources))
+            sources[path] = StoredSource(path, path.as_posix() if name in taken else name, root)
+    return sources
+
+
+def _unchanged(
+    writer: Writer, sources: Mapping[Path, StoredSource], found: Found, work: str
+) -> tuple[dict[Path, Stamp], dict[Path, Stamp]]:
+    """Return the stamps of the sources that need no reading, and those of them that are new."""
+    fresh: dict[Path, Stamp] = {}
+    renewed: dict[Path, Stamp] = {}
+    for path, text in writer.stamps().items():
+        old = Stamp.from_json(text)
+        if not (stored := sources.get(path)) or work not in ("", old.enriched):
+            continue
+        if stamp := old.renewed(Source(path, stored.name, stored.root), path in found.graphs):
+            fresh[path] = stamp
+            renewed |= {path: stamp} if stamp != old else {}
+    return fresh, renewed
+
+
+def _read_all(
+    sources: Sequence[StoredSource],
+    found: Found,
+    assets: Path,
+    failures: dict[str, SourceReport],
+    progress: Progress,
+) -> Iterator[_Read]:
+    with closing(ReaderProcess()) as process:
+        for done, stored in enumerate(sources):
+            progress("Reading", done, len(sources))
+            tick = partial(progress, f"Reading {stored.name}")
+            source = Source(stored.path, stored.name, stored.root, assets, tick)
+            as_graph, before = stored.path in found.graphs, file_state(stored.path)
+            try:
+                documents = read_source(source, process, as_graph)
+            except InputError as error:
+                failures[stored.name] = SourceReport(stored.name, "failed", message=str(error))
+            else:
+                yield _Read(stored, documents, Stamp.of(source, as_graph, before))
+    progress("Reading", len(sources), len(sources))
 
 
 def _groups(reads: Iterable[_Read]) -> Iterator[list[_Read]]:

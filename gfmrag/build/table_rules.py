@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from gfmrag.build.collector import Collector, Mention, Span
+from gfmrag.build.file_rules import read_labels
 from gfmrag.graph.dual import Mark, UnitKind
 from gfmrag.records import Table
 from gfmrag.text import names
@@ -17,7 +18,9 @@ def read_table(out: Collector, table: Table, start: int) -> int:
     header = cell_spans(table.columns, name[1] + 1 + len(Table.HEADER_MARK))
     end = header[-1][1]
     out.open_unit(UnitKind.HEADER, (start, end))
-    out.find_names(text, *out.read_words(text, name))
+    words, first = out.read_words(text, name)
+    out.find_names(text, words, first)
+    read_labels(out, name, words, first, is_caption=True)
     labels = []
     for span in header:
         words, first = out.read_words(text, span)

@@ -13,7 +13,7 @@ from gfmrag.cli import display
 from gfmrag.cli.model_options import with_model
 from gfmrag.errors import InputError, UsageError
 from gfmrag.models.chat_model import ChatModel
-from gfmrag.settings import DEFAULT_INDEX, RANKERS, AnswerOptions, Checkpoint
+from gfmrag.settings import DEFAULT_INDEX, RANKERS, AnswerOptions, Checkpoint, Filter
 from gfmrag.terminal import progress_bars, reporting_errors
 
 if TYPE_CHECKING:
@@ -65,6 +65,16 @@ Ranker = Annotated[
 Budget = Annotated[
     int | None,
     typer.Option(metavar="N", help="For a checkpoint on a CPU: the most entities a layer updates."),
+]
+OfSource = Annotated[
+    list[str] | None,
+    typer.Option("--source", metavar="PATTERN", help="Search only these files or folders."),
+]
+OfKind = Annotated[
+    list[str] | None, typer.Option("--kind", metavar="KIND", help="Only text, table or image.")
+]
+Where = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only documents with this metadata.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 
@@ -122,10 +132,10 @@ def index(
         display.changes(reports, totals)
     if any(report.status == "failed" or report.omissions for report in reports):
         raise typer.Exit(1)
-    if not any(report.documents for report in reports):
+    if (sources or triples) and not any(report.documents for report in reports):
         raise InputError(
-            "Found no documents to index. Give text, Markdown, CSV or picture files that are not "
-            "empty, a folder of them, or a dataset with raw/dataset_corpus.json."
+            "Found no documents to index. Give PDF, Office, HTML, text, CSV or picture files that "
+            "are not empty, a folder of them, or a dataset with raw/dataset_corpus.json."
         )
 
 
@@ -140,15 +150,18 @@ def search(
     scorer: Scorer = "compact",
     ranker: Ranker = None,
     budget: Budget = None,
+    source: OfSource = None,
+    kind: OfKind = None,
+    where: Where = None,
     encoder: Encoder = None,
     encoder_url: EncoderUrl = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the documents that a question needs, and the paths between them."""
-    chosen = _chosen(scorer, ranker, budget)
+    chosen, only = _chosen(scorer, ranker, budget), _filter(source, kind, where)
     with _opened(folder, encoder, encoder_url) as opened:
         for text in _each_question(question, questions):
-            display.result(opened.search(text, k, scorer=chosen, model=model), as_json)
+            display.result(opened.search(text, k, scorer=chosen, model=model, where=only), as_json)
 
 
 @app.command()
@@ -180,6 +193,9 @@ def ask(
     scorer: Scorer = "compact",
     ranker: Ranker = None,
     budget: Budget = None,
+    source: OfSource = None,
+    kind: OfKind = None,
+    where: Where = None,
     encoder: Encoder = None,
     encoder_url: EncoderUrl = None,
     as_json: AsJson = False,
@@ -202,6 +218,7 @@ def ask(
                 options=None if options == _ANSWER else options,
                 on_text=None if as_json else display.streaming(text),
                 scorer=_chosen(scorer, ranker, budget),
+                where=_filter(source, kind, where),
             )
             display.result(answer, as_json)
 
@@ -268,6 +285,16 @@ def info(folder: Folder = _DEFAULT, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def export(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Ends in .graphml or .csv.")],
+    folder: Folder = _DEFAULT,
+) -> None:
+    """Write the graph as GraphML, or the facts as CSV."""
+    with _opened(folder) as opened:
+        opened.export(file)
+
+
+@app.command()
 def remove(sources: Annotated[list[str], _SOURCES], folder: Folder = _DEFAULT) -> None:
     """Take sources out of the index. The files themselves are not touched."""
     with _opened(folder) as opened:
@@ -293,6 +320,15 @@ def _chosen(scorer: str, ranker: str | None, budget: int | None) -> str | Checkp
     if scorer in ("compact", "flat"):
         raise UsageError("--ranker and --budget are for a checkpoint. Give one with --scorer.")
     return Checkpoint(scorer, ranker=ranker or Checkpoint(scorer).ranker, budget=budget)
+
+
+def _filter(source: list[str] | None, kind: list[str] | None, where: list[str] | None) -> Filter:
+    metadata: dict[str, list[str]] = {}
+    for key, equals, value in (each.partition("=") for each in where or ()):
+        if not (key and equals):
+            raise UsageError(f"--where {key + equals + value!r} is not of the form KEY=VALUE.")
+        metadata.setdefault(key.strip().casefold(), []).append(value.strip())
+    return Filter(source=source or (), kind=kind or (), metadata=metadata)
 
 
 def _each_question(question: str | None, file: Path | None) -> Iterator[str]:

@@ -162,7 +162,10 @@ def streaming(question: str) -> Callable[[str], None]:
 
 def result(found: SearchResult, as_json: bool) -> None:
     if not found.hits:
-        notice("The index has no documents. Add some with: gfmrag index SOURCE")
+        notice(
+            " ".join(found.notes)
+            or "The index has no documents. Add some with: gfmrag index SOURCE"
+        )
     if as_json:
         json_line(found.to_dict())
         return
@@ -182,7 +185,7 @@ def result(found: SearchResult, as_json: bool) -> None:
         for rank, hit in enumerate(found.hits, 1):
             _hit(rank, hit)
     typer.echo()
-    for note in found.notes:
+    for note in found.notes if found.hits else ():
         notice(f"Note: {note}")
 
 
@@ -207,14 +210,19 @@ def _chain(chain: Chain) -> None:
 
 def _hit(rank: int, hit: Hit) -> None:
     _line(f"{rank}. {hit.title or _shortened(hit.text, 50)} ({hit.kind}, {hit.score:.2f})", 2)
-    _line(_citation(hit), 5, dim=True)
+    for place in (
+        _citation(hit),
+        *(path for path in hit.pictures if not path.endswith(hit.source)),
+    ):
+        _line(place, 5, dim=True)
 
 
 def _citation(cited: Hit | Step) -> str:
     """A dataset's documents share one source, so they are told apart by id."""
     id_ = cited.id if isinstance(cited, Hit) else cited.document
     own_id = None if id_.startswith(f"{cited.source}#") else id_
-    return ", ".join(filter(None, [cited.source, cited.place, own_id]))
+    place = cited.place or (f"page {cited.page}" if cited.page else None)
+    return ", ".join(filter(None, [cited.source, place, own_id]))
 
 
 def _heading(text: str) -> None:

@@ -41,6 +41,8 @@ class Mark:
     """Inside a longer name."""
     GIVEN = 64
     """The end of a triple. It joins documents even if it is doubtful."""
+    LOCAL = 128
+    """Known only within a file: a table's or a figure's label, or with no span, a neighbour."""
 
 
 DOCUMENT = np.dtype(

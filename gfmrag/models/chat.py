@@ -18,6 +18,18 @@ if TYPE_CHECKING:
 _PIXELS_PER_TOKEN = 28 * 28
 
 
+def upright(image: "Image", longest_side: int) -> "Image":
+    """Scale a picture down, in place, and return it in RGB as it is meant to be seen."""
+    from PIL import Image, ImageOps
+
+    image = image.convert("L") if image.mode == "1" else image  # else thin strokes are lost
+    image.thumbnail((longest_side, longest_side))
+    turned = ImageOps.exif_transpose(image).convert("RGBA")
+    flat = Image.new("RGB", turned.size, "white")  # dark ink on a clear ground stays visible
+    flat.paste(turned, mask=turned)
+    return flat
+
+
 @dataclass(frozen=True, slots=True)
 class Picture:
     """A JPEG, scaled to the limit and ready to be sent inline."""
@@ -28,12 +40,7 @@ class Picture:
 
     @classmethod
     def of(cls, image: "Image", longest_side: int) -> "Picture":
-        from PIL import Image, ImageOps
-
-        image.thumbnail((longest_side, longest_side))
-        upright = ImageOps.exif_transpose(image).convert("RGBA")
-        flat = Image.new("RGB", upright.size, "white")  # dark ink on a clear ground stays visible
-        flat.paste(upright, mask=upright)
+        flat = upright(image, longest_side)
         buffer = io.BytesIO()
         flat.save(buffer, "JPEG", quality=90)
         return cls(buffer.getvalue(), *flat.size)

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,8 @@ from gfmrag.models.hub import model_file
 from gfmrag.settings import DEFAULT_ENCODER
 
 DEFAULT_NETWORK = "onnx/model_quantized.onnx"
-_MAX_TOKENS = 256
-_MAX_CHARACTERS = 16 * _MAX_TOKENS  # spares the tokenizer text that would be cut off anyway
+MAX_TOKENS = 256
+_MAX_CHARACTERS = 16 * MAX_TOKENS  # spares the tokenizer text that would be cut off anyway
 
 
 class TextEncoder(Protocol):
@@ -35,6 +36,21 @@ class TextEncoder(Protocol):
 def encoder_name(model: str) -> str:
     """Name a hub model by its id and a local one by its absolute path."""
     return str(Path(model).resolve()) if Path(model).is_dir() else model
+
+
+def count_tokens(text: str) -> int:
+    """Count as the default encoder does. Documents are cut by this whichever encoder reads them."""
+    return len(_counter().encode(text[:_MAX_CHARACTERS], add_special_tokens=False))
+
+
+@cache
+def _counter() -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(model_file(DEFAULT_ENCODER, "tokenizer.json")))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
 
 
 class OnnxEncoder:
@@ -67,7 +83,7 @@ class OnnxEncoder:
                 f"Delete {vocabulary.parent} and fetch it again."
             ) from error
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        self._tokenizer.enable_truncation(MAX_TOKENS)
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:

@@ -93,6 +93,9 @@ def validated(kind: type[T], value: Any, path: Path, expected: str) -> T:
 
 def read_dataset(source: Source) -> list[Document]:
     raw = source.path / "raw" if _holds_data(source.path / "raw") else source.path
+    source.consulted += [
+        at / name for at in (source.path / "raw", source.path) for name in (CORPUS, MULTIMODAL)
+    ]
     corpus: dict[str, str] = {}
     if (path := raw / CORPUS).exists():
         value = parse_json(read_text(path), path)

@@ -9,14 +9,13 @@ from itertools import islice
 import regex
 
 from gfmrag.errors import InputError
+from gfmrag.readers.rows import SAMPLE_ROWS, Rows, find_table
 from gfmrag.readers.source import Source, read_text
-from gfmrag.records import Document, Table
+from gfmrag.records import Document
 
 _DELIMITERS = "\t;,|"
 _DECLARED = regex.compile(r"sep=(.)\n")
-_SAMPLE_ROWS = 50
 _LAST_LINE = "\n\x01"
-_NUMBER_BUT_NO_YEAR = regex.compile(r"(?!(?:19|20)\d\d$)[-+]?\d[\d., ]*")
 
 
 def read_delimited(source: Source) -> Iterator[Document]:
@@ -25,17 +24,11 @@ def read_delimited(source: Source) -> Iterator[Document]:
     if not rows:
         return iter(())
 
-    lines, table = list(rows), list(rows.values())
-    header = _header_row(table)
-    name = " ".join(cell for row in table[:header] for cell in row if cell)
-    used = sorted({at for row in table[header:] for at, cell in enumerate(row) if cell})
-    columns, *body = (
-        tuple(row[at] if at < len(row) else "" for at in used) for row in table[header:]
-    )
-    return source.row_runs(source.title, Table(name, columns, tuple(body)), lines[header + 1 :])
+    table, lines, _ = find_table(rows)
+    return source.table_runs(source.title, table, lines[1:])
 
 
-def read_rows(text: str, name: str, columns: int | None = None) -> dict[int, list[str]]:
+def read_rows(text: str, name: str, columns: int | None = None) -> Rows:
     """Return the rows that are not empty, by line. `columns` is how many are expected."""
     if declared := _DECLARED.match(text):
         text, delimiter = text[declared.end() - 1 :], declared[1]
@@ -43,7 +36,7 @@ def read_rows(text: str, name: str, columns: int | None = None) -> dict[int, lis
         delimiter = max(_DELIMITERS, key=lambda each: _regularity(text, each, columns))
     csv.field_size_limit(max(csv.field_size_limit(), len(text) + len(_LAST_LINE)))
     reader = csv.reader(io.StringIO(text + _LAST_LINE), delimiter=delimiter, skipinitialspace=True)
-    rows: dict[int, list[str]] = {}
+    rows: Rows = {}
     line = 1
     for cells in reader:
         if any(tidy := [" ".join(cell.split()) for cell in cells]):
@@ -62,22 +55,8 @@ def read_rows(text: str, name: str, columns: int | None = None) -> dict[int, lis
 def _regularity(text: str, delimiter: str, columns: int | None) -> tuple[int, int]:
     """Count the first rows that this delimiter cuts into the same number of cells, above one."""
     reader = csv.reader(io.StringIO(text[: 2**16]), delimiter=delimiter, skipinitialspace=True)
-    widths = Counter(len(row) for row in islice(reader, _SAMPLE_ROWS) if len(row) > 1)
+    widths = Counter(len(row) for row in islice(reader, SAMPLE_ROWS) if len(row) > 1)
     if columns and widths[columns]:
-        widths[columns] += _SAMPLE_ROWS
+        widths[columns] += SAMPLE_ROWS
     # On a tie the comma loses, since it also occurs inside numbers and prose.
     return max(widths.values(), default=0), delimiter != "," or (not widths and 2)
-
-
-def _header_row(table: list[list[str]]) -> int:
-    """Skip title rows: those with one cell, or at most half as many as most rows have."""
-    filled = [sum(map(bool, row)) for row in table[:_SAMPLE_ROWS]]
-    usual = sorted(filled)[len(filled) // 2]
-    for at, count in enumerate(filled):
-        # A header with an empty corner above one column of values has one cell too.
-        corner = usual == 2 and len(table[at]) == 2 and not table[at][0]
-        if usual == 1 or corner or (count > 1 and 2 * count > usual):
-            # Figures are data: the row above them is the header, however few its names.
-            is_data = any(map(_NUMBER_BUT_NO_YEAR.fullmatch, table[at]))
-            return at - 1 if at and is_data and len(table[at - 1]) == len(table[at]) else at
-    return 0

@@ -10,28 +10,30 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from gfmrag.readers.source import Source, read_text
+from gfmrag.readers.outline import titled
+from gfmrag.readers.source import Source, read_text, tidy
 from gfmrag.records import Document, Table
+from gfmrag.text.labels import caption_label
 
 # With HTML off, text such as <name> stays text.
 _PARSER = MarkdownIt("js-default").use(front_matter_plugin)
-_TITLE = regex.compile(r"""(?m)^title: *["']?(\S.*?)["']? *$""")
+_FIELD = regex.compile(r"""(?m)^(\w[\w-]*): *["']?(\S.*?)["']? *$""")
 
 
 def read_markdown(source: Source) -> Iterator[Document]:
     """Title everything by its top heading, with the headings below that in brackets."""
     blocks = SyntaxTreeNode(_PARSER.parse(read_text(source.path))).children
-    stated = (
-        _TITLE.search(blocks[0].content) if blocks and blocks[0].type == "front_matter" else None
-    )
+    if blocks and blocks[0].type == "front_matter":
+        source.metadata |= dict(_FIELD.findall(blocks[0].content))
+    stated = source.metadata.pop("title", None)
     headed = next((_text(block) for block in blocks if block.tag == "h1"), "")
-    whole = stated[1] if stated else headed or source.title
+    whole = stated or headed or source.title
     trail: list[SyntaxTreeNode] = []
 
     def documents(nodes: Sequence[SyntaxTreeNode]) -> Iterator[Document]:
         headings = [text for text in map(_text, trail) if text]
         title = headings.pop(0) if headings and (trail[0].tag == "h1" or not stated) else whole
-        return _documents(source, title, ", ".join(headings), nodes)
+        return _documents(source, title, headings, nodes)
 
     for alone, group in groupby(blocks, lambda block: block.type in ("heading", "table")):
         nodes = list(group)
@@ -47,21 +49,24 @@ def read_markdown(source: Source) -> Iterator[Document]:
 
 
 def _documents(
-    source: Source, title: str, section: str, nodes: Sequence[SyntaxTreeNode]
+    source: Source, title: str, headings: Sequence[str], nodes: Sequence[SyntaxTreeNode]
 ) -> Iterator[Document]:
     if nodes[0].type == "table":
+        above = nodes[0].previous_sibling
+        caption = _text(above) if above and above.type == "paragraph" else ""
+        label = caption_label(caption)
+        name = " ".join([caption] * bool(label and label.kind == "table") + [", ".join(headings)])
         rows = [node for node in nodes[0].walk() if node.type == "tr"]
         header, *body = (tuple(_text(cell) for cell in row.children) for row in rows)
-        yield from source.row_runs(
-            title, Table(section, header, tuple(body)), [*map(_line, rows[1:])]
+        yield from source.table_runs(
+            title, Table(tidy(name), header, tuple(body)), [*map(_line, rows[1:])]
         )
     else:
         # Blank lines keep each block on its own line number, so that passages can cite it.
         lines: list[str] = []
         for node in nodes:
             lines += [""] * (_line(node) - _line(nodes[0]) - len(lines)) + _text(node).split("\n")
-        full_title = f"{title} ({section})" if section else title
-        yield from source.passages(full_title, "\n".join(lines), _line(nodes[0]))
+        yield from source.passages(titled(title, headings), "\n".join(lines), _line(nodes[0]))
     for node in nodes:
         for image in (each for each in node.walk() if each.type == "image"):
             yield from _picture(source, title, image, _line(node))

@@ -1,37 +1,71 @@
 """What every reader is given, and the pieces from which it makes documents."""
 
+import io
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from datetime import datetime, time
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
 import regex
 
 from gfmrag.errors import InputError
+from gfmrag.readers.chunks import passage_spans, row_runs
 from gfmrag.records import Document, Kind, Table
-from gfmrag.text.sentences import group_sentences
-
-PASSAGE_CHARACTERS = 900
-"""About what the default encoder reads of English."""
+from gfmrag.settings import KEPT_PICTURES, MAX_PAGES, MAX_PIXELS
 
 _LONE_SURROGATE = regex.compile(r"\\u[dD][89a-fA-F]")
+_NO_TITLE = regex.compile(
+    r"(?i).*\.\w{2,4}|\S*|microsoft \w+ - .*|untitled.*"
+    r"|(powerpoint )?presentation.*|word document|slide \d+"
+)
+_MERE_CODE = regex.compile(r"(?i)[\da-f _-]{16,}|[^\p{L}]*|(scan|img|doc)[^\p{L}]*")
+_MAX_TITLE_CHARACTERS = 120
+_LEAST_PICTURE_SIDE = 48
+PICTURE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
 
 
-@dataclass(frozen=True, slots=True)
+class AssetError(Exception):
+    """A picture could not be written to the index, which is no fault of the file being read."""
+
+
+@dataclass(slots=True)
 class Source:
-    """A file or dataset. Nothing outside `root` is read on its behalf."""
+    """A file or dataset. Nothing outside `root` is read on its behalf.
+
+    Attributes:
+        assets: the folder that keeps the pictures which come out of it.
+        tick: is told how far a long reading has come, as (done, total).
+        consulted: the other files that its documents depend on, whether or not they exist.
+        metadata: what the file says about itself, which each of its documents gets.
+    """
 
     path: Path
     name: str
     root: Path
+    assets: Path | None = None
+    tick: Callable[[int, int], None] = lambda done, total: None
     warnings: list[str] = field(default_factory=list)
+    consulted: list[Path] = field(default_factory=list)
+    metadata: dict[str, str] = field(default_factory=dict)
+    lacks_ocr: bool = False
 
     @property
     def title(self) -> str:
         """The file's name, read as words."""
         return " ".join(regex.split(r"[_\s]+|(?<=\p{L})-(?=\p{L})", self.path.stem)).strip()
+
+    def best_title(self, stated: str | None, heading: str = "") -> str:
+        """Take the title that the file states; or its name; or if that is a code, its heading."""
+        stated = tidy(stated or "")
+        if not _NO_TITLE.fullmatch(stated):
+            return stated[:_MAX_TITLE_CHARACTERS]
+        return heading if heading and _MERE_CODE.fullmatch(self.title) else self.title
+
+    def describe(self, **values: str | None) -> None:
+        self.metadata |= {name: text for name, v in values.items() if (text := tidy(v or ""))}
 
     def document(
         self,
@@ -41,50 +75,98 @@ class Source:
         place: str | None = None,
         tables: tuple[Table, ...] = (),
         pictures: tuple[str, ...] = (),
+        page: int | None = None,
     ) -> Document:
         """Make a document that `numbered` will give an id."""
-        return Document("", kind, title, text, self.name, None, place, tables, pictures)
+        return Document("", kind, title, text, self.name, page, place, tables, pictures)
 
-    def numbered(self, documents: Iterable[Document]) -> list[Document]:
-        return [replace(each, id=f"{self.name}#{n}") for n, each in enumerate(documents, 1)]
+    def numbered(self, documents: Iterable[Document], in_order: bool = True) -> list[Document]:
+        """Give ids, and if the documents are read `in_order`, tell each its neighbours.
+
+        Runs of a table's rows do not follow from each other, and neither do records.
+        """
+        made = [replace(each, id=f"{self.name}#{n}") for n, each in enumerate(documents, 1)]
+        for at in range(1, len(made) * in_order):
+            one, other = made[at - 1 : at + 1]
+            if not (one.tables and other.tables):
+                made[at - 1 : at + 1] = replace(one, next=other.id), replace(other, previous=one.id)
+        return made
 
     def picture(self, candidates: Iterable[Path]) -> str | None:
         """Return the first of these files that exists inside `root`."""
         for path in candidates:
             try:
-                if path.is_file() and path.resolve().is_relative_to(self.root):
-                    return str(path.resolve())
-            except OSError:  # text too long to be a path, such as a data: URL
+                if path.resolve().is_relative_to(self.root):
+                    found = path.is_file()
+                    self.consulted.append(path)
+                    if found:
+                        return str(path.resolve())
+            except (OSError, ValueError, RuntimeError):  # no path, such as a data: URL, or a loop
                 continue
         return None
 
+    def keep_picture(self, data: bytes) -> str | None:
+        """Keep an embedded picture, and return its path from the index. Icons are not kept."""
+        from PIL import Image
+
+        try:
+            with Image.open(io.BytesIO(data), formats=PICTURE_FORMATS) as image:
+                (width, height), suffix = image.size, (image.format or "").lower()
+        except (OSError, ValueError, SyntaxError):
+            return None
+        if (
+            not self.assets
+            or min(width, height) < _LEAST_PICTURE_SIDE
+            or width * height > MAX_PIXELS
+        ):
+            return None
+        name = f"{KEPT_PICTURES}/{blake2b(data, digest_size=16).hexdigest()}.{suffix}"
+        try:
+            if not (path := self.assets / name).exists():
+                path.parent.mkdir(exist_ok=True)
+                path.with_suffix(".partial").write_bytes(data)
+                path.with_suffix(".partial").replace(path)
+        except OSError as error:
+            raise AssetError(str(error)) from error
+        return name
+
     def passages(self, title: str, text: str, line: int) -> Iterator[Document]:
         """Cut text that starts on `line` into passages of whole sentences."""
-        spans = group_sentences(text, PASSAGE_CHARACTERS, partial(_ends_paragraph, text))
         counted = 0
-        for start, end in spans:
+        for start, end in passage_spans(title, text):
             line += text.count("\n", counted, start)
             counted = start
             yield self.document("text", title, text[start:end], f"line {line}")
 
-    def row_runs(self, title: str, table: Table, lines: Sequence[int]) -> Iterator[Document]:
+    def table_runs(self, title: str, table: Table, lines: Sequence[int]) -> Iterator[Document]:
         """Cut a table into runs of rows, each under the header. `lines` places each row."""
-        first = size = 0
-        for stop, row in enumerate(table.rows, 1):
-            size += len(Table.CELL_GAP.join(row))
-            if size >= PASSAGE_CHARACTERS or stop == len(table.rows):
-                run = replace(table, rows=table.rows[first:stop])
-                place = f"lines {lines[first]}-{lines[stop - 1]}"
-                yield self.document("table", title, run.text, place, (run,))
-                first, size = stop, 0
-        if not table.rows:
-            yield self.document("table", title, table.text, tables=(table,))
+        for run, first in row_runs(title, table):
+            place = f"lines {lines[first]}-{lines[first + len(run.rows) - 1]}" if run.rows else None
+            yield self.document("table", title, run.text, place, (run,))
 
 
-def _ends_paragraph(text: str, passage: tuple[int, int], next_start: int) -> bool:
-    """A new paragraph ends a passage that is half full."""
-    new_paragraph = text.count("\n", passage[1], next_start) > 1
-    return new_paragraph and passage[1] - passage[0] > PASSAGE_CHARACTERS / 2
+def tidy(text: str) -> str:
+    return " ".join(text.split())
+
+
+def cell_text(value: object) -> str:
+    """Write a typed cell as a person would read it."""
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    return "" if value is None else tidy(str(value))
+
+
+def check_pages(source: Source, pages: int) -> None:
+    if pages > MAX_PAGES:
+        raise InputError(
+            f"{source.name} has {pages:,} pages, and the limit is {MAX_PAGES:,}. Split it."
+        )
+
+
+def encrypted(source: Source, or_else: str = "") -> InputError:
+    return InputError(f"{source.name} is encrypted{or_else}. Save a copy without a password.")
 
 
 def read_text(path: Path) -> str:

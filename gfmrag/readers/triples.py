@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from gfmrag.errors import InputError
+from gfmrag.readers.chunks import PASSAGE_CHARACTERS
 from gfmrag.readers.delimited import read_rows
-from gfmrag.readers.source import PASSAGE_CHARACTERS, Source, read_text
+from gfmrag.readers.source import Source, read_text
 from gfmrag.records import Document, Table, Triple
 
 _QUOTED = re.compile(r'"(?:[^"]|"")+"')

@@ -1,28 +1,15 @@
-"""Find the sources under some paths, and read each with the reader for its kind."""
+"""Find the sources under some paths."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gfmrag.errors import InputError
-from gfmrag.readers.dataset import DATASET_FOLDERS, dataset_folder, read_dataset
-from gfmrag.readers.delimited import read_delimited
-from gfmrag.readers.markdown import read_markdown
-from gfmrag.readers.picture import PICTURE_SUFFIXES, caption_file, captioned_picture, read_picture
-from gfmrag.readers.plain import read_plain
-from gfmrag.readers.source import Source
-from gfmrag.readers.triples import read_graph
-from gfmrag.records import Document, SourceReport
-from gfmrag.settings import MAX_FILE_BYTES
-
-READERS: dict[str, Callable[[Source], Iterable[Document]]] = {
-    **dict.fromkeys((".txt", ".text"), read_plain),
-    **dict.fromkeys((".md", ".markdown"), read_markdown),
-    **dict.fromkeys((".csv", ".tsv"), read_delimited),
-    **dict.fromkeys(PICTURE_SUFFIXES, read_picture),
-}
-"""A reader for each suffix. To support a format, add its reader here."""
+from gfmrag.readers.dataset import DATASET_FOLDERS, dataset_folder
+from gfmrag.readers.formats import READERS
+from gfmrag.readers.picture import PICTURE_SUFFIXES, caption_file, captioned_picture
+from gfmrag.records import SourceReport
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +53,7 @@ def source_path(given: Path) -> Path:
 
 
 def find_sources(paths: Sequence[Path], ignore: Path, graphs: Sequence[Path] = ()) -> Found:
-    """Walk folders, passing over hidden entries, links and the folder `ignore`."""
+    """Walk folders, passing over hidden entries, lock files, links and the folder `ignore`."""
     found = Found()
     for given in paths:
         if not os.path.exists(given):  # noqa: PTH110 (unlike Path.exists, it never raises)
@@ -113,7 +100,7 @@ def _walk(path: Path, root: Path, ignore: Path, found: Found) -> None:
                     found.skip(entry, "It is not a part of the dataset. Index it on its own.")
         else:
             for entry in sorted(path.iterdir()):
-                if not entry.name.startswith(".") and entry != ignore:
+                if not entry.name.startswith((".", "~$")) and entry != ignore:
                     _walk(entry, root, ignore, found)
     except UnicodeEncodeError:
         found.fail(path, "Its name is not valid UTF-8. Rename it.")
@@ -123,16 +110,4 @@ def _walk(path: Path, root: Path, ignore: Path, found: Found) -> None:
 
 def _unsupported(path: Path) -> str:
     kind = f"{path.suffix.lower()} files" if path.suffix else "files without a suffix"
-    return f"There is no reader for {kind}. Convert it to text, Markdown, CSV or a picture."
-
-
-def read_source(source: Source, as_graph: bool = False) -> list[Document]:
-    try:
-        if source.path.is_dir():
-            return read_dataset(source)
-        if source.path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{source.name} is over {MAX_FILE_BYTES >> 20} MB. Split it.")
-        reader = read_graph if as_graph else READERS[source.path.suffix.lower()]
-        return source.numbered(reader(source))
-    except OSError as error:
-        raise InputError(f"Cannot read {source.name}: {error.strerror}. Check the file.") from error
+    return f"There is no reader for {kind}. Save it as PDF, .docx, .pptx, .xlsx, text or a picture."

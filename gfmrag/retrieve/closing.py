@@ -55,7 +55,8 @@ def closing(
         + 100 * (kinds == UnitKind.HEADER)
     )
     unit = int(score.argmax())
-    if entry is not None and is_row[evidence.mention_unit[entry] - first]:
+    by_name = entry is not None and not evidence.mentions["marks"][entry] & Mark.LOCAL
+    if by_name and is_row[evidence.mention_unit[entry] - first]:
         unit = int(evidence.mention_unit[entry] - first)
 
     eligible = new & (unit_of == unit)

@@ -155,7 +155,9 @@ class PathFinder:
         quote = document.text[slice(*span)] if span and origin != "alias" else None
         first, last = ends[::-1] if reverse else ends
         place = document.source, document.place
-        return number, Step(first, relation, last, document.id, origin, quote, *place, reverse)
+        return number, Step(
+            first, relation, last, document.id, origin, quote, *place, reverse, document.page
+        )
 
     def _facts_by_ends(self, number: int) -> dict[tuple[int, int], list[Fact]]:
         facts: dict[tuple[int, int], list[Fact]] = {}

@@ -116,7 +116,10 @@ class Searcher:
                 check_request(request.text, k)
             if not len(self._graph.rows):
                 nothing = Ranking(np.zeros(0, np.int64), np.zeros(0))
-                yield from (Retrieval(SearchResult(r.text, (), ()), nothing, {}) for r in batch)
+                notes = ("No document passes the filter.",) * self.view.is_part
+                yield from (
+                    Retrieval(SearchResult(r.text, (), (), notes=notes), nothing, {}) for r in batch
+                )
                 continue
             fetch = cache(self.view.document)
             cues = [self.cues(request, activate=scorer != "flat") for request in batch]
@@ -189,6 +192,17 @@ def _flat_ranking(cues: Cues, k: int) -> Ranking:
 def _hits(ranking: Ranking, fetch: Callable[[int], Document]) -> tuple[Hit, ...]:
     documents = map(fetch, ranking.documents.tolist())
     return tuple(
-        Hit(d.id, score, d.kind, d.title, d.text, d.source, d.page, d.place, d.pictures)
+        Hit(
+            d.id,
+            score,
+            d.kind,
+            d.title,
+            d.text,
+            d.source,
+            d.page,
+            d.place,
+            d.pictures,
+            dict(d.metadata),
+        )
         for d, score in zip(documents, ranking.scores.tolist(), strict=True)
     )

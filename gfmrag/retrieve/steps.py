@@ -55,7 +55,15 @@ class Narrator:
                     evidence, owner, entry, said, seen, self._question, self._graph
                 )
             steps += self._cross(owner, current, entry, exit_, entered=stay[0] > 0)
-            if last and exit_ is None and (entry is None or evidence.mention_unit[entry] != unit):
+            if (
+                last
+                and exit_ is None
+                and (
+                    entry is None
+                    or self._is_neighbour(entry)
+                    or evidence.mention_unit[entry] != unit
+                )
+            ):
                 steps.append(self._excerpt(owner, steps[-1].to if steps else current, unit))
             said |= int(evidence.held[evidence.unit_starts[owner]])
             for mention in (entry, exit_):
@@ -80,16 +88,33 @@ class Narrator:
         unit_of, subject = self._evidence.mention_unit, self._subject(owner)
         start = current or subject
         steps = []
-        if entry is not None:
-            if exit_ is not None and unit_of[entry] == unit_of[exit_]:
+        if self._is_neighbour(entry):
+            entry = None
+            if _differ(start, subject):
+                steps.append(self._plain(owner, start, "is a part of", subject, "alias", None))
+        elif entry is not None:
+            if (
+                exit_ is not None
+                and unit_of[entry] == unit_of[exit_]
+                and not self._is_neighbour(exit_)
+            ):
                 return [self._step(owner, start, exit_, self._name(owner, exit_), after=entry)]
             steps.append(self._step(owner, start, entry, subject, reverse=True))
         elif entered and _differ(start, subject):
             steps.append(self._plain(owner, start, "equivalent", subject, "alias", None))
         if exit_ is not None:
             head = steps[-1].to if steps else start
-            steps.append(self._step(owner, head, exit_, self._name(owner, exit_)))
+            steps.append(self._leave(owner, head, exit_))
         return steps
+
+    def _is_neighbour(self, mention: int | None) -> bool:
+        record = None if mention is None else self._evidence.mentions[mention]
+        return record is not None and record["start"] == record["end"]
+
+    def _leave(self, owner: int, head: str, mention: int) -> Step:
+        if not self._is_neighbour(mention):
+            return self._step(owner, head, mention, self._name(owner, mention))
+        return self._plain(owner, head, "is read with", "the passage beside it", "alias", None)
 
     def _document(self, owner: int) -> Document:
         return self._fetch(int(self._local.documents[owner]))
@@ -170,7 +195,7 @@ class Narrator:
         reverse: bool = False,
     ) -> Step:
         d = self._document(owner)
-        return Step(head, relation, tail, d.id, origin, quote, d.source, d.place, reverse)
+        return Step(head, relation, tail, d.id, origin, quote, d.source, d.place, reverse, d.page)
 
 
 def _differ(one: str, other: str) -> bool:

@@ -16,7 +16,6 @@ from gfmrag.graph.ragged import Array
 T = TypeVar("T")
 
 UNREADABLE = (FileNotFoundError, ValueError, EOFError)
-_VERSIONS_KEPT = 2
 
 
 def save_arrays(record: Any, folder: Path) -> None:
@@ -52,9 +51,13 @@ class Derived:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def get(self, kind: type[T], version: str, make: Callable[[], T]) -> T:
-        """Only the last few versions of each kind stay on disk. Where none can, none does."""
-        place = self.folder / f"{kind.__name__}-{version}"
+    def inside(self, kind: type, version: str) -> "Derived":
+        """Return the place for what is derived in turn from such arrays."""
+        return Derived(self.folder / f"{kind.__name__}-{version}")
+
+    def get(self, kind: type[T], version: str, make: Callable[[], T], keep: int = 2) -> T:
+        """Only the last `keep` versions of each kind stay on disk. Where none can, none does."""
+        place = self.inside(kind, version).folder
         with suppress(*UNREADABLE):
             return load_arrays(kind, place, "c")  # PyTorch takes only arrays that it could write
         record = make()
@@ -62,7 +65,7 @@ class Derived:
         try:
             shutil.rmtree(place, ignore_errors=True)
             others = sorted(self.folder.glob(f"{kind.__name__}-*"), key=os.path.getmtime)
-            for old in others[: 1 - _VERSIONS_KEPT]:
+            for old in others[: 1 - keep]:
                 shutil.rmtree(old)
             save_arrays(record, partial)
             partial.rename(place)

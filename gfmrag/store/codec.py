@@ -19,8 +19,9 @@ def document_to_json(document: Document) -> str:
     record["tables"] = [(table.name, table.columns, table.rows) for table in document.tables]
     if reading := record.pop("reading"):
         record["reading"] = asdict(reading)
-    if not document.triples:
-        del record["triples"]
+    for name in ("triples", "previous", "next", "metadata"):
+        if not record[name]:
+            del record[name]
     return json.dumps(record, ensure_ascii=False)
 
 
@@ -31,7 +32,8 @@ def document_from_json(text: str) -> Document:
         Table(name, tuple(columns), tuple(map(tuple, rows)))
         for name, columns, rows in record["tables"]
     )
-    record["triples"] = tuple(map(tuple, record.get("triples", ())))
+    for name in ("triples", "metadata"):
+        record[name] = tuple(map(tuple, record.get(name, ())))
     if reading := record.get("reading"):
         reading["names"] = tuple(reading["names"])
         for name in ("triples", "seen"):

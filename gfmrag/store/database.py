@@ -73,6 +73,13 @@ COMMIT;
 """
 
 
+STAMPS = """CREATE TABLE IF NOT EXISTS stamps (
+    source TEXT PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
+    stamp TEXT NOT NULL
+) WITHOUT ROWID"""
+"""Only writers use it, and only to save work, so an index without it is of the same format."""
+
+
 def check_folder(folder: Path) -> None:
     """Refuse a place that holds something other than an index."""
     if folder.exists() and not (folder / DATABASE).is_file():

@@ -1,18 +1,23 @@
 """An index folder: any number of readers, each seeing one whole state, and one writer."""
 
+import json
 import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from gfmrag.errors import StoreError, UsageError
 from gfmrag.graph.dual import DualGraph
+from gfmrag.graph.ragged import Array
 from gfmrag.records import Document, Fact, IndexInfo
 from gfmrag.store import codec, database
 from gfmrag.store.arrays import UNREADABLE, Derived, load_arrays
 from gfmrag.store.writer import ARRAYS, Linking, Writer, published_arrays, read_linking, read_state
+
+_RECORDS = "JOIN documents ON row = document"
 
 
 class StaleArraysError(StoreError):
@@ -21,43 +26,59 @@ class StaleArraysError(StoreError):
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """One published state of the index."""
+    """One published state of the index, or if it `is_part`, of the documents in its graph."""
 
     graph: DualGraph
     derived: Derived
     _connection: sqlite3.Connection
+    _folder: Path
+    is_part: bool = False
+
+    def part(self, graph: DualGraph, derived: Derived) -> "View":
+        return replace(self, graph=graph, derived=derived, is_part=True)
 
     def document(self, number: int) -> Document:
         """Return a document by its number in the graph."""
         query = "SELECT record FROM documents WHERE row = ?"
         (record,) = self._connection.execute(query, [int(self.graph.rows[number])]).fetchone()
-        return codec.document_from_json(record)
+        return codec.document_from_json(record).located(self._folder)
 
     def document_with(self, id_: str) -> Document:
         query = "SELECT record FROM live JOIN documents ON row = document WHERE id = ?"
         if not (found := self._connection.execute(query, [id_]).fetchone()):
             raise UsageError(f"The index has no document {id_!r}. Give results that came from it.")
-        return codec.document_from_json(found[0])
+        return codec.document_from_json(found[0]).located(self._folder)
 
     def ids(self) -> list[str]:
         """Return the documents' ids, by number."""
-        return [id_ for (id_,) in self._connection.execute("SELECT id FROM live ORDER BY id")]
+        return [id_ for (id_,) in self._each("id")]
 
     def sources(self) -> list[str]:
         """Return the name of each document's source, by number."""
-        query = "SELECT name FROM live JOIN sources ON path = source ORDER BY id"
-        return [name for (name,) in self._connection.execute(query)]
+        return [name for (name,) in self._each("name", "JOIN sources ON path = source")]
 
     def titles(self) -> list[str]:
         """Return the documents' titles, by number."""
-        query = """SELECT json_extract(record, '$.title')
-                   FROM live JOIN documents ON row = document ORDER BY id"""
-        return [title for (title,) in self._connection.execute(query)]
+        return [title for (title,) in self._each("json_extract(record, '$.title')", _RECORDS)]
+
+    def descriptions(self) -> Iterator[tuple[str, dict[str, str]]]:
+        """Yield each document's kind and metadata, by number."""
+        rows = self._each("kind, json_extract(record, '$.metadata')", _RECORDS)
+        return ((kind, dict(json.loads(metadata or "[]"))) for kind, metadata in rows)
+
+    def analyses(self, rows: Array) -> list[bytes]:
+        query = "SELECT packed FROM analyses WHERE document = ?"
+        return [self._connection.execute(query, [row]).fetchone()[0] for row in rows.tolist()]
+
+    def _each(self, columns: str, joins: str = "", order: str = "") -> Iterator[tuple[Any, ...]]:
+        query = f"SELECT live.document, {columns} FROM live {joins} ORDER BY id{order}"
+        own = set(self.graph.rows.tolist()) if self.is_part else None
+        return (row[1:] for row in self._connection.execute(query) if own is None or row[0] in own)
 
     def all_facts(self) -> Iterator[Fact]:
         """Yield the facts that are in the graph, by document."""
-        query = "SELECT id, facts.* FROM live JOIN facts USING (document) ORDER BY id, number"
-        facts = (codec.fact_from_row(row[3:], row[0]) for row in self._connection.execute(query))
+        rows = self._each("id, facts.*", "JOIN facts USING (document)", ", number")
+        facts = (codec.fact_from_row(row[3:], row[0]) for row in rows)
         left_out = self.linking().without_micro
         return (fact for fact in facts if fact.modality not in left_out)
 
@@ -126,7 +147,7 @@ class Store:
             self._connection = connection
             try:
                 name, graph = self._begin(connection)
-                yield View(graph, Derived(self.folder / ARRAYS / name), connection)
+                yield View(graph, Derived(self.folder / ARRAYS / name), connection, self.folder)
             finally:
                 connection.rollback()
 

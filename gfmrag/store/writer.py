@@ -14,12 +14,15 @@ import numpy as np
 from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Document, Fact, Reading
-from gfmrag.store import codec
+from gfmrag.settings import KEPT_PICTURES
+from gfmrag.store import codec, database
 from gfmrag.store.arrays import save_arrays
 
 ARRAYS = "arrays"
 PASSAGES = "passages"
 """The vector space of the documents' titles and text."""
+NEXT_PASSAGES = "next passages"
+"""The same by another encoder, until all are there and they take its place."""
 NAMES = "names"
 """The vector space of the names' tokens, for late interaction."""
 
@@ -70,6 +73,7 @@ class Writer:
         self._connection = connection
         self._ask = connection.execute
         self._version = version
+        self._ask(database.STAMPS)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -177,6 +181,12 @@ class Writer:
                    JOIN documents ON row = document WHERE json_type(record, '$.triples') NOT NULL"""
         return {Path(path) for (path,) in self._ask(query)}
 
+    def stamps(self) -> dict[Path, str]:
+        return {Path(path): stamp for path, stamp in self._ask("SELECT source, stamp FROM stamps")}
+
+    def put_stamp(self, source: Path, stamp: str) -> None:
+        self._ask("REPLACE INTO stamps VALUES (?, ?)", [str(source), stamp])
+
     def documents_of(self, source: Path) -> dict[str, int]:
         return dict(self._ask("SELECT id, document FROM live WHERE source = ?", [str(source)]))
 
@@ -219,6 +229,12 @@ class Writer:
             "INSERT INTO live VALUES (?, ?, ?)", [(*item, path) for item in documents.items()]
         )
 
+    def promote_space(self, space: str, over: str, model: str) -> None:
+        self.drop_space(over)
+        self._ask("INSERT INTO spaces VALUES (?, ?)", [over, model])
+        self._ask("UPDATE vectors SET space = ? WHERE space = ?", [over, space])
+        self.drop_space(space)
+
     def is_published(self) -> bool:
         return published_arrays(self._connection, self._version) is not None
 
@@ -254,3 +270,12 @@ class Writer:
         for folder in (self.folder / ARRAYS).glob("*"):
             if folder.name != current:
                 shutil.rmtree(folder, ignore_errors=True)
+
+    def sweep_pictures(self) -> None:
+        """Delete the kept pictures that no document has."""
+        if kept := list((self.folder / KEPT_PICTURES).glob("*")):
+            query = """SELECT value FROM documents, json_each(record, '$.pictures')
+                       WHERE kind = 'image'"""
+            used = {self.folder / path for (path,) in self._ask(query)}
+            for path in set(kept) - used:
+                path.unlink(missing_ok=True)

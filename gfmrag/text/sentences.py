@@ -1,6 +1,6 @@
 """Split text into sentences."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import regex
 
@@ -31,16 +31,11 @@ def split_sentences(text: str, end: int | None = None) -> Iterator[tuple[int, in
         start = stop
 
 
-def group_sentences(
-    text: str, size: int, ends_early: Callable[[tuple[int, int], int], bool] = lambda *_: False
-) -> list[tuple[int, int]]:
-    """Return the offsets of runs of whole sentences, each of at most `size` characters.
-
-    `ends_early` is asked, of a run and the start of the next sentence, whether to close the run.
-    """
+def group_sentences(text: str, size: int) -> list[tuple[int, int]]:
+    """Return the offsets of runs of whole sentences, each of at most `size` characters."""
     spans: list[tuple[int, int]] = []
     for start, end in split_sentences(text):
-        if spans and end - spans[-1][0] <= size and not ends_early(spans[-1], start):
+        if spans and end - spans[-1][0] <= size:
             start = spans.pop()[0]
         spans.append((start, end))
     return spans

@@ -59,7 +59,8 @@ class Word(NamedTuple):
     lower: bool
 
 
-def _key(text: str) -> int:
+def opaque_key(text: str) -> int:
+    """Return a key for a text just as it is."""
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest())
 
 
@@ -72,7 +73,13 @@ def _describe(surface: str) -> tuple[str, int, int, bool, bool]:
         stem = stemmer.stemWord(folded) if stemmer else folded
     is_stop = folded in STOP_WORDS and not (len(surface) > 2 and surface.isupper())
     capital = surface != surface.lower() and not surface[0].isdigit()
-    return folded, _key(folded), 0 if is_stop else _key(stem), capital, surface.islower()
+    return (
+        folded,
+        opaque_key(folded),
+        0 if is_stop else opaque_key(stem),
+        capital,
+        surface.islower(),
+    )
 
 
 def split_words(text: str, start: int = 0, end: int | None = None) -> list[Word]:

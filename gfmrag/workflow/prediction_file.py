@@ -32,6 +32,7 @@ class _Step(BaseModel):
     source: str
     place: str | None
     reverse: bool
+    page: int | None = None
 
 
 class _Path(BaseModel):

@@ -85,7 +85,7 @@ def test_the_batch_size_does_not_change_the_arrays(index, store, root, write, mo
     index.add(root / "data/example")
     with store.read() as view:
         whole = dict(named_arrays(view.graph))
-    monkeypatch.setattr(pipeline, "_DERIVE_BATCH", 3)
+    monkeypatch.setattr(pipeline, "DERIVE_BATCH", 3)
     index.add(write("extra.txt", "Text."))
     index.remove("extra.txt")
     with store.read() as view:

@@ -110,7 +110,7 @@ def test_a_cap_stops_cleanly_and_the_next_run_finishes(cap, clean, index, docs, 
     reports = index.add(docs, model=ChatModel("scripted", base_url=server.url, **cap))
     assert (len(server.requests), len(omissions(reports))) == (5, CALLS - 5)
     index.add(docs, model=model)
-    assert (len(server.requests), model.usage.cached) == (CALLS, 5)
+    assert len(server.requests) == CALLS
     assert state(index) == clean
 
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 from random import Random
@@ -6,6 +7,7 @@ import pytest
 from PIL import Image
 
 from gfmrag import Index, InputError
+from gfmrag.build import pipeline, stamps, sync
 
 NAMES = ["Orin Pier", "salt pans", "Marit Halvek", "Quillon", "北京", "Bureau of Piers (BP)", "BP"]
 
@@ -21,7 +23,7 @@ def test_any_order_of_changes_equals_a_fresh_build(seed, index, encoder, write):
     for _ in range(14):
         files = sorted(Path("docs").iterdir())
         a, b, c = random.sample(NAMES, 3)
-        action, name = random.randrange(6), f"docs/{random.randrange(5)}"
+        action, name = random.randrange(8), f"docs/{random.randrange(5)}"
         if action == 0 and len(files) > 1:
             random.choice(files).unlink()
         elif action == 1:
@@ -31,6 +33,11 @@ def test_any_order_of_changes_equals_a_fresh_build(seed, index, encoder, write):
         elif action == 3:
             index.add("docs")
             index.remove(random.choice(files))
+        elif action == 4:
+            write(f"{name}.jsonl", {"title": a, "text": f"It faces {b}.", "near": c})
+        elif action == 5:
+            table = f"<p>Table 1: {c}<table><tr><th>Name<th>Near<tr><td>{a}<td>{b}</table>"
+            write(f"{name}.html", f"<h1>{a}</h1><p>See Table 1 for {b}.{table}")
         else:
             write(f"{name}.md", f"# {a}\n\nIt lies near {b}. Few know of {c}.")
         if random.random() < 0.5:
@@ -62,6 +69,52 @@ def test_each_source_gets_a_status_and_only_new_text_is_embedded(index, encoder,
     assert encoder.seen == ["Title\nNew text."]
     texts = {hit.text for hit in index.search("text").hits}
     assert texts == {"New text.", "Text b.", "Text c.", "Text d."}  # c keeps its last good version
+
+
+def test_unchanged_files_are_not_read_but_no_change_is_missed(index, write, monkeypatch):
+    note = write("docs/a.md", "![A pier](pier.png) One.")
+    write("docs/b.txt", "Two.")
+    index.add("docs")
+    read, original = [], sync.read_source
+    monkeypatch.setattr(
+        sync, "read_source", lambda *given: read.append(given[0].name) or original(*given)
+    )
+    monkeypatch.setattr(stamps, "_SETTLING_NANOSECONDS", 0)
+    note.touch()
+    assert set(statuses(index.add("docs")).values()) == {"unchanged"}
+    with monkeypatch.context() as patch:
+        patch.setattr("hashlib.file_digest", None)
+        assert "pier.png" in index.add("docs")[0].message
+    assert read == []
+
+    before = note.stat()
+    note.write_text("![A pier](pier.png) Six.")
+    os.utime(note, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert statuses(index.add("docs"))["docs/a.md"] == "updated"
+    Image.new("RGB", (2, 2)).save("docs/pier.png")
+    assert statuses(index.add("docs"))["docs/a.md"] == "updated"
+    write("docs/pier.txt", "An iron pier")
+    assert statuses(index.add("docs"))["docs/pier.png"] == "updated"
+    assert "docs/b.txt" not in read
+
+
+def test_another_encoder_embeds_again_without_reading_or_extracting(
+    index, encoder, write, monkeypatch
+):
+    index.add(write("a.txt", "Some text."))
+    other = type(encoder)()
+    other.name = "other"
+    monkeypatch.setattr(sync, "read_source", None)
+    monkeypatch.setattr(pipeline, "extract", None)
+    with Index("index", encoder=other) as changed:
+        with monkeypatch.context() as patch:
+            patch.setattr(pipeline, "derive_graph", None)
+            with pytest.raises(TypeError):
+                changed.add("a.txt")
+        assert index.search("text").hits  # the old vectors serve until the new are all there
+        changed.add()
+        assert (other.seen, changed.info().spaces) == (["a\nSome text."], {"passages": "other"})
+        assert changed.search("text").hits
 
 
 def test_removal_takes_a_folder_but_not_one_whose_name_starts_alike(index, write):

@@ -3,7 +3,7 @@ from PIL import Image, PngImagePlugin
 
 from gfmrag import InputError
 from gfmrag.readers import walk
-from gfmrag.readers.source import PASSAGE_CHARACTERS
+from gfmrag.readers.chunks import PASSAGE_CHARACTERS
 from gfmrag.records import Table
 
 COLUMNS, ROWS = ("Lake", "Depth"), (("Orin", "40"), ("Ettrey", "12"))
@@ -74,12 +74,6 @@ def test_every_run_of_rows_keeps_its_header_and_lines(write, read):
 def test_unreadable_files_say_why(name, content, message, write, read):
     with pytest.raises(InputError, match=message):
         read(write(name, content))
-
-
-def test_a_file_over_the_limit_is_refused(write, read, monkeypatch):
-    monkeypatch.setattr(walk, "MAX_FILE_BYTES", 3)
-    with pytest.raises(InputError, match="Split it"):
-        read(write("t.txt", "four"))
 
 
 def test_text_is_cut_between_sentences_and_cites_its_lines(write, read):

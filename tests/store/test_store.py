@@ -137,7 +137,7 @@ def test_newer_rules_read_the_stored_documents_again_without_embedding(
 def test_another_encoder_is_refused(index, write):
     index.add(write("a.txt", "Some text."))
     with Index("index", encoder="some/other-model") as other:
-        for call in (lambda: other.search("text"), lambda: other.add("a.txt")):
+        for call in (lambda: other.search("text"), lambda: other.remove("a.txt")):
             with pytest.raises(EncoderMismatchError, match="built with the encoder 'word-counter'"):
                 call()
 

@@ -14,6 +14,15 @@ SYLLABLES = ["ba", "ke", "mi", "no", "ru", "sa", "ti", "vo"]
 NAMES = [(a + b + "n").title() for a in SYLLABLES for b in SYLLABLES]
 
 
+@pytest.fixture(autouse=True)
+def _one_thread():
+    """Other processes' weights are compared with this one's, and threads change the rounding."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 def metrics(folder, split):
     rows = map(json.loads, Path(folder, "metrics.jsonl").read_text().splitlines())
     return [row for row in rows if row["split"] == split]

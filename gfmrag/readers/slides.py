@@ -1,0 +1,68 @@
+"""PowerPoint presentations. A slide's number is its page."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pptx import Presentation
+from pptx.enum.shapes import PP_PLACEHOLDER
+from pptx.shapes.group import GroupShape
+from pptx.shapes.picture import Picture
+
+from gfmrag.readers.outline import Block, Figure, Heading, Paragraph, compose, grid_block
+from gfmrag.readers.source import Source, cell_text, check_pages, tidy
+from gfmrag.records import Document
+
+_RUNNING = (PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.DATE)
+
+
+def read_slides(source: Source) -> Iterator[Document]:
+    with source.path.open("rb") as file:
+        deck = Presentation(file)
+    check_pages(source, len(deck.slides))
+    source.describe(author=deck.core_properties.author, subject=deck.core_properties.subject)
+    blocks: list[Block] = []
+    for number, slide in enumerate(deck.slides, 1):
+        source.tick(number, len(deck.slides))
+        title, place = slide.shapes.title, f"slide {number}"
+        heading = tidy(title.text) if title is not None else ""
+        # A slide with no title must still end the section of the one before.
+        blocks.append(Heading(heading, 1, page=number, place=place))
+        for shape in _in_order(slide.shapes):
+            if shape != title:
+                blocks += _blocks(source, shape, number, place)
+        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
+            blocks.append(Paragraph(notes.text.strip(), page=number, place=f"{place}, notes"))
+    return compose(source, source.best_title(deck.core_properties.title), blocks)
+
+
+def _in_order(shapes: Any) -> Iterator[Any]:
+    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
+        if isinstance(shape, GroupShape):
+            yield from _in_order(shape.shapes)
+        elif not (shape.is_placeholder and shape.placeholder_format.type in _RUNNING):
+            yield shape
+
+
+def _blocks(source: Source, shape: Any, page: int, place: str) -> Iterator[Block]:
+    if shape.has_text_frame:
+        yield Paragraph(shape.text_frame.text.replace("\v", "\n").strip(), page=page, place=place)
+    elif getattr(shape, "has_table", False):
+        rows = [[tidy(cell.text) for cell in row.cells] for row in shape.table.rows]
+        yield grid_block(rows, "", page, place)
+    elif getattr(shape, "has_chart", False):
+        chart = shape.chart
+        name = tidy(chart.chart_title.text_frame.text) if chart.has_title else ""
+        try:
+            plots = [(list(plot.categories), list(plot.series)) for plot in chart.plots]
+        except (ValueError, NotImplementedError):
+            plots = []
+            source.warnings.append(f"A chart on {place} is of a kind that cannot be read.")
+        for categories, series in plots:
+            columns = [["", *categories], *([each.name, *each.values] for each in series)]
+            rows = [[*map(cell_text, row)] for row in zip(*columns, strict=False)]
+            yield grid_block(rows, name, page, place)
+    elif isinstance(shape, Picture) and (embedded := shape._element.blip_rId):
+        described = tidy("".join(shape._element.xpath("./p:nvPicPr/p:cNvPr/@descr")))
+        kept = source.keep_picture(shape.part.related_part(embedded).blob)
+        if kept or described:
+            yield Figure(kept, described, page=page, place=place)

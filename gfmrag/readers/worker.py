@@ -1,0 +1,58 @@
+"""The process of `isolated`: it takes a source on each line, and answers in lines of JSON."""
+
+import json
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from gfmrag.errors import InputError
+from gfmrag.readers.formats import read_here
+from gfmrag.readers.isolated import DOCUMENT
+from gfmrag.readers.source import AssetError, Source
+from gfmrag.settings import MAX_READER_BYTES
+
+
+def main() -> None:
+    with suppress(ImportError, ValueError, OSError):  # not every system can limit memory
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (MAX_READER_BYTES, MAX_READER_BYTES))
+    Image.MAX_IMAGE_PIXELS = None  # the readers hold pictures to a limit of their own
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever a library prints must not get among the replies
+
+    def reply(kind: str, value: Any) -> None:
+        print(json.dumps([kind, value]), file=replies, flush=True)
+
+    for line in sys.stdin:
+        path, name, root, assets = json.loads(line)
+        source = Source(
+            Path(path), name, Path(root), assets and Path(assets), lambda *t: reply("tick", t)
+        )
+        try:
+            for document in read_here(source):
+                reply("document", DOCUMENT.dump_python(document))
+        except InputError as error:
+            reply("refused", str(error))
+        except AssetError as error:
+            reply("unwritable", str(error))
+        except MemoryError:
+            return  # the silence says so, and the next file gets a fresh process
+        except Exception as error:  # each library raises its own, and others, on a damaged file
+            cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+            reply(
+                "refused",
+                f"{name} is damaged, or is not a {source.path.suffix.lower()} file ({cause}). "
+                "Open it, and save it again.",
+            )
+        else:
+            notes = {"warnings": source.warnings, "lacks_ocr": source.lacks_ocr}
+            reply("done", notes | {"consulted": [*map(str, source.consulted)]})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""Narrow an index to some of its documents, before any search of it begins.
+
+The graph is derived again from those documents alone. So no name, alias or link that only an
+excluded document supplies can reach a result.
+"""
+
+import json
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from hashlib import blake2b
+
+import numpy as np
+
+from gfmrag.build.analysis import EQUIVALENCE, Analysis
+from gfmrag.build.derive import derive_graph
+from gfmrag.build.pipeline import DERIVE_BATCH
+from gfmrag.graph.dual import DualGraph
+from gfmrag.graph.ragged import Array
+from gfmrag.models.word_table import word_table
+from gfmrag.settings import Filter
+from gfmrag.store.store import View
+
+
+def narrowed(view: View, wanted: Filter) -> View:
+    """The narrowed graph is kept with the index's arrays, for the last few filters."""
+    version = blake2b(json.dumps(wanted.terms).encode(), digest_size=12).hexdigest()
+    graph = view.derived.get(DualGraph, version, lambda: _derive(view, wanted), keep=8)
+    return view.part(graph, view.derived.inside(DualGraph, version))
+
+
+def _derive(view: View, wanted: Filter) -> DualGraph:
+    sources, kinds, metadata = wanted.terms
+    named = {
+        name: not sources or any(_matches(name, each) for each in sources)
+        for name in view.sources()
+    }
+    chosen = np.flatnonzero(
+        [
+            named[source]
+            and (not kinds or kind in kinds)
+            and all(own.get(key, "").casefold() in values for key, values in metadata)
+            for source, (kind, own) in zip(view.sources(), view.descriptions(), strict=True)
+        ]
+    )
+    rows, linking = view.graph.rows[chosen], view.linking()
+    variants = _variants(view) if linking.linker else np.zeros(0, EQUIVALENCE)
+    vectors = view.graph.vectors[chosen]
+    return derive_graph(
+        lambda: _analyses(view, rows), rows, vectors, variants, word_table(), linking.without_micro
+    )
+
+
+def _matches(name: str, pattern: str) -> bool:
+    """A pattern may start at any folder of the source's name, and a folder stands for all in it."""
+    name, pattern = (
+        f"/{name.casefold().lstrip('/')}/",
+        pattern.casefold().removeprefix("./").strip("/"),
+    )
+    return f"/{pattern}/" in name or fnmatchcase(name, f"*/{pattern}/*")
+
+
+def _analyses(view: View, rows: Array) -> Iterator[Analysis]:
+    for start in range(0, max(len(rows), 1), DERIVE_BATCH):
+        yield Analysis.from_bytes(view.analyses(rows[start : start + DERIVE_BATCH]))
+
+
+def _variants(view: View) -> Array:
+    """Return the linker's equivalences: those of the whole graph that no document states."""
+    macro = view.graph.macro
+    tails, heads = macro.equivalents.take(np.arange(len(macro.keys)))
+    pairs = set(zip(macro.keys[heads].tolist(), macro.keys[tails].tolist(), strict=True))
+    for batch in _analyses(view, view.graph.rows):
+        pairs -= set(batch.equivalences.tolist())
+    return np.array(sorted(pairs), EQUIVALENCE)

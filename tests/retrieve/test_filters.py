@@ -1,0 +1,112 @@
+import csv
+import json
+from pathlib import Path
+
+import networkx
+import pytest
+
+from gfmrag import Filter, Index, UsageError
+from scripted import said
+
+QUESTION = "Where was the founder of Sable Works born, and what is the BP?"
+
+
+@pytest.fixture
+def folder(index, write):
+    write(
+        "docs/open/firm.md",
+        "---\nYear: 2024\n---\n# Sable Works\n\nIt was founded by Ilse Varn of the BP.",
+    )
+    write("docs/open/bureau.txt", "Bureau of Piers\n\nIt is in Quillon.")
+    write("docs/open/lights [old].csv", "Light,Keeper\nSkerrow,Ilse Varn\n")
+    write(
+        "docs/closed/firm.md",
+        "# Ilse Varn\n\nShe was born in Port Secret, by the Bureau of Piers (BP).",
+    )
+    index.add("docs")
+    return index
+
+
+def test_a_filter_gives_what_an_index_of_those_documents_alone_would(folder, encoder):
+    assert "Secret" in str(folder.search(QUESTION).paths)
+    with Index("alone", encoder=encoder) as alone:
+        alone.add("docs/open")
+        for scorer in ("compact", "flat", "compact"):
+            found = folder.search(QUESTION, 9, scorer=scorer, where=Filter(source="open"))
+            assert found == alone.search(QUESTION, 9, scorer=scorer)
+
+
+@pytest.mark.parametrize(
+    ("where", "sources"),
+    [
+        (Filter(source="firm.md"), {"open/firm.md", "closed/firm.md"}),
+        (Filter(source=["*.TXT", "./docs/closed/"]), {"open/bureau.txt", "closed/firm.md"}),
+        (Filter(source="lights [old].csv"), {"open/lights [old].csv"}),
+        (Filter(kind="table"), {"open/lights [old].csv"}),
+        (Filter(source="open", metadata={"year": ["2023", "2024"]}), {"open/firm.md"}),
+        (Filter(source="pen"), set()),
+    ],
+)
+def test_what_passes(folder, where, sources):
+    result = folder.search(QUESTION, 9, where=where)
+    assert {hit.source.removeprefix("docs/") for hit in result.hits} == sources
+    assert bool(result.notes) == (not sources)
+
+
+def test_nothing_excluded_reaches_a_prompt_or_a_checkpoint(folder, model, server, write):
+    only = Filter(source="open")
+    folder.search(QUESTION, where=only)
+    write("docs/open/new.txt", "Sable Works\n\nIt makes hawsers.")
+    folder.add("docs")
+    folder.ask(QUESTION, 9, model=model, where=only)
+    assert "hawsers" in said(server.requests[-1])
+    assert not any("Secret" in said(request) for request in server.requests)
+
+    pytest.importorskip("torch")
+    from gfmrag.gnn.checkpoint import save_checkpoint
+    from gfmrag.gnn.foundation import FoundationNetwork, Shape
+    from gfmrag.models.embedder import EmbedderSettings
+
+    save_checkpoint(FoundationNetwork(Shape(384, 8, 3)), EmbedderSettings(), Path("net"))
+    assert "closed" in str(folder.search(QUESTION, 9, scorer="net"))
+    assert "closed" not in str(folder.search(QUESTION, 9, scorer="net", where=only))
+
+
+def test_the_options(run, root, example_folder):
+    status, out, _ = run(
+        "search",
+        "lighthouse",
+        "--index",
+        example_folder,
+        "--json",
+        "--kind",
+        "image",
+        "--source",
+        "pictures",
+    )
+    assert (status, {hit["kind"] for hit in json.loads(out)["hits"]}) == (0, {"image"})
+    assert (
+        "No document passes" in run("ask", "pier", "--index", example_folder, "--where", "a=b")[2]
+    )
+    for wrong in (["--kind", "film"], ["--where", "year"]):
+        assert run("search", "pier", "--index", example_folder, *wrong)[0] == 2
+
+
+def test_exports_keep_text_as_text(index, write):
+    cells = ["=SUM(A1)", "@cmd", "-5", "-2+3", "a;=b", "<b>&\x0b\x01x"]
+    write("t.tsv", "Name\tValue\n" + "".join(f"Row {n}x\t{cell}\n" for n, cell in enumerate(cells)))
+    index.add("t.tsv", write("notes.md", "# A\n\nOne.\n\n# B\n\nTwo."))
+    index.export("facts.csv")
+    with Path("facts.csv").open(encoding="utf-8-sig", newline="") as file:
+        tails = [row["tail"] for row in csv.DictReader(file)]
+    assert tails[:5] == ["'=SUM(A1)", "'@cmd", "-5", "'-2+3", "a;'=b"]
+
+    index.export("graph.graphml")
+    graph = networkx.read_graphml("graph.graphml")
+    edges = {
+        (graph.nodes[a]["label"], e["relation"], graph.nodes[b]["label"])
+        for a, b, e in graph.edges(data=True)
+    }
+    assert {("Row 5x", "Value", "<b>&  x"), ("notes.md#1", "is followed by", "notes.md#2")} <= edges
+    with pytest.raises(UsageError, match="graphml"):
+        index.export("graph.xml")
