@@ -22,7 +22,7 @@ from gfmrag.terminal import progress_bars
 
 PAGES, HITS, ROUNDS = 5, 60, 3
 SCAN_LETTERS = 100
-"""A page with no more text than this is a scan, so there is nothing to check its hits against."""
+"""A page with no more letters than this is a scan: there is nothing to check its hits against."""
 
 
 def page_texts(path: Path) -> list[str]:
@@ -32,6 +32,11 @@ def page_texts(path: Path) -> list[str]:
 
 def letters(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text)))
+
+
+def is_legible(page: str) -> bool:
+    """Tell a text layer from none, and from one whose fonts map to no letters."""
+    return len(letters(page)) > max(SCAN_LETTERS, len("".join(page.split())) / 2)
 
 
 def share_on_page(hit: Hit, page: str) -> float:
@@ -77,7 +82,8 @@ def main() -> None:
                     hits = index.search(row["question"], HITS, scorer=scorer, where=only).hits
                     found.append(100 * recall(hits, row["pages"]))
                     for hit in hits:
-                        if len(page := by_name[row["file"]][(hit.page or 0) - 1]) > SCAN_LETTERS:
+                        page = by_name[row["file"]][(hit.page or 0) - 1]
+                        if is_legible(page):
                             shares[hit.id] = share_on_page(hit, page)
                 halves = (f"{fmean(part):.1f}" for part in (found, found[::2], found[1::2]))
                 print(f"| {scorer} | {' | '.join(halves)} |")

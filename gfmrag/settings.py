@@ -1,5 +1,6 @@
 """Defaults and limits."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
@@ -34,7 +35,8 @@ class Filter:
     """Which documents a search may use. Each part takes one value or several, of which any will do.
 
     Attributes:
-        source: a file or folder, or a pattern such as "reports/*.pdf". Case does not count.
+        source: a file or folder, or a pattern such as "reports/*.pdf", at any depth; or one
+            that starts with "/", "./" or "../", just there. Case does not count.
         kind: "text", "table" or "image".
         metadata: the value that each of these keys must have. Case does not count.
     """
@@ -56,7 +58,12 @@ class Filter:
             key.casefold(): [v.casefold() for v in _several(given)]
             for key, given in self.metadata.items()
         }
-        return _several(self.source), _several(self.kind), sorted(values.items())
+        sources = [os.path.realpath(s) if _is_path(s) else s for s in _several(self.source)]
+        return sources, _several(self.kind), sorted(values.items())
+
+
+def _is_path(pattern: str) -> bool:
+    return os.path.isabs(pattern) or pattern.partition("/")[0] in (".", "..")  # noqa: PTH117
 
 
 def _several(given: object) -> list[str]:

@@ -43,8 +43,8 @@ def unlabelled(out: Collector, found: list[Mention]) -> list[Mention]:
     """Leave out the names that are labels, which must not become subjects or the ends of facts."""
     if not (found and out.document.is_part):
         return found
-    starts = {label.start for label in labels_in(out.document.text, *out.units[-1][1:3])}
-    return [mention for mention in found if mention.span[0] not in starts]
+    labels = list(labels_in(out.document.text, *out.units[-1][1:3]))
+    return [m for m in found if not any(each.start <= m.span[0] < each.end for each in labels)]
 
 
 def link_neighbours(out: Collector) -> None:

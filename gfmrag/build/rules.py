@@ -76,10 +76,10 @@ def _read_sentence(out: Collector, span: Span, leading: bool) -> None:
 
     if out.document.kind == "image":
         runs = list(names.phrase_runs(text, words))
-        _state_picture(out, sure + out.mention(text, words, first, runs, 0), span)
+        _state_picture(out, sure + unlabelled(out, out.mention(text, words, first, runs, 0)), span)
     else:
         runs = list(names.value_runs(text, words))
-        tails = sure + out.mention(text, words, first, runs, Mark.VALUE)
+        tails = sure + unlabelled(out, out.mention(text, words, first, runs, Mark.VALUE))
         _state_prose(out, opener or out.subject, tails, span)
     read_labels(out, span, words, first, leading)
 

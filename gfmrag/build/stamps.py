@@ -53,6 +53,9 @@ class Stamp:
         values = json.loads(text)
         return cls(**values | {"files": {path: tuple(s) for path, s in values["files"].items()}})
 
+    def digest(self, path: Path) -> str:
+        return self.files[str(path)][1]
+
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 

@@ -39,7 +39,9 @@ def sync_sources(build: Build, found: Found, enricher: Enricher) -> list[SourceR
     gone = _gone(known, found)
     reports = {report.source: report for report in found.reports}
     work, sources = enricher.work, _named(found, known, gone)
-    fresh, stamps = _unchanged(writer, sources, found, work)
+    earlier = {path: Stamp.from_json(text) for path, text in writer.stamps().items()}
+    fresh = _unchanged(earlier, sources, found, work)
+    stamps = {path: stamp for path, stamp in fresh.items() if stamp != earlier[path]}
     for path, stamp in fresh.items():
         name, count = sources[path].name, len(writer.documents_of(path))
         reports[name] = SourceReport(name, "unchanged", count, stamp.warning)
@@ -67,6 +69,8 @@ def sync_sources(build: Build, found: Found, enricher: Enricher) -> list[SourceR
                 if not same or read.source != known[path]:
                     put[read.source] = rows
                 stamps[path] = replace(read.stamp, enriched="" if omissions else work)
+                # A picture's pixels can change while its document stays the same.
+                same &= earlier.get(path, read.stamp).digest(path) == read.stamp.digest(path)
                 status: Status = "unchanged" if same else "updated" if path in known else "added"
                 reports[name] = SourceReport(
                     name, status, len(rows), read.stamp.warning, tuple(omissions)
@@ -112,19 +116,15 @@ def _named(
 
 
 def _unchanged(
-    writer: Writer, sources: Mapping[Path, StoredSource], found: Found, work: str
-) -> tuple[dict[Path, Stamp], dict[Path, Stamp]]:
-    """Return the stamps of the sources that need no reading, and those of them that are new."""
-    fresh: dict[Path, Stamp] = {}
-    renewed: dict[Path, Stamp] = {}
-    for path, text in writer.stamps().items():
-        old = Stamp.from_json(text)
-        if not (stored := sources.get(path)) or work not in ("", old.enriched):
-            continue
-        if stamp := old.renewed(Source(path, stored.name, stored.root), path in found.graphs):
-            fresh[path] = stamp
-            renewed |= {path: stamp} if stamp != old else {}
-    return fresh, renewed
+    stamps: Mapping[Path, Stamp], sources: Mapping[Path, StoredSource], found: Found, work: str
+) -> dict[Path, Stamp]:
+    """Return the sources that need no reading, with their stamps brought up to date."""
+    renewed = {
+        path: old.renewed(Source(path, stored.name, stored.root), path in found.graphs)
+        for path, old in stamps.items()
+        if (stored := sources.get(path)) and work in ("", old.enriched)
+    }
+    return {path: stamp for path, stamp in renewed.items() if stamp}
 
 
 def _read_all(

@@ -14,12 +14,12 @@ from gfmrag.readers.source import Source, tidy
 from gfmrag.records import Document
 
 _UNSEEN = (
-    "script, style, template, noscript, svg, nav, button, select, [hidden], [role=navigation], "
+    "script, style, template, noscript, svg, nav, select, [hidden], [role=navigation], "
     "body > footer, [role=contentinfo], [style*='display:none'], [style*='display: none']"
 )
 _INLINE = frozenset(
-    """a abbr b bdi bdo big cite code data del dfn em font i ins kbd label mark nobr o:p q s samp
-    small span strike strong sub sup time tt u var wbr""".split()  # noqa: SIM905
+    """a abbr b bdi bdo big button cite code data del dfn em font i ins kbd label mark nobr o:p q
+    s samp small span strike strong sub sup time tt u var wbr""".split()  # noqa: SIM905
 )
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _MAX_SPAN = 100
@@ -40,6 +40,8 @@ def read_html(source: Source) -> Iterator[Document]:
     title = _text(stated) if stated else ""
     for node in reversed(tree.css(_UNSEEN)):
         node.decompose()
+    for node in tree.css("sup"):
+        node.insert_before("^")
     return compose(source, title or source.title, _blocks(source, tree.body) if tree.body else ())
 
 
@@ -71,6 +73,7 @@ def _blocks(source: Source, root: LexborNode) -> Iterator[Block]:
         elif tag == "table" and len(node.css("table, h1, h2, h3")) == 1:  # else it is for layout
             caption = node.css_first("caption")
             yield grid_block(_rows(node), _text(caption) if caption else "", place=place)
+            yield from (each for image in node.css("img") for each in _figure(source, image, place))
         else:
             closing = [] if tag in _INLINE or tag == "-comment" else [None]
             waiting += [*closing, *reversed(list(node.iter(include_text=True)))]

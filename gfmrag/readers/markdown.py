@@ -32,7 +32,7 @@ def read_markdown(source: Source) -> Iterator[Document]:
 
     def documents(nodes: Sequence[SyntaxTreeNode]) -> Iterator[Document]:
         headings = [text for text in map(_text, trail) if text]
-        title = headings.pop(0) if headings and (trail[0].tag == "h1" or not stated) else whole
+        title = headings.pop(0) if headings and trail[0].tag == "h1" else whole
         return _documents(source, title, headings, nodes)
 
     for alone, group in groupby(blocks, lambda block: block.type in ("heading", "table")):

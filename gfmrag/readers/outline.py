@@ -72,7 +72,9 @@ def grid(rows: Sequence[Sequence[str]], name: str = "") -> Table | str:
         name = f"{name} {rows.pop(0)[0]}".strip()
     if len(used) < 2 or len(rows) < 2:
         return "\n".join(
-            filter(None, [name, *(" ".join(dict.fromkeys(row)).strip() for row in rows)])
+            filter(
+                None, [name, *(" ".join(cell for cell, _ in groupby(row) if cell) for row in rows)]
+            )
         )
     return Table(name, tuple(rows[0]), tuple(map(tuple, rows[1:])))
 
@@ -145,26 +147,44 @@ def _with_bare_headings(blocks: Sequence[Block]) -> list[Block]:
 
 
 def _with_captions(blocks: list[Block]) -> list[Block]:
-    """Move each caption into the table or the figure beside it."""
+    """Move each caption into the table or the figure beside it, on the file's usual side."""
     taken: set[int] = set()
-    for at, block in enumerate(blocks):
-        if not isinstance(block, Grid | Figure):
-            continue
-        kind = "table" if isinstance(block, Grid) else "image"
-        for near in (at - 1, at + 1) if kind == "table" else (at + 1, at - 1):
-            other = blocks[near] if 0 <= near < len(blocks) and near not in taken else None
-            if not isinstance(other, Paragraph) or other.page != block.page:
-                continue
-            label = caption_label(other.text)
-            if label.kind == kind if label else other.is_caption:
-                if isinstance(block, Figure):
-                    blocks[at] = replace(block, caption=f"{other.text}\n{block.caption}".strip())
-                else:
-                    name = " ".join(
-                        f"{opening(other.text, _CAPTION_CHARACTERS)} {block.table.name}".split()
-                    )
-                    blocks[at] = replace(block, table=replace(block.table, name=name))
-                if isinstance(block, Figure) or len(other.text) <= _CAPTION_CHARACTERS:
-                    taken.add(near)
-                break
-    return [block for at, block in enumerate(blocks) if at not in taken]
+    for form, kind, usual in ((Grid, "table", -1), (Figure, "image", 1)):
+        places = [at for at, block in enumerate(blocks) if isinstance(block, form)]
+        found = {
+            side: {at: _caption(blocks, at, side, kind) for at in places}
+            for side in (usual, -usual)
+        }
+        for side in sorted(found, key=lambda side: -sum(map(bool, found[side].values()))):
+            for at in [at for at in places if found[side][at] and at + side not in taken]:
+                places.remove(at)
+                caption = found[side][at]
+                blocks[at] = _captioned(blocks[at], caption)
+                if kind == "image" or len(caption) <= _CAPTION_CHARACTERS:
+                    taken.add(at + side)
+    kept = [block for at, block in enumerate(blocks) if at not in taken]
+    for at in range(1, len(kept)):
+        before, block = kept[at - 1 : at + 1]
+        if isinstance(before, Grid) and isinstance(block, Grid) and before.page != block.page:
+            goes_on = block.table.columns == before.table.columns and not (
+                block.table.name or block.place
+            )
+            kept[at] = _captioned(block, before.table.name) if goes_on else block
+    return kept
+
+
+def _caption(blocks: Sequence[Block], at: int, side: int, kind: str) -> str:
+    other = blocks[at + side] if 0 <= at + side < len(blocks) else None
+    if not isinstance(other, Paragraph) or other.page != blocks[at].page:
+        return ""
+    label = caption_label(other.text)
+    return other.text if (label.kind == kind if label else other.is_caption) else ""
+
+
+def _captioned(block: Block, caption: str) -> Block:
+    if isinstance(block, Grid):
+        name = " ".join(f"{opening(caption, _CAPTION_CHARACTERS)} {block.table.name}".split())
+        return replace(block, table=replace(block.table, name=name))
+    if isinstance(block, Figure):
+        return replace(block, caption=f"{caption}\n{block.caption}".strip())
+    return block

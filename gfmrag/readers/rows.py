@@ -10,6 +10,7 @@ Rows = dict[int, list[str]]
 """The rows that are not empty, by their number."""
 
 SAMPLE_ROWS = 50
+_MAX_TITLE_ROWS = 8
 _NUMBER_BUT_NO_YEAR = regex.compile(r"(?!(?:19|20)\d\d$)[-+]?\d[\d., ]*")
 
 
@@ -20,6 +21,11 @@ def find_table(rows: Rows) -> tuple[Table, list[int], list[int]]:
     """
     lines, table = list(rows), list(rows.values())
     header = _header_row(table)
+    for at in range(header + 1, min(len(table) - 1, _MAX_TITLE_ROWS)):
+        # Such lines as "Prepared by, Ann" end at an empty row, with a wider header after it.
+        wider = sum(map(bool, table[at])) > max(sum(map(bool, row)) for row in table[:at])
+        if lines[at] - lines[at - 1] > 1 and wider and not _has_figure(table[at]):
+            header = at
     name = " ".join(cell for row in table[:header] for cell in row if cell)
     used = sorted({at for row in table[header:] for at, cell in enumerate(row) if cell})
     columns, *body = (

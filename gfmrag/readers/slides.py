@@ -1,6 +1,7 @@
 """PowerPoint presentations. A slide's number is its page."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from typing import Any
 
 from pptx import Presentation
@@ -12,6 +13,7 @@ from gfmrag.readers.outline import Block, Figure, Heading, Paragraph, compose, g
 from gfmrag.readers.source import Source, cell_text, check_pages, tidy
 from gfmrag.records import Document
 
+_DAY_ZERO = datetime(1899, 12, 30)
 _RUNNING = (PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.DATE)
 
 
@@ -47,22 +49,35 @@ def _blocks(source: Source, shape: Any, page: int, place: str) -> Iterator[Block
     if shape.has_text_frame:
         yield Paragraph(shape.text_frame.text.replace("\v", "\n").strip(), page=page, place=place)
     elif getattr(shape, "has_table", False):
-        rows = [[tidy(cell.text) for cell in row.cells] for row in shape.table.rows]
+        rows: list[list[str]] = []
+        for row in shape.table.rows:
+            cells = enumerate(row.cells)
+            rows.append([rows[-1][n] if rows and c._tc.vMerge else tidy(c.text) for n, c in cells])
         yield grid_block(rows, "", page, place)
     elif getattr(shape, "has_chart", False):
         chart = shape.chart
         name = tidy(chart.chart_title.text_frame.text) if chart.has_title else ""
         try:
-            plots = [(list(plot.categories), list(plot.series)) for plot in chart.plots]
-        except (ValueError, NotImplementedError):
-            plots = []
+            tables = [_chart_rows(plot) for plot in chart.plots]
+        except (ValueError, NotImplementedError, OverflowError):
+            tables = []
             source.warnings.append(f"A chart on {place} is of a kind that cannot be read.")
-        for categories, series in plots:
-            columns = [["", *categories], *([each.name, *each.values] for each in series)]
-            rows = [[*map(cell_text, row)] for row in zip(*columns, strict=False)]
-            yield grid_block(rows, name, page, place)
+        yield from (grid_block(rows, name, page, place) for rows in tables)
     elif isinstance(shape, Picture) and (embedded := shape._element.blip_rId):
         described = tidy("".join(shape._element.xpath("./p:nvPicPr/p:cNvPr/@descr")))
         kept = source.keep_picture(shape.part.related_part(embedded).blob)
         if kept or described:
             yield Figure(kept, described, page=page, place=place)
+
+
+def _chart_rows(plot: Any) -> list[list[str]]:
+    """Return a row for each category, or for each point of a scatter chart."""
+    if not (categories := list(plot.categories)):
+        xs = (series._element.xpath("./c:xVal//c:v/text()") for series in plot.series)
+        points = zip(plot.series, xs, strict=True)
+        rows = [[s.name, x, y] for s, own in points for x, y in zip(own, s.values, strict=False)]
+        return [[*map(cell_text, row)] for row in [["Series", "x", "y"], *rows]]
+    if "yy" in "".join(plot._element.xpath(".//c:cat//c:formatCode/text()")):
+        categories = [_DAY_ZERO + timedelta(float(day)) for day in categories]
+    columns = [["", *categories], *([each.name, *each.values] for each in plot.series)]
+    return [[*map(cell_text, row)] for row in zip(*columns, strict=False)]

@@ -128,6 +128,7 @@ class Source:
                 path.with_suffix(".partial").replace(path)
         except OSError as error:
             raise AssetError(str(error)) from error
+        self.consulted.append(path)
         return name
 
     def passages(self, title: str, text: str, line: int) -> Iterator[Document]:
@@ -152,7 +153,7 @@ def tidy(text: str) -> str:
 def cell_text(value: object) -> str:
     """Write a typed cell as a person would read it."""
     if isinstance(value, float):
-        return f"{value:.15g}"
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 2**53 else f"{value:.15g}"
     if isinstance(value, datetime) and value.time() == time():
         value = value.date()
     return "" if value is None else tidy(str(value))

@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from hashlib import blake2b
+from pathlib import Path
 
 import numpy as np
 
@@ -30,15 +31,13 @@ def narrowed(view: View, wanted: Filter) -> View:
 
 def _derive(view: View, wanted: Filter) -> DualGraph:
     sources, kinds, metadata = wanted.terms
-    named = {
-        name: not sources or any(_matches(name, each) for each in sources)
-        for name in view.sources()
-    }
+    paths = view.source_paths()
+    named = {n: not sources or any(_matches(n, paths[n], each) for each in sources) for n in paths}
     chosen = np.flatnonzero(
         [
             named[source]
             and (not kinds or kind in kinds)
-            and all(own.get(key, "").casefold() in values for key, values in metadata)
+            and all(_members(own.get(key, "")).intersection(values) for key, values in metadata)
             for source, (kind, own) in zip(view.sources(), view.descriptions(), strict=True)
         ]
     )
@@ -50,13 +49,22 @@ def _derive(view: View, wanted: Filter) -> DualGraph:
     )
 
 
-def _matches(name: str, pattern: str) -> bool:
-    """A pattern may start at any folder of the source's name, and a folder stands for all in it."""
-    name, pattern = (
-        f"/{name.casefold().lstrip('/')}/",
-        pattern.casefold().removeprefix("./").strip("/"),
+def _matches(name: str, path: str, pattern: str) -> bool:
+    """A folder stands for all that is in it. Brackets may be meant as they are written."""
+    anchored = Path(pattern).is_absolute()
+    text, wanted = (
+        f"/{Path(each).as_posix().casefold().strip('/')}/".replace("//", "/")
+        for each in (path if anchored else name, pattern)
     )
-    return f"/{pattern}/" in name or fnmatchcase(name, f"*/{pattern}/*")
+    if anchored:
+        return text.startswith(wanted) or fnmatchcase(text, f"{wanted}*")
+    return wanted in text or fnmatchcase(text, f"*{wanted}*")
+
+
+def _members(value: str) -> set[str]:
+    """Return a value, and its items in case it is a list."""
+    value = value.casefold()
+    return {value, *(item.strip(" \"'") for item in value.strip("[]").split(","))}
 
 
 def _analyses(view: View, rows: Array) -> Iterator[Analysis]:

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from gfmrag.graph.dual import DualGraph, UnitKind
+from gfmrag.graph.dual import DualGraph, Mark, UnitKind
 from gfmrag.records import Chain, Document, Origin, Reading, Step, Triple
 from gfmrag.retrieve.closing import closing
 from gfmrag.retrieve.local_graph import LocalGraph
@@ -100,12 +100,19 @@ class Narrator:
             ):
                 return [self._step(owner, start, exit_, self._name(owner, exit_), after=entry)]
             steps.append(self._step(owner, start, entry, subject, reverse=True))
-        elif entered and _differ(start, subject):
+        elif entered and _differ(start, subject) and not self._is_subject(owner, start):
             steps.append(self._plain(owner, start, "equivalent", subject, "alias", None))
         if exit_ is not None:
             head = steps[-1].to if steps else start
             steps.append(self._leave(owner, head, exit_))
         return steps
+
+    def _is_subject(self, owner: int, name: str) -> bool:
+        """A passage is also about what it opens with, which need not be its title's other name."""
+        evidence = self._evidence
+        own = evidence.unit_owner[evidence.mention_unit] == owner
+        subjects = np.flatnonzero(own & (evidence.mentions["marks"] & Mark.SUBJECT > 0)).tolist()
+        return any(not _differ(name, self._name(owner, mention)) for mention in subjects)
 
     def _is_neighbour(self, mention: int | None) -> bool:
         record = None if mention is None else self._evidence.mentions[mention]

@@ -57,6 +57,9 @@ class View:
         """Return the name of each document's source, by number."""
         return [name for (name,) in self._each("name", "JOIN sources ON path = source")]
 
+    def source_paths(self) -> dict[str, str]:
+        return dict(self._connection.execute("SELECT name, path FROM sources"))
+
     def titles(self) -> list[str]:
         """Return the documents' titles, by number."""
         return [title for (title,) in self._each("json_extract(record, '$.title')", _RECORDS)]

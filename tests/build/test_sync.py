@@ -95,6 +95,8 @@ def test_unchanged_files_are_not_read_but_no_change_is_missed(index, write, monk
     assert statuses(index.add("docs"))["docs/a.md"] == "updated"
     write("docs/pier.txt", "An iron pier")
     assert statuses(index.add("docs"))["docs/pier.png"] == "updated"
+    Image.new("RGB", (2, 2), "red").save("docs/pier.png")
+    assert statuses(index.add("docs"))["docs/pier.png"] == "updated"
     assert "docs/b.txt" not in read
 
 

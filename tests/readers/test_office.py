@@ -14,7 +14,7 @@ import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from PIL import Image
-from pptx.chart.data import CategoryChartData
+from pptx.chart.data import CategoryChartData, XyChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from gfmrag import InputError
@@ -265,3 +265,54 @@ def test_a_reader_that_runs_out_of_memory_or_dies_stops_no_other_file(read, writ
     reader_process._process.kill()
     reader_process._process.wait()
     assert read(small)[0][0].text == "Fine."
+
+
+def test_captions_above_their_pictures(read):
+    file = docx.Document()
+    for number in (1, 2):
+        file.add_paragraph(f"Figure {number}: A pier")
+        file.add_picture(png())
+    file.save("a.docx")
+    assert [(d.text, d.place) for d in read(Path("a.docx"))[0]] == [
+        ("Figure 1: A pier", "paragraph 2"),
+        ("Figure 2: A pier", "paragraph 4"),
+    ]
+
+
+def test_charts_of_dates_and_of_points(read):
+    deck, dated, points = pptx.Presentation(), CategoryChartData(), XyChartData()
+    dated.categories = [datetime(2024, 1, 1)]
+    dated.add_series("Depth", [1234567890123456])
+    points.add_series("Orin").add_data_point(3, 4.5)
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 9, 9, dated)
+    shapes.add_chart(XL_CHART_TYPE.XY_SCATTER, 0, 20, 9, 9, points)
+    deck.save("a.pptx")
+    rows = [document.tables[0].rows for document in read(Path("a.pptx"))[0]]
+    assert rows == [(("2024-01-01", "1234567890123456"),), (("Orin", "3", "4.5"),)]
+
+
+def test_html_keeps_folded_headings_powers_and_pictures_in_tables(read, write):
+    page = "<title>Help</title><h2><button>Refunds</button></h2><p>Up to 10<sup>6</sup>."
+    table = "<table><tr><td>A<td>B<tr><td>C<td>D<img alt='A red pier'></table>"
+    documents, _ = read(write("a.html", page + table))
+    assert summary(documents)[0] == ("text", "Help (Refunds)", None, "Up to 10^6.")
+    assert documents[-1].text == "A red pier"
+
+
+def test_notes_above_a_header_are_not_the_header(read, write):
+    (document,), _ = read(
+        write("a.csv", "Staff\nBy,Ann\n\nName,Role,City\nBo,Cook,Orin\nAl,Mate,Quillon")
+    )
+    assert document.tables[0].columns == ("Name", "Role", "City")
+
+
+def test_a_passage_s_own_subject_is_not_called_the_file_s_title(index, write):
+    write("d/a.html", "<title>Harbour Report</title><p>Orin Pier was built by Halden Works.")
+    write("d/b.html", "<title>Halden Works</title><p>It was founded by Ilse Varn.")
+    index.add("d")
+    steps = index.search("Who founded the firm that built Orin Pier?").paths[0].steps
+    assert [(step.from_, step.to) for step in steps] == [
+        ("Orin Pier", "Halden Works"),
+        ("Halden Works", "Ilse Varn"),
+    ]

@@ -84,7 +84,10 @@ def test_columns_tables_and_figures_without_running_lines(report, read):
     rows = (("Rope", "$ 1,200", "(35)"), ("Twine and other cordage", "87", "90"))
     assert [(d.page, *d.tables) for d in documents if d.tables] == [
         (2, Table("Table 1: Sales by product", header, rows)),
-        (3, Table("", header, (("Nets", "5", "6"), ("Hawsers", "7", "8")))),
+        (
+            3,
+            Table("Table 1: Sales by product", header, (("Nets", "5", "6"), ("Hawsers", "7", "8"))),
+        ),
     ]
     figure = documents[-1]
     assert (figure.kind, figure.text, figure.page) == ("image", "Figure 1: The mill at dusk", 3)
@@ -119,7 +122,8 @@ def test_a_passage_leads_to_the_table_and_the_figure_of_its_own_file(report, ind
         for at, to, edge in graph.edges(data=True)
         if edge["relation"] == "refers to" and "page" in graph.nodes[at]
     ]
-    assert sorted((node["kind"], node["page"]) for node in targets) == [("image", 3), ("table", 2)]
+    places = sorted((node["kind"], node["page"]) for node in targets)
+    assert places == [("image", 3), ("table", 2), ("table", 3)]  # the table runs over two pages
 
     (hit,) = index.search("mill at dusk", 1).hits
     assert (hit.page, Path(hit.pictures[0]).is_file()) == (3, True)
@@ -171,3 +175,20 @@ def test_locked_broken_and_overlong_files_say_why(read, write):
     pdf.save(buffer := io.BytesIO())
     with pytest.raises(InputError, match="has 10,001 pages"):
         read(write("long.pdf", buffer.getvalue()))
+
+
+def test_lines_that_differ_in_more_than_the_page_number_stay(read):
+    def invoice(number):
+        def page(put, canvas):
+            put(50, 40, f"Invoice number {48_213 + number}")
+            put(50, 300, "Rope was supplied.")
+            put(50, 760, f"Total due: {120 * number} EUR")
+            put(290, 785, str(700 + number))
+
+        return page
+
+    documents, _ = read(make_pdf("invoices.pdf", *map(invoice, range(1, 5))))
+    assert (
+        " ".join(documents[1].text.split())
+        == "Invoice number 48215 Rope was supplied. Total due: 240 EUR"
+    )

@@ -15,7 +15,8 @@ QUESTION = "Where was the founder of Sable Works born, and what is the BP?"
 def folder(index, write):
     write(
         "docs/open/firm.md",
-        "---\nYear: 2024\n---\n# Sable Works\n\nIt was founded by Ilse Varn of the BP.",
+        "---\nYear: 2024\ntags: [a, B]\n---\n"
+        "# Sable Works\n\nIt was founded by Ilse Varn of the BP.",
     )
     write("docs/open/bureau.txt", "Bureau of Piers\n\nIt is in Quillon.")
     write("docs/open/lights [old].csv", "Light,Keeper\nSkerrow,Ilse Varn\n")
@@ -44,7 +45,8 @@ def test_a_filter_gives_what_an_index_of_those_documents_alone_would(folder, enc
         (Filter(source="lights [old].csv"), {"open/lights [old].csv"}),
         (Filter(kind="table"), {"open/lights [old].csv"}),
         (Filter(source="open", metadata={"year": ["2023", "2024"]}), {"open/firm.md"}),
-        (Filter(source="pen"), set()),
+        (Filter(source=["pen", "./open"]), set()),
+        (Filter(source=".", metadata={"tags": "b"}), {"open/firm.md"}),
     ],
 )
 def test_what_passes(folder, where, sources):

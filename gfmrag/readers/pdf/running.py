@@ -11,20 +11,24 @@ _MARGIN, _EDGE = 0.15, 0.07
 """Shares of the page's height: where a running line may be, and where any repeated line is one."""
 _DEPTH = 3
 _SHARE = 0.3
-_NUMBERS = regex.compile(r"\d+|^[ivx]+$")
+_MAX_OFFSET = 30
+_NUMERAL = regex.compile(r"\d+|[ivx]+")
 
 
 def strip_running(pages: Sequence[Page]) -> None:
     found = [list(_outermost(page)) for page in pages]
-    texts = Counter(key for lines in found for key in {_key(line) for line in lines})
+    texts = Counter(
+        key
+        for page, lines in zip(pages, found, strict=True)
+        for key in {key for line in lines for key in _keys(line, page.number)}
+    )
+    least = min(max(len(pages), 2), 3)
     logos = Counter(place for page in pages for place in {*map(_place, page.pictures)})
     for page, lines in zip(pages, found, strict=True):
-        gone = {
-            id(r)
-            for line in lines
-            if texts[_key(line)] >= min(max(len(pages), 2), 3)
-            for r in line.runs
-        }
+        repeated = (
+            line for line in lines if max(texts[k] for k in _keys(line, page.number)) >= least
+        )
+        gone = {id(run) for line in repeated for run in line.runs}
         page.runs = [run for run in page.runs if id(run) not in gone]
         often = max(3, _SHARE * len(pages))
         page.pictures = [
@@ -45,22 +49,25 @@ def _outermost(page: Page) -> Iterator[Line]:
         for at, line in enumerate(ordered[: min(_DEPTH, len(lines) - 1)]):
             distance = abs(line.box.middle - edge) / max(page.box.height, 1)
             gap = abs(ordered[at + 1].box.middle - line.box.middle)
-            is_number = not top and not at and _key(line) == "#"
+            is_number = not top and not at and _NUMERAL.fullmatch(line.text)
             if len(line.runs) > 3 or (distance > _MARGIN and not is_number):
                 break
             apart = at + 1 if is_number or distance < _EDGE or gap > 2.4 * line.size else apart
         yield from ordered[:apart]
 
 
-def _key(line: Line) -> str:
-    """A page's number may change; the numbers of a longer line may change only at its ends."""
+def _keys(line: Line, page: int) -> Iterator[str]:
+    """Yield the text, and the text with each number that could be the page's as an offset from it.
+
+    Lines that differ in any other number, such as invoices' totals, are not the same line.
+    """
     text = line.text.lower()
-    words = text.split()
-    if len(words) > 6:
-        return " ".join(
-            _NUMBERS.sub("#", w) if not 2 < at < len(words) - 3 else w for at, w in enumerate(words)
-        )
-    return _NUMBERS.sub("#", text)
+    alone = _NUMERAL.fullmatch(text)
+    yield "roman" if alone and text.isalpha() else text
+    for number in regex.finditer(r"(?<!\d)\d{1,5}(?!\d)", text):
+        offset = int(number[0]) - page
+        if alone or abs(offset) <= _MAX_OFFSET:
+            yield f"{text[: number.start()]}<{offset}>{text[number.end() :]}"
 
 
 def _place(box: Box) -> tuple[int, ...]:

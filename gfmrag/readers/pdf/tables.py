@@ -112,7 +112,7 @@ def make_table(lines: Sequence[Line], strokes: Sequence[Box], before: Table | No
     )
     rows = _joined(cells[count:], lines[count:], ())  # a row of figures is one line
     if not count and before and len(before.columns) == len(columns):
-        return Table(before.name, before.columns, tuple(rows))
+        return Table("", before.columns, tuple(rows))
     return Table("", header, tuple(rows))
 
 
