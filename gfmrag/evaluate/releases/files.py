@@ -1,4 +1,4 @@
-"""What the three benchmarks' preparation shares."""
+"""What the benchmarks' preparation shares."""
 
 import gzip
 import logging
@@ -16,6 +16,20 @@ from gfmrag.readers.source import parse_json, read_text
 T = TypeVar("T")
 
 LOG = logging.getLogger(__name__)
+LABELLED = "the questions of {}'s {} split, with their labels (the test split has none)"
+
+
+def locate(release: Path, names: Sequence[str], within: Sequence[str], title: str) -> Path:
+    """Return the first of `names` that is in a release's folder, or in one `within` it."""
+    if not release.is_dir():
+        raise InputError(f"{release} is not a folder. Give the folder of {title}, unpacked.")
+    for name in names:
+        for folder in ("", *within):
+            if (path := release / folder / name).exists():
+                return path
+    raise InputError(
+        f"{release} has no {' or '.join(names)}. Give the folder of {title} that has it, unpacked."
+    )
 
 
 def stream_records(path: Path) -> Iterator[dict[str, Any]]:
@@ -81,8 +95,10 @@ def question_row(
 def write_raw(
     base: Path, corpus: Mapping[str, str], media: Any, **splits: Sequence[Any]
 ) -> dict[str, Any]:
-    """Write the raw layout, and return its counts."""
+    """Write the raw layout, and return its counts. If `media` is None, it gets no file."""
     files = {CORPUS: corpus, MULTIMODAL: media} | {f"{s}.json": rows for s, rows in splits.items()}
+    if media is None:
+        del files[MULTIMODAL]
     for name, value in files.items():
         write_json(base / "raw" / name, value)
     return {"raw": str(base / "raw")} | {
