@@ -40,10 +40,12 @@ def is_legible(page: str) -> bool:
 
 
 def share_on_page(hit: Hit, page: str) -> float:
-    """Return the share of the hit's words that PDFium finds on the page which it cites."""
-    text = hit.text
-    for mark in (Table.NAME_MARK, Table.HEADER_MARK, Table.ROW_MARK) if hit.kind == "table" else ():
-        text = text.replace(mark, "")
+    """Return the share of the hit's words that PDFium finds on the page which it cites.
+
+    A table's caption is left out, since it is carried over from the page where the table begins.
+    """
+    lines = (line for line in hit.text.split("\n") if not line.startswith(Table.NAME_MARK))
+    text = " ".join(lines).replace(Table.HEADER_MARK, "").replace(Table.ROW_MARK, "")
     whole = letters(page)
     return fmean([word in whole for word in map(letters, text.split()) if word] or [True])
 
