@@ -11,7 +11,8 @@ from benchmarks.sets import datasets, indexed, parse_arguments
 from gfmrag.build.enrich import Enricher
 from gfmrag.engine import Engine
 from gfmrag.evaluate.recall import CUTOFFS, question_recalls
-from gfmrag.gnn.compact import CompactScorer, GraphInput, shipped_weights
+from gfmrag.gnn.compact import CompactScorer, GraphInput
+from gfmrag.gnn.weights import shipped_weights
 from gfmrag.graph.ragged import Array
 from gfmrag.readers.questions import read_questions
 from gfmrag.readers.walk import Found

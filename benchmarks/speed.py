@@ -23,7 +23,6 @@ from gfmrag.evaluate.recall import measure_recall
 from gfmrag.graph.vectors import Vectors
 from gfmrag.readers.questions import read_questions
 from gfmrag.records import no_progress
-from gfmrag.store.writer import PASSAGES
 
 ROUNDS = 3
 
@@ -74,17 +73,18 @@ def searches(baseline: Hybrid, small: Path, large: Path, indexes: Path) -> None:
 
 def approximation(dataset: Path, folder: Path) -> None:
     """Print recall as it is, and with a scan of the vectors as the database has them."""
-    with closing(Engine(folder)) as engine:
-        with engine.building() as build:
-            rows = np.concatenate([*build.writer.live_vectors(PASSAGES, 10_000)], dtype="f4")
-        exact = Vectors(rows, np.ones(len(rows), "f4"), np.zeros(0, np.uint8))
-        with engine.searcher() as searcher:
-            view = searcher.view
-            scanning = searcher.within(replace(view, graph=replace(view.graph, vectors=exact)))
-            for scorer in ("flat", "compact"):
-                for name, each in (("as shipped", searcher), ("exact", scanning)):
-                    at = measure_recall(read_questions(dataset), scorer, each, no_progress).at
-                    print(f"Recall at 2 / 5, {scorer}, {name}: {at[2]:.1f} / {at[5]:.1f}")
+    with closing(Engine(folder)) as engine, engine.searcher() as searcher:
+        view = searcher.view
+        rows, is_window = map(np.concatenate, zip(*view.tables.live_vectors(), strict=True))
+        own, later = (rows[kept].astype("f4") for kept in (~is_window, is_window))
+        owners, ones = view.graph.vectors.window_owners, np.ones(len(rows), "f4")
+        no_lists = np.zeros(0, np.uint8)
+        exact = Vectors(own, ones[~is_window], no_lists, owners, later, ones[is_window])
+        scanning = searcher.within(replace(view, graph=replace(view.graph, vectors=exact)))
+        for scorer in ("flat", "compact"):
+            for name, each in (("as shipped", searcher), ("exact", scanning)):
+                at = measure_recall(read_questions(dataset), scorer, each, no_progress).at
+                print(f"Recall at 2 / 5, {scorer}, {name}: {at[2]:.1f} / {at[5]:.1f}")
 
 
 def main() -> None:

@@ -3,11 +3,11 @@
 from contextlib import closing
 
 import numpy as np
-from safetensors.numpy import load_file
 
 from benchmarks.sets import datasets, indexed, parse_arguments
 from gfmrag.engine import Engine
 from gfmrag.gnn.compact import CompactScorer, relevance
+from gfmrag.gnn.weights import Weights
 from gfmrag.graph.ragged import top
 from gfmrag.readers.questions import read_questions
 
@@ -15,7 +15,7 @@ from gfmrag.readers.questions import read_questions
 def main() -> None:
     arguments = parse_arguments(__doc__, ["2wiki", "hotpotqa", "musique", "ottqa"])
     files = sorted((arguments.cache / "study").glob("*.safetensors"))
-    networks = {f.stem: CompactScorer(load_file(f)) for f in files}
+    networks = {f.stem: CompactScorer(Weights.load(f)) for f in files}
     print(f"| Set | {' | '.join(networks)} |\n" + "|---" * (1 + len(networks)) + "|")
     for dataset in datasets(arguments):
         folder = arguments.cache / "indexes"

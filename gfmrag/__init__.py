@@ -16,11 +16,12 @@ if TYPE_CHECKING:
         UsageError,
         WorkerError,
     )
+    from gfmrag.filters import Filter
     from gfmrag.index import Index
     from gfmrag.models.chat_model import ChatModel
     from gfmrag.plan_records import PlannerTraining
     from gfmrag.records import Answer, Chain, Fact, FoundFact, Hit, SearchResult, Step
-    from gfmrag.settings import AnswerOptions, Checkpoint, FactOptions, Filter, MediaOptions
+    from gfmrag.settings import AnswerOptions, Checkpoint, FactOptions, MediaOptions
     from gfmrag.workflow.indexer import KGIndexer
     from gfmrag.workflow.retriever import GFMRetriever
 
@@ -59,7 +60,7 @@ _HOMES = {
     "AnswerOptions": "settings",
     "Checkpoint": "settings",
     "FactOptions": "settings",
-    "Filter": "settings",
+    "Filter": "filters",
     "PlannerTraining": "plan_records",
     "MediaOptions": "settings",
     "GFMRetriever": "workflow.retriever",

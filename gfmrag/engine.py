@@ -2,23 +2,27 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
+from gfmrag.build.context import Build
 from gfmrag.build.enrich import Enricher
 from gfmrag.build.executor import Executor, LocalExecutor
-from gfmrag.build.pipeline import BUILD_VERSION, Build, apply_changes
+from gfmrag.build.pipeline import derivation
 from gfmrag.build.speech import Listener
 from gfmrag.build.sync import sync_sources
-from gfmrag.errors import EncoderMismatchError
+from gfmrag.errors import EncoderMismatchError, UsageError
+from gfmrag.filters import Filter
+from gfmrag.models.addresses import Address
 from gfmrag.models.calls import Caller
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.colbert import TokenEncoder
 from gfmrag.models.encoder import TextEncoder, encoder_name
 from gfmrag.models.extras import require
-from gfmrag.models.other_encoders import full_name, load_encoder
+from gfmrag.models.other_encoders import encoder_address, full_name, is_served, load_encoder
 from gfmrag.models.pretrained import Pretrained
 from gfmrag.models.word_table import word_table
 from gfmrag.readers.walk import Found
@@ -26,15 +30,20 @@ from gfmrag.records import Progress, SourceReport, no_progress
 from gfmrag.retrieve.adapted import AdaptedWeights
 from gfmrag.retrieve.filtering import narrowed
 from gfmrag.retrieve.searcher import Scorer, Searcher
-from gfmrag.settings import DEFAULT_ENCODER, Checkpoint, Filter, SearchSettings
+from gfmrag.settings import DEFAULT_ENCODER, Checkpoint, SearchSettings
 from gfmrag.store.caches import ReplyStore, VectorStore
-from gfmrag.store.store import StaleArraysError, Store, View
-from gfmrag.store.writer import PASSAGES
+from gfmrag.store.store import Store
+from gfmrag.store.tables import PASSAGES, Tables
+from gfmrag.store.view import View
+from gfmrag.store.writer import Writer
 
 if TYPE_CHECKING:
     from gfmrag.retrieve.foundation import FoundationScorer
 
 P = TypeVar("P", bound=Pretrained)
+
+_ENCODER_SERVER = "encoder server"
+"""The state that holds the digest of the address through which the index was last embedded."""
 
 
 class Engine:
@@ -51,16 +60,17 @@ class Engine:
         self.progress = progress
         self.vectors = VectorStore(folder)
         self.adapted = AdaptedWeights(folder)
-        self._store = Store(folder, BUILD_VERSION)
+        self._store = Store(folder, derivation(progress))
         self.replies = ReplyStore(folder)
         self._encoder_url = encoder_url
         self._opening = threading.Lock()
         self._foundation: tuple[Checkpoint, FoundationScorer] | None = None
         self._media: dict[type[Pretrained], Pretrained] = {}
-        self._encoder = None if isinstance(encoder, str) else encoder
+        self._own_encoder = None if isinstance(encoder, str) else encoder
+        self._loaded: tuple[str, Address | None, TextEncoder] | None = None
         self._wanted = full_name(encoder) if isinstance(encoder, str) else None
-        if self._encoder:
-            self._wanted = self._encoder.name
+        if self._own_encoder:
+            self._wanted = self._own_encoder.name
 
     def close(self) -> None:
         self._foundation = None
@@ -94,7 +104,9 @@ class Engine:
             build = kept if without_micro is None else replace(kept, without_micro=without_micro)
             build = replace(build, executor=executor or build.executor)
             word_table()  # so that a missing model is reported before any long work
-            if build.changes_encoder or (found.sources and not build.writer.is_published()):
+            is_first = found.sources and not build.writer.is_published()
+            is_told = self._encoder_url and is_served(build.encoder_name)
+            if build.changes_encoder or is_first or is_told:
                 build.encoder()
             if build.linker and build.linker.name != build.writer.linking().linker:
                 build.linker.load()
@@ -131,7 +143,7 @@ class Engine:
             yield Build(
                 writer,
                 name,
-                lambda: self._load_encoder(name),
+                lambda: self._writers_encoder(name, writer),
                 aligner,
                 kept.without_micro,
                 self.progress,
@@ -142,23 +154,16 @@ class Engine:
     def searcher(
         self, settings: SearchSettings | None = None, where: Filter | None = None
     ) -> Iterator[Searcher]:
+        if not isinstance(where, Filter | None):
+            raise UsageError("where takes a Filter, such as Filter(metadata={'team': 'Sales'}).")
         with self.view() as whole:
-            view = narrowed(whole, where) if where and any(where.terms) else whole
+            view = whole if where is None or where.allows_all else narrowed(whole, where)
             name = self._encoder_name(view.spaces().get(PASSAGES))
-            yield Searcher(view, lambda: self._load_encoder(name), self.adapted.scorer, settings)
+            encoder = cache(lambda: self._load_encoder(name, self._address(name, view.tables)))
+            yield Searcher(view, encoder, self.adapted.scorer, settings)
 
-    @contextmanager
-    def view(self) -> Iterator[View]:
-        """Read the index, first deriving its arrays again if they are lost or out of date."""
-        with ExitStack() as stack:
-            with self._opening:  # so that only one thread repairs
-                try:
-                    view = stack.enter_context(self._store.read())
-                except StaleArraysError:
-                    with self.building() as build:
-                        apply_changes(build, {}, [])
-                    view = stack.enter_context(self._store.read())
-            yield view
+    def view(self) -> AbstractContextManager[View]:
+        return self._store.read()
 
     def _encoder_name(self, built_with: str | None) -> str:
         if self._wanted and built_with and self._wanted != built_with:
@@ -169,7 +174,25 @@ class Engine:
             )
         return self._wanted or built_with or DEFAULT_ENCODER
 
-    def _load_encoder(self, name: str) -> TextEncoder:
-        if self._encoder is None or self._encoder.name != name:
-            self._encoder = load_encoder(name, self._encoder_url)
-        return self._encoder
+    def _address(self, name: str, tables: Tables) -> Address | None:
+        if self._own_encoder or not is_served(name):
+            return None
+        earlier = tables.state(_ENCODER_SERVER)
+        if earlier is None and is_served(tables.space_model(PASSAGES)):
+            earlier = ""
+        return encoder_address(name, self._encoder_url, earlier)
+
+    def _writers_encoder(self, name: str, writer: Writer) -> TextEncoder:
+        """The server is noted before it is called, so that a run that fails leaves it known."""
+        encoder = self._load_encoder(name, address := self._address(name, writer))
+        if address:
+            writer.set_state(_ENCODER_SERVER, address.digest)
+        return encoder
+
+    def _load_encoder(self, name: str, address: Address | None) -> TextEncoder:
+        if self._own_encoder:
+            return self._own_encoder
+        loaded = self._loaded
+        if not loaded or loaded[:2] != (name, address):
+            loaded = self._loaded = name, address, load_encoder(name, address)
+        return loaded[2]

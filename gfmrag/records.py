@@ -1,15 +1,21 @@
 """The records that every layer shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
 Kind = Literal["text", "table", "image", "audio", "video"]
 Origin = Literal["text", "cell", "model", "imported", "alias"]
-Status = Literal["added", "updated", "unchanged", "removed", "skipped", "failed"]
+Status = Literal["added", "updated", "unchanged", "removed", "skipped", "failed", "missing"]
 Triple = tuple[str, str, str]
+Lists = tuple[tuple[str, tuple[str, ...]], ...]
+Labels = Mapping[str, frozenset[str]]
 SHOWS, SOUNDS = "shows", "has the sound of"
+_OUT_OF_DATE = (
+    " has changed or gone since it was last read, so what is shown of it is out of date. "
+    "Index it again to see why."
+)
 
 Progress = Callable[[str, int, int], None]
 """Told the name of a piece of long work, how much of it is done, and its total."""
@@ -95,7 +101,8 @@ class Document:
     caption. `place` says where in `source` the document is, such as "rows 2-21". A part of a
     knowledge graph has `triples`, and its text is just those, one on each line. `previous` and
     `next` are the ids of its neighbours in its file. In the store, a picture that came out of
-    a file has its path from the index.
+    a file has its path from the index. `lists` has the items of the `metadata` values that are
+    lists. It is `outdated` if its file has changed since, and could not be read again.
     """
 
     id: str
@@ -113,16 +120,36 @@ class Document:
     next: str = ""
     metadata: tuple[tuple[str, str], ...] = ()
     clip: Clip | None = None
+    lists: Lists = ()
+    outdated: bool = False
 
     @property
     def is_part(self) -> bool:
         """Whether it was cut from a file, and is not a dataset's own document."""
         return self.id.startswith(f"{self.source}#")
 
-    def with_metadata(self, /, **values: str) -> "Document":
-        """Add values under keys in lower case. Those that it has already stay."""
-        added = {key.casefold(): value for key, value in values.items() if value}
-        return replace(self, metadata=tuple(sorted((added | dict(self.metadata)).items())))
+    @property
+    def labels(self) -> Labels:
+        """What a filter can ask of each key: its value, or its items, in lower case."""
+        items = {key: (value,) for key, value in self.metadata} | dict(self.lists)
+        return {key: frozenset(map(str.casefold, own)) for key, own in items.items()}
+
+    def with_metadata(
+        self, values: Mapping[str, str], lists: Mapping[str, Sequence[str]] | None = None
+    ) -> "Document":
+        """Add values under keys in lower case, and the items of those that are `lists`.
+
+        Those that it has already stay.
+        """
+        own, lists = dict(self.metadata), lists or {}
+        added = {k.casefold(): k for k in values if values[k] and k.casefold() not in own}
+        metadata = own | {key: values[given] for key, given in added.items()}
+        items = [(key, tuple(lists[given])) for key, given in added.items() if given in lists]
+        return replace(
+            self,
+            metadata=tuple(sorted(metadata.items())),
+            lists=tuple(sorted([*self.lists, *items])),
+        )
 
     def located(self, index: Path) -> "Document":
         """Give every picture its full path."""
@@ -158,6 +185,14 @@ class Document:
         text = "\n\n".join(filter(None, parts)) if reading.caption else self.text
         return replace(self, text=text, reading=reading)
 
+    def without_reading(self) -> "Document":
+        """Return the document as its file gave it."""
+        if not (self.reading and self.reading.caption):
+            return replace(self, reading=None)
+        prose = self.prose.rstrip("\n").removesuffix(self.reading.caption).rstrip("\n")
+        text = "\n".join(filter(None, [prose, self.text[len(self.prose) :]]))
+        return replace(self, text=text, reading=None)
+
     @property
     def content(self) -> str:
         """Title and text together, as the encoder reads them."""
@@ -187,7 +222,10 @@ class Fact:
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """A retrieved document. A part of a clip has its `start` and `end` in seconds."""
+    """A retrieved document. A part of a clip has its `start` and `end` in seconds.
+
+    It is `outdated` if its file has changed since, and could not be read again.
+    """
 
     id: str
     score: float
@@ -201,13 +239,15 @@ class Hit:
     metadata: dict[str, str] = field(default_factory=dict, hash=False)
     start: float | None = None
     end: float | None = None
+    outdated: bool = False
 
     @classmethod
     def of(cls, document: Document, score: float) -> Self:
         d = document
         where = d.source, d.page, d.place
-        hit = cls(d.id, score, d.kind, d.title, d.text, *where, d.pictures, dict(d.metadata))
-        return replace(hit, start=d.clip.start, end=d.clip.end) if d.clip else hit
+        start, end = (d.clip.start, d.clip.end) if d.clip else (None, None)
+        shown = d.kind, d.title, d.text, *where, d.pictures, dict(d.metadata)
+        return cls(d.id, score, *shown, start, end, d.outdated)
 
 
 @dataclass(frozen=True, slots=True)
@@ -224,6 +264,14 @@ class Step:
     place: str | None
     reverse: bool = False
     page: int | None = None
+    outdated: bool = False
+
+    @classmethod
+    def of(
+        cls, triple: Triple, stated_in: Document, origin: Origin, quote: str | None, reverse: bool
+    ) -> Self:
+        d = stated_in
+        return cls(*triple, d.id, origin, quote, d.source, d.place, reverse, d.page, d.outdated)
 
 
 @dataclass(frozen=True, slots=True)
@@ -259,6 +307,7 @@ class FoundFact:
     place: str | None
     parent: int | None = None
     senses: tuple[Sense, ...] = ()
+    outdated: bool = False
 
     @classmethod
     def of(cls, fact: Fact, stated_in: Document, score: float, parent: int | None = None) -> Self:
@@ -267,7 +316,16 @@ class FoundFact:
         triple = fact.head, fact.relation, fact.tail
         known = stated_in.reading.senses if stated_in.reading else ()
         senses = tuple(sense for sense in known if sense.concept in (fact.head, fact.tail))
-        return cls(*triple, score, fact.document, fact.origin, quote, *where, parent, senses)
+        stated = fact.document, fact.origin, quote
+        return cls(*triple, score, *stated, *where, parent, senses, stated_in.outdated)
+
+
+@dataclass(frozen=True, slots=True)
+class UnknownName:
+    """A name in the question that no document has, and the nearest that one has, if any."""
+
+    asked: str
+    nearest: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -285,6 +343,15 @@ class SearchResult:
     pattern: tuple[Triple, ...] = field(default=(), kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)
     facts: tuple[FoundFact, ...] = field(default=(), kw_only=True)
+    unknown_names: tuple[UnknownName, ...] = field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        """However a result was put together, its notes name just the outdated files in it."""
+        steps = (step for path in self.paths for step in path.steps)
+        shown: list[Hit | Step | FoundFact] = [*self.hits, *steps, *self.facts]
+        stale = dict.fromkeys(each.source + _OUT_OF_DATE for each in shown if each.outdated)
+        others = (note for note in self.notes if not note.endswith(_OUT_OF_DATE))
+        object.__setattr__(self, "notes", (*stale, *others))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the object that `--json` prints."""
@@ -373,7 +440,10 @@ class Estimate:
 
 @dataclass(frozen=True, slots=True)
 class SourceReport:
-    """What indexing did with one file or dataset. A failed source keeps its earlier version."""
+    """What indexing did with one file or dataset. A failed source keeps its earlier version.
+
+    So does a missing one: it was not asked for, and is no longer where it was.
+    """
 
     source: str
     status: Status

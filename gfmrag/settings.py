@@ -1,8 +1,6 @@
 """Defaults and limits."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 
 from gfmrag.errors import UsageError
@@ -13,7 +11,6 @@ TRAINING_FACTS = 1_000
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_SPEECH = "openai/whisper-base"
 NO_MODEL = "none"
-OPENAI_KEY = "OPENAI_API_KEY"
 
 MAX_QUESTION_CHARACTERS = 10_000
 MAX_ROUNDS = 10
@@ -30,53 +27,9 @@ MAX_READER_BYTES = 4 * 2**30
 READER_SILENCE_SECONDS = 600
 
 SAMPLE_RATE = 16_000
-KEPT_PICTURES = "pictures"
-"""The index's folder for the pictures that come out of files."""
 
-KINDS = ("text", "table", "image", "audio", "video")
 RANKERS = {"idf_topk": 20, "topk": 10, "idf": 0, "simple": 0}
 """The document rankers, with how many of the best entities each counts; 0 for all."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Filter:
-    """Which documents a search may use. Each part takes one value or several, of which any will do.
-
-    Attributes:
-        source: a file or folder, or a pattern such as "reports/*.pdf", at any depth; or one
-            that starts with "/", "./" or "../", just there. Case does not count.
-        kind: "text", "table", "image", "audio" or "video".
-        metadata: the value that each of these keys must have. Case does not count.
-    """
-
-    source: str | Sequence[str] = ()
-    kind: str | Sequence[str] = ()
-    metadata: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if unknown := set(_several(self.kind)) - set(KINDS):
-            raise UsageError(f"There is no kind {min(unknown)!r}. Choose {', '.join(KINDS)}.")
-        if not all(_several(self.source)):
-            raise UsageError("A source pattern is empty. Give a file, a folder or a pattern.")
-
-    @property
-    def terms(self) -> tuple[list[str], list[str], list[tuple[str, list[str]]]]:
-        """The three parts in one sorted form."""
-        values = {
-            key.casefold(): [v.casefold() for v in _several(given)]
-            for key, given in self.metadata.items()
-        }
-        sources = [os.path.realpath(s) if _is_path(s) else s for s in _several(self.source)]
-        return sources, _several(self.kind), sorted(values.items())
-
-
-def _is_path(pattern: str) -> bool:
-    return os.path.isabs(pattern) or pattern.partition("/")[0] in (".", "..")  # noqa: PTH117
-
-
-def _several(given: object) -> list[str]:
-    is_many = isinstance(given, Iterable) and not isinstance(given, str)
-    return sorted(map(str, given if is_many else [given]))  # type: ignore[call-overload]
 
 
 @dataclass(frozen=True, slots=True)

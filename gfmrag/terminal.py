@@ -1,4 +1,4 @@
-"""What every command shares: progress on standard error, safe text, and the .env file."""
+"""What every command shares: progress on standard error, safe text, and plain errors."""
 
 import re
 import sys
@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from dotenv import load_dotenv
-
+from gfmrag.environment import dotenv_settings
 from gfmrag.errors import GfmragError, UsageError
 
 _QUIET_SECONDS = 0.5
@@ -24,21 +23,14 @@ def plain(text: str) -> str:
 @contextmanager
 def reporting_errors() -> Iterator[None]:
     """Load .env, and end on any error that a user can act on with its message alone."""
-    _load_settings()
     try:
-        yield
+        with dotenv_settings():
+            yield
     except (GfmragError, OSError) as error:
         progress_bars.close()
         remedy = ". Check the path, its permissions and the disk." * isinstance(error, OSError)
         print(plain(f"Error: {error}{remedy}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
-
-
-def _load_settings() -> None:
-    try:
-        load_dotenv(".env", encoding="utf-8-sig")
-    except (OSError, ValueError):
-        print("Warning: .env cannot be read as UTF-8 text, so it was not used.", file=sys.stderr)
 
 
 class ProgressBars:

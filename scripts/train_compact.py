@@ -11,12 +11,11 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import torch
-from safetensors.numpy import save_file
 
 from gfmrag import Index, InputError
 from gfmrag.engine import Engine
 from gfmrag.evaluate.sets import data_folder, find_set
-from gfmrag.gnn.compact import SHIPPED_WEIGHTS
+from gfmrag.gnn.weights import SHIPPED_WEIGHTS
 from gfmrag.records import no_progress
 from gfmrag.terminal import progress_bars, reporting_errors
 from gfmrag.train.compact import Example, make_examples, train_network
@@ -58,7 +57,7 @@ def examples_from(ingredient: Ingredient, dataset: Path, cache: Path) -> list[Ex
 def train(without: str, seed: int, output: Path) -> None:
     examples = [e for each, own in _EXAMPLES.items() if each.family != without for e in own]
     torch.set_num_threads(1)  # sums then come in one order, whatever the number of cores
-    save_file(train_network(examples, EPOCHS, seed, progress_bars).weights(), output)
+    output.write_bytes(train_network(examples, EPOCHS, seed, progress_bars).weights().to_bytes())
     print(f"Trained on {len(examples):,} questions. Wrote {output}.", flush=True)
 
 

@@ -3,7 +3,7 @@ import os
 import sys
 import threading
 import zlib
-from contextlib import closing
+from contextlib import closing, contextmanager
 from math import inf
 from pathlib import Path
 
@@ -12,9 +12,10 @@ import pytest
 
 from gfmrag import ChatModel, Index, InputError
 from gfmrag.build import executor
-from gfmrag.build.pipeline import BUILD_VERSION
+from gfmrag.build.pipeline import derivation
 from gfmrag.cli.commands import main
 from gfmrag.evaluate.sets import data_folder, find_set
+from gfmrag.models import addresses
 from gfmrag.models import server as client
 from gfmrag.readers.formats import read_source
 from gfmrag.readers.isolated import ReaderProcess
@@ -51,8 +52,9 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("GFMRAG_API_KEY", raising=False)
     for name in ("GFMRAG_INDEX", "GFMRAG_ENCODER", "GFMRAG_ENCODER_URL", "GFMRAG_SPEECH"):
         monkeypatch.delenv(name, raising=False)
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "GFMRAG_MODEL_KEY", "GFMRAG_ENCODER_KEY"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(addresses, "user_config_path", lambda name: tmp_path / ".config" / name)
 
 
 @pytest.fixture(scope="session")
@@ -88,7 +90,7 @@ def index(tmp_path, encoder):
 @pytest.fixture
 def store(tmp_path):
     """The store under `index`."""
-    opened = Store(tmp_path / "index", BUILD_VERSION)
+    opened = Store(tmp_path / "index", derivation())
     yield opened
     opened.close()
 
@@ -167,13 +169,25 @@ def run(monkeypatch, capsys):
     return run_command
 
 
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setattr(client, "_FIRST_WAIT", 0.002)
+@contextmanager
+def _serving():
     with ScriptedServer() as running:
         threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
         yield running
         running.shutdown()
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(client, "_FIRST_WAIT", 0.002)
+    with _serving() as running:
+        yield running
+
+
+@pytest.fixture
+def other_server():
+    with _serving() as running:
+        yield running
 
 
 @pytest.fixture

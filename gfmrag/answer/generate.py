@@ -6,6 +6,7 @@ import regex
 
 from gfmrag.answer.budget import GUIDE, budget_by_rule, select
 from gfmrag.answer.context import NO_ANSWER, Context
+from gfmrag.answer.declining import declined, reasons_to_decline
 from gfmrag.errors import ModelCallError
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Picture, Prompt, Reply
@@ -50,6 +51,9 @@ def generate_answer(
     on_text: Callable[[str], None],
 ) -> Answer:
     """Choose k of the result's hits under the visual budget, and answer from them."""
+    if names := reasons_to_decline(result, has_model=True):
+        on_text((answer := declined(result, names, k)).answer)
+        return answer
     notes = list(result.notes)
     budget = _budget(result, caller, options, notes)
     hits = select(result.hits, k, budget)
@@ -79,8 +83,7 @@ def generate_answer(
     cited = read_citations(reply.text, ids, notes)
     answered = not (_ABSTAINS.match(reply.text) or (_ABSTAINS.search(reply.text) and not cited))
     if answered and not cited and hits:
-        cited = path.documents if path else (ids[0],)
-        notes.append("The model cited nothing, so the citations are the search's best evidence.")
+        notes.append("The model cited none of the evidence, so the answer has no citations.")
     return Answer(
         result.question,
         hits,
@@ -91,6 +94,7 @@ def generate_answer(
         answered=answered,
         pattern=result.pattern,
         facts=result.facts,
+        unknown_names=result.unknown_names,
         notes=tuple(dict.fromkeys(notes)),
     )
 

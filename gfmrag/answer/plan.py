@@ -4,6 +4,7 @@ from dataclasses import fields, replace
 
 from gfmrag.answer import plan_moves as moves
 from gfmrag.answer.context import NO_ANSWER
+from gfmrag.answer.declining import declined, reasons_to_decline
 from gfmrag.answer.generate import read_citations
 from gfmrag.answer.plan_moves import Finish, Move, Search
 from gfmrag.answer.quotation import quote_answer
@@ -11,7 +12,7 @@ from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Part, Picture, Prompt
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.plan_records import IntentState, PlannedAnswer, PlanStep, Trajectory, Turn
-from gfmrag.records import Answer, Hit
+from gfmrag.records import Answer, Hit, SearchResult
 from gfmrag.retrieve.routing import Offer, Router
 from gfmrag.settings import MAX_QUESTION_CHARACTERS
 from gfmrag.text.words import split_words
@@ -47,6 +48,14 @@ class Episode:
     @property
     def may_search(self) -> bool:
         return len(self.steps) < self._searches
+
+    def decline_unknown_names(self, has_model: bool) -> None:
+        """End before any move, if the question is about someone whom the documents do not know."""
+        asked = SearchResult(self.question, (), ())
+        if not self.outcome:
+            asked = replace(asked, unknown_names=self.router.unknown_names(self.question))
+        if names := reasons_to_decline(asked, has_model):
+            self.outcome = declined(self.router.search_all(self.question, self._k), names)
 
     def task(self) -> Task[Move]:
         """Return the dialogue so far, and how to read the next move."""
@@ -100,7 +109,7 @@ class Episode:
         trajectory = Trajectory(
             self.question,
             image,
-            (model.name or model.identity) if model else "rules",
+            (model.name or model.label) if model else "rules",
             self.intent,
             tuple(unit.id for unit in offer.units) if offer else (),
             tuple(self.steps),

@@ -13,7 +13,7 @@ from gfmrag.plan_records import IntentState
 from gfmrag.records import Answer
 from gfmrag.retrieve.closing import ASKS_FOR_NAME, ASKS_FOR_VALUE
 from gfmrag.retrieve.question import ParsedQuestion, parse_question
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.text.words import key_of, split_words
 
 _HUB = 30

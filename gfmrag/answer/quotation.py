@@ -1,5 +1,6 @@
 """Answer without a language model, by quoting."""
 
+from gfmrag.answer.declining import declined, reasons_to_decline
 from gfmrag.records import Answer, SearchResult
 
 
@@ -8,6 +9,8 @@ def quote_answer(result: SearchResult) -> Answer:
 
     With no path, the first fact is quoted.
     """
+    if names := reasons_to_decline(result, has_model=False):
+        return declined(result, names)
     quoted = [step for path in result.paths[:1] for step in path.steps if step.quote]
     answer = ""
     citations: tuple[str, ...] = ()

@@ -227,7 +227,7 @@ def _complete(name: str, kind: str, options: bytes, prompts: Sequence[Prompt]) -
 
 @lru_cache(maxsize=1)  # Ray keeps a worker's process from one task to the next
 def _loaded_encoder(name: str) -> TextEncoder:
-    encoder = load_encoder(name, None)
+    encoder = load_encoder(name)
     if isinstance(encoder, OnnxEncoder):
         encoder.threads = 1  # a task is given one core
     return encoder

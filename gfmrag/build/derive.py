@@ -15,7 +15,7 @@ from gfmrag.graph.vectors import Vectors
 from gfmrag.models.word_table import WordTable
 from gfmrag.text.words import split_words
 
-ARRAYS_VERSION = 3
+ARRAYS_VERSION = 4
 """Raise this whenever the output changes: indexes then derive their arrays again."""
 
 _BM25_K1, _BM25_B = 1.5, 0.75

@@ -55,26 +55,30 @@ class Enricher:
         if not (self.caller or self.imported) and set(self.keep) == set(JOBS):
             return ""
         model = self.caller and (
-            self.caller.model.identity,
+            self.caller.model.label,
             self.caller.model.picture_side,
             sorted(self.jobs),
         )
         done = model, self.imported and self.imported.readings, sorted(self.keep)
-        return blake2b(ascii((*done, *self.glossary.items())).encode(), digest_size=16).hexdigest()
+        digest = blake2b(ascii((*done, *self.glossary.items())).encode(), digest_size=16)
+        return (
+            f"{digest.hexdigest()} {self.caller.model.server_digest if self.caller else ''}".strip()
+        )
 
     def enrich(
         self,
         documents: Sequence[Document],
         earlier: Callable[[Document], Iterable[Reading]],
         progress: Progress,
+        done: Collection[str] = (),
     ) -> list[tuple[Document, list[Omission]]]:
         """Return each document with its reading, and what could not be had for it.
 
         Whatever is not read anew, by choice or by failure, is kept from the `earlier` readings
-        of the same content.
+        of the same content. The documents whose ids are in `done` keep those and need no more.
         """
         results: dict[Label, Reading | Exception] = {}
-        labels = list(self._labels(documents))
+        labels = [each for each in self._labels(documents) if documents[each[0]].id not in done]
         if self.caller and labels:
             progress("Asking the model", 0, len(labels))
             for label, outcome in self.caller.many(self._tasks(documents, labels, results)):
@@ -86,13 +90,16 @@ class Enricher:
         kept = [self._wanted(_kept(document, earlier(document))) for document in documents]
 
         def combined(at: int) -> tuple[Document, list[Omission]]:
+            if documents[at].id in done:
+                return documents[at].with_reading(kept[at]), []
             return self._combine(documents[at], kept[at], by_document.get(at, {}))
 
         if self.caller and CONCEPTS in self.jobs:  # last, so that it reads a model's captions too
-            media = {at: combined(at)[0] for at, d in enumerate(documents) if d.kind in _MEDIA}
-            for done, (at, read) in enumerate(read_concepts(media, self.glossary, self.caller), 1):
+            due = (at for at, d in enumerate(documents) if d.kind in _MEDIA and d.id not in done)
+            media = {at: combined(at)[0] for at in due}
+            for count, (at, read) in enumerate(read_concepts(media, self.glossary, self.caller), 1):
                 by_document.setdefault(at, {})[CONCEPTS] = [read]
-                progress("Describing concepts", done, len(media))
+                progress("Describing concepts", count, len(media))
         return [combined(at) for at in range(len(documents))]
 
     def estimate(self, documents: Sequence[Document]) -> Estimate:
@@ -105,7 +112,7 @@ class Enricher:
         calls: dict[bytes, tuple[int, int]] = {}
         cached = 0
         for _, task in self._tasks(documents, list(self._labels(documents)), {}):
-            if not self.caller or self.caller.cached(task) is not None:
+            if not self.caller or self.caller.cached(task, claim=False) is not None:
                 cached += 1
             else:
                 cost = estimate_tokens(*task.prompt.parts), task.prompt.max_tokens
@@ -196,21 +203,26 @@ class Enricher:
                 seen = tuple(dict.fromkeys(triple for part in parts for triple in part.seen))
                 reading = replace(reading, seen=seen)
         if reading.caption or reading.seen:
-            reading = replace(reading, pixels=reading.pixels or _pixels(document))
+            reading = replace(reading, pixels=reading.pixels or pixel_digest(document))
         return document.with_reading(reading), omissions
+
+
+def is_same_work(stamped: str, work: str) -> bool:
+    """Index format 1 began with stamps that name no server. Any server of that name will do."""
+    return stamped in (work, work.partition(" ")[0])
 
 
 def _kept(document: Document, earlier: Iterable[Reading]) -> Reading:
     """Return what still holds of earlier readings: nothing seen in pixels that have changed."""
     readings = list(earlier)
-    pixels = _pixels(document) if any(reading.pixels for reading in readings) else ""
+    pixels = pixel_digest(document) if any(reading.pixels for reading in readings) else ""
     for reading in readings:
         if reading.pixels in ("", pixels):
             return reading
     return replace(readings[0], caption="", seen=(), pixels="") if readings else Reading()
 
 
-def _pixels(document: Document) -> str:
+def pixel_digest(document: Document) -> str:
     digest = blake2b(digest_size=16)
     for path in map(Path, document.pictures):
         try:

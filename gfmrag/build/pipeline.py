@@ -1,66 +1,33 @@
 """Bring an index in line with a set of changes: analyse, embed, align, derive, publish."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from gfmrag.build.alignment import align, alignable
 from gfmrag.build.analysis import EQUIVALENCE
+from gfmrag.build.context import STAGE_BATCH, Build
 from gfmrag.build.derive import ARRAYS_VERSION, derive_graph
-from gfmrag.build.executor import Executor
+from gfmrag.build.embedding import embed_documents
 from gfmrag.build.rules import RULES_VERSION, extract
+from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array
 from gfmrag.graph.vectors import Vectors
-from gfmrag.models.colbert import TokenEncoder
-from gfmrag.models.encoder import TextEncoder
 from gfmrag.models.word_table import word_table
-from gfmrag.records import Progress
+from gfmrag.records import Document, Fact, Progress, no_progress
 from gfmrag.store import codec
-from gfmrag.store.writer import NAMES, NEXT_PASSAGES, PASSAGES, Linking, StoredSource, Writer
-
-T = TypeVar("T")
+from gfmrag.store.store import Derivation
+from gfmrag.store.tables import NAMES, NEXT_PASSAGES, PASSAGES, StoredSource, Tables
 
 BUILD_VERSION = f"{RULES_VERSION}.{ARRAYS_VERSION}"
 
-_STAGE_BATCH = 128
 DERIVE_BATCH = 1_000
 
 
-@dataclass(frozen=True, slots=True)
-class Build:
-    """What a change is made with. A model is loaded only if there is something for it to embed.
-
-    `linker` is the late-interaction model that aligns names, or None for exact matches alone.
-    `without_micro` are the kinds of document that are left out of the micro graph.
-    """
-
-    writer: Writer
-    encoder_name: str
-    encoder: Callable[[], TextEncoder]
-    linker: TokenEncoder | None
-    without_micro: tuple[str, ...]
-    progress: Progress
-    executor: Executor
-
-    @property
-    def changes_encoder(self) -> bool:
-        return self.writer.space_model(PASSAGES) not in (None, self.encoder_name)
-
-    @property
-    def linking(self) -> Linking:
-        return Linking(self.linker.name if self.linker else "", self.without_micro)
-
-    def batches(
-        self, items: Sequence[T], task: str, size: int = _STAGE_BATCH
-    ) -> Iterator[Sequence[T]]:
-        for start in range(0, len(items), size):
-            self.progress(task, start, len(items))
-            yield items[start : start + size]
-        if items:
-            self.progress(task, len(items), len(items))
+def derivation(progress: Progress = no_progress) -> Derivation:
+    return Derivation(BUILD_VERSION, RULES_VERSION, _analyse, partial(_derive_aside, progress))
 
 
 def apply_changes(
@@ -86,17 +53,11 @@ def apply_changes(
         NEXT_PASSAGES
     ) != build.encoder_name:
         writer.drop_space(NEXT_PASSAGES)  # left by a change of encoder that was given up
-    if unembedded := sorted(rows & writer.unembedded(space)):
-        encoder = build.executor.encoder(build.encoder())
-        size = getattr(encoder, "batch_size", _STAGE_BATCH)
-        for batch in build.batches(unembedded, "Embedding", size):
-            texts = list(dict.fromkeys(writer.document(row).content for row in batch))
-            vectors = encoder.encode(texts)
-            with writer.transaction():
-                writer.put_vectors(space, encoder.name, texts, vectors)
+    embed_documents(build, sorted(rows & writer.unembedded(space)), space)
 
     spellings = alignable(writer.names_in(rows)) if build.linker else {}
-    variants = _variants(build, spellings)
+    _embed_names(build, spellings)
+    variants = _variants(writer, spellings)
 
     build.progress("Linking", 0, 1)
     with writer.transaction():
@@ -111,7 +72,7 @@ def apply_changes(
         graph = derive_graph(
             lambda: writer.live_analyses(DERIVE_BATCH),
             live,
-            Vectors.of(writer.live_vectors(PASSAGES, DERIVE_BATCH)),
+            Vectors.of(writer.live_vectors()),
             variants,
             table,
             build.without_micro,
@@ -120,43 +81,71 @@ def apply_changes(
         if put or drop:  # a mere repair keeps what an interrupted run has staged
             writer.drop_unused(spellings)
     writer.sweep()
-    writer.sweep_pictures()
     build.progress("Linking", 1, 1)
 
 
+def _derive_aside(progress: Progress, tables: Tables) -> DualGraph:
+    """Derive what a writer would publish, from what is stored and with no model."""
+    rows, linking = tables.live_rows(), tables.linking()
+    batches = partial(tables.live_analyses, DERIVE_BATCH)
+    names = tables.names_in(rows.tolist()) if linking.linker else ()
+    if not tables.unanalysed(RULES_VERSION).isdisjoint(rows.tolist()):
+        packed = []
+        for row in rows.tolist():
+            packed.append(_analyse(tables.document(row))[0])
+            progress("Extracting facts", len(packed), len(rows))
+        parts = [packed[at : at + DERIVE_BATCH] for at in range(0, len(packed), DERIVE_BATCH)]
+        batches = partial(iter, parts)
+    progress("Linking", 0, 1)
+    variants, vectors = _variants(tables, alignable(names)), Vectors.of(tables.live_vectors())
+    graph = derive_graph(batches, rows, vectors, variants, word_table(), linking.without_micro)
+    progress("Linking", 1, 1)
+    return graph
+
+
 def _analyse_all(build: Build, rows: Sequence[int]) -> None:
-    writer, starts = build.writer, range(0, len(rows), _STAGE_BATCH)
-    jobs = ([*map(writer.record, rows[start : start + _STAGE_BATCH])] for start in starts)
-    results = build.executor.map(_analyse, jobs)
+    writer, starts = build.writer, range(0, len(rows), STAGE_BATCH)
+    jobs = ([*map(writer.record, rows[start : start + STAGE_BATCH])] for start in starts)
+    results = build.executor.map(_analyse_records, jobs)
     for batch, found in zip(build.batches(rows, "Extracting facts"), results, strict=True):
         with writer.transaction():
             for row, (packed, facts) in zip(batch, found, strict=True):
                 writer.put_analysis(row, RULES_VERSION, packed, facts)
 
 
-def _analyse(records: Sequence[str]) -> list[tuple[bytes, list[codec.FactRow]]]:
+def _analyse(document: Document) -> tuple[bytes, list[Fact]]:
+    analysis, facts = extract(document, word_table())
+    return analysis.to_bytes(), facts
+
+
+def _analyse_records(records: Sequence[str]) -> list[tuple[bytes, list[codec.FactRow]]]:
     """Records come and go in their stored forms, which leaves the writer least to do."""
-    found = (extract(codec.document_from_json(record), word_table()) for record in records)
-    return [(analysis.to_bytes(), [*map(codec.fact_to_row, facts)]) for analysis, facts in found]
+    found = map(_analyse, map(codec.document_from_json, records))
+    return [(packed, [*map(codec.fact_to_row, facts)]) for packed, facts in found]
 
 
-def _variants(build: Build, spellings: Mapping[str, int]) -> Array:
-    """Return the pairs of name keys that late interaction joins, in both directions."""
+def _embed_names(build: Build, names: Collection[str]) -> None:
     if not (linker := build.linker):
-        return np.zeros(0, EQUIVALENCE)
+        return
     writer = build.writer
     if writer.space_model(NAMES) not in (None, linker.name):
         writer.drop_space(NAMES)
-    fresh = sorted((name for name in spellings if writer.vector(NAMES, name) is None), key=len)
-    for batch in build.batches(fresh, "Embedding names"):
+    fresh = [name for name in names if writer.vector(NAMES, codec.vector_key(name)) is None]
+    for batch in build.batches(sorted(fresh, key=len), "Embedding names"):
         # Names have different numbers of tokens, so each is stored flat, after its width.
         flat = [np.append(tokens.shape[1], tokens) for tokens in linker.encode(batch)]
         with writer.transaction():
-            writer.put_vectors(NAMES, linker.name, batch, flat)
+            writer.put_vectors(NAMES, linker.name, [*map(codec.vector_key, batch)], flat)
 
+
+def _variants(tables: Tables, spellings: Mapping[str, int]) -> Array:
+    """Return the pairs of name keys that late interaction joins, in both directions."""
     by_key = {key: name for name, key in reversed(list(spellings.items()))}
-    keys, names = list(by_key), list(by_key.values())
-    stored = (writer.vector(NAMES, name) for name in names)
-    tokens = [flat[1:].reshape(-1, int(flat[0])) for flat in stored if flat is not None]
-    pairs = [(keys[one], keys[other]) for one, other in align(names, tokens)]
+    stored = {key: tables.vector(NAMES, codec.vector_key(name)) for key, name in by_key.items()}
+    tokens = {
+        k: flat[1:].reshape(-1, int(flat[0])) for k, flat in stored.items() if flat is not None
+    }
+    keys = list(tokens)
+    found = align([by_key[key] for key in keys], list(tokens.values())) if keys else []
+    pairs = [(keys[one], keys[other]) for one, other in found]
     return np.array([*pairs, *(pair[::-1] for pair in pairs)], EQUIVALENCE)

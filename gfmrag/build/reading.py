@@ -13,7 +13,7 @@ from gfmrag.readers.formats import read_source
 from gfmrag.readers.isolated import ReaderProcess
 from gfmrag.readers.source import Source
 from gfmrag.records import Document, Progress, SourceReport
-from gfmrag.store.writer import StoredSource
+from gfmrag.store.tables import StoredSource
 
 _GROUP = 2_000
 

@@ -58,6 +58,6 @@ class Listener:
                     caption = "" if part.text == part.title else part.text
                     text = "\n\n".join(filter(None, [caption, said]))
                     part = replace(part, text=text, clip=replace(clip, caption_end=len(caption)))
-                    part = part.with_metadata(transcriber=name)
+                    part = part.with_metadata({"transcriber": name})
             heard.append(part)
         return heard

@@ -4,11 +4,13 @@ import hashlib
 import json
 import stat
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from gfmrag.readers import ocr
-from gfmrag.readers.formats import READERS_VERSION
+from gfmrag.readers.dataset import dataset_files
+from gfmrag.readers.formats import READERS, READERS_VERSION
 from gfmrag.readers.source import Source
 from gfmrag.settings import MAX_BINARY_BYTES
 
@@ -59,6 +61,13 @@ class Stamp:
     def digests(self) -> dict[str, str]:
         return {path: digest for path, (_, digest) in self.files.items() if digest}
 
+    def fingerprint(self, source: Path) -> str:
+        """Return what `fingerprint` gave for the source when it was read."""
+        return _fingerprint(source, lambda path: self.files.get(str(path), ([], ""))[1])
+
+    def moved(self, move: Callable[[Path], Path]) -> "Stamp":
+        return replace(self, files={str(move(Path(p))): state for p, state in self.files.items()})
+
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 
@@ -66,12 +75,25 @@ class Stamp:
         """Return the stamp with the files' present times, or None if the source must be read."""
         if self.reading != _reading(source, as_graph) or (self.lacks_ocr and ocr.available()):
             return None
+        return self.if_unchanged()
+
+    def if_unchanged(self) -> "Stamp | None":
+        """Return the stamp with the files' present times, or None if any has other content."""
         files = {}
         for path, old in self.files.items():
             files[path] = file_state(Path(path), old)
             if files[path][1] != old[1]:
                 return None
         return replace(self, files=files)
+
+
+def fingerprint(source: Path) -> str:
+    """Identify a file or a dataset by its content, wherever it lies. "" if it cannot be read."""
+    return _fingerprint(source, lambda path: file_state(path)[1])
+
+
+def _fingerprint(source: Path, digest: Callable[[Path], str]) -> str:
+    return digest(source) or "".join(map(digest, dataset_files(source)))
 
 
 def file_state(path: Path, old: State | None = None) -> State:
@@ -94,4 +116,6 @@ def file_state(path: Path, old: State | None = None) -> State:
 
 
 def _reading(source: Source, as_graph: bool) -> str:
-    return json.dumps([READERS_VERSION, source.name, str(source.root), as_graph])
+    reader = None if as_graph else READERS.get(source.path.suffix.lower())
+    revision = [reader.revision] if reader and reader.revision else []
+    return json.dumps([READERS_VERSION, source.name, str(source.root), as_graph, *revision])

@@ -1,24 +1,32 @@
 """Compare files and folders with what an index holds of them, and make the index match."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gfmrag.build.enrich import Enricher
+from gfmrag.build.context import Build
+from gfmrag.build.departures import Departures, under
+from gfmrag.build.embedding import embed_missing_windows
+from gfmrag.build.enrich import Enricher, is_same_work
 from gfmrag.build.executor import LocalExecutor
-from gfmrag.build.pipeline import Build, apply_changes
+from gfmrag.build.pipeline import apply_changes
 from gfmrag.build.reading import Read, groups, read_all
+from gfmrag.build.relocation import known_sources
+from gfmrag.build.removal import removals
 from gfmrag.build.speech import Listener
+from gfmrag.build.staging import Staging
 from gfmrag.build.stamps import Stamp
-from gfmrag.errors import InputError
 from gfmrag.readers.sidecars import CLIP_SUFFIXES
 from gfmrag.readers.source import Source
-from gfmrag.readers.walk import Found, display_name, source_path
-from gfmrag.records import Document, Estimate, Progress, SourceReport, Status
-from gfmrag.store.writer import StoredSource, Writer
+from gfmrag.readers.walk import Found, display_name
+from gfmrag.records import Document, Estimate, Progress, SourceReport
+from gfmrag.store.tables import StoredSource
+from gfmrag.store.writer import Writer
+
+_WINDOWS = "windows"
+"""The state that says that every long document has vectors to its end."""
 
 
 def sync_sources(
@@ -26,68 +34,42 @@ def sync_sources(
 ) -> list[SourceReport]:
     """Add and update what was found, and drop what has gone from the folders that were walked."""
     writer = build.writer
-    known = _known_sources(writer)
-    for path in _under(writer.knowledge_graphs(), found.roots):  # they stay graphs until removed
+    known = known_sources(writer)
+    for path in under(writer.knowledge_graphs(), found.roots):  # they stay graphs until removed
         if path.is_file() and not path.is_symlink():
             found.add_graph(path, known[path].root)
-    gone = _gone(known, found, writer.folder)
-    reports = {report.source: report for report in found.reports}
-    work, sources = enricher.work, _named(found, known, gone)
     earlier = {path: Stamp.from_json(text) for path, text in writer.stamps().items()}
-    fresh = _unchanged(earlier, sources, found, work, listener)
-    stamps = {path: stamp for path, stamp in fresh.items() if stamp != earlier[path]}
+    departures = Departures.of(known, earlier, found, writer.folder)
+    sources = _named(found, known, departures.gone)
+    staging = Staging(writer, enricher, known, earlier, departures.moved)
+    staging.reports |= {report.source: report for report in found.reports}
+    fresh = _unchanged(earlier, sources, found, staging.work, listener)
     for path, stamp in fresh.items():
-        name, count = sources[path].name, len(writer.documents_of(path))
-        reports[name] = SourceReport(name, "unchanged", count, stamp.warning)
-    changed = [source for path, source in sources.items() if path not in fresh]
+        staging.keep(sources[path], stamp)
 
     def hear(source: Source, parts: list[Document]) -> list[Document]:
-        old = earlier.get(source.path)
+        old = earlier.get(departures.moved.get(source.path, source.path))
         return listener.hear(source, parts, old.heard if old else "")
 
+    changed = [source for path, source in sources.items() if path not in fresh]
     reads: Iterable[Read] = read_all(
-        changed, found.graphs, writer.folder, reports, build.executor, build.progress, hear
+        changed, found.graphs, writer.folder, staging.reports, build.executor, build.progress, hear
     )
     others: list[SourceReport] = []
     if enricher.imported:  # its ids are checked before any call is paid for
         reads = list(reads)
         ids = [id_ for path in fresh for id_ in writer.documents_of(path)]
         others = enricher.check_import([*ids, *(d.id for read in reads for d in read.documents)])
-    put: dict[StoredSource, dict[str, int]] = {}
     for group in groups(reads):
-        plain = [document.located(writer.folder) for read in group for document in read.documents]
-        enriched = iter(enricher.enrich(plain, writer.readings, build.progress))
-        with writer.transaction():
-            for read in group:
-                rows, omissions = {}, []
-                for document, (full, omitted) in zip(read.documents, enriched, strict=False):
-                    stored = replace(full, pictures=document.pictures)
-                    rows[document.id] = writer.stage(stored, document)
-                    omissions += omitted
-                path, name = read.source.path, read.source.name
-                same = path in known and rows == writer.documents_of(path)
-                # A picture's pixels can change while its document stays the same.
-                same &= earlier.get(path, read.stamp).digests == read.stamp.digests
-                if not same or read.source != known[path]:
-                    put[read.source] = rows
-                stamps[path] = replace(read.stamp, enriched="" if omissions else work)
-                status: Status = "unchanged" if same else "updated" if path in known else "added"
-                reports[name] = SourceReport(
-                    name, status, len(rows), read.stamp.warning, tuple(omissions)
-                )
+        staging.stage(group, build.progress)
 
-    while clash := _first_clash(writer, put, gone):
-        del put[clash[0]], stamps[clash[0].path]
-        reports[clash[0].name] = SourceReport(clash[0].name, "failed", message=clash[1])
-    others += _removals(writer, [known[path] for path in gone])
-    is_current = writer.is_published() and writer.linking() == build.linking
-    written = {path: stamp.to_json() for path, stamp in stamps.items()}
-    if put or gone or build.changes_encoder or not is_current:
-        apply_changes(build, put, gone, written)
-    else:
-        with writer.transaction():
-            writer.put_stamps(written)
-    return sorted([*reports.values(), *others], key=lambda report: report.source)
+    gone = staging.settle(departures.gone)
+    others += _removals(writer, known, gone, {o: sources[n] for n, o in departures.moved.items()})
+    looked_for = under(known, [*found.roots, *found.graphs]) - gone
+    _mark_outdated(writer, [known[path] for path in looked_for], staging)
+    _publish(build, staging, gone)
+    reports = [*staging.reports.values(), *others, *departures.reports(found.roots)]
+    return sorted(reports, key=lambda report: (report.status == "missing", report.source))
 
 
 def estimate_sync(found: Found, enricher: Enricher, progress: Progress) -> Estimate:
@@ -126,83 +108,45 @@ def _unchanged(
     renewed = {
         path: old.renewed(Source(path, stored.name, stored.root), path in found.graphs)
         for path, old in stamps.items()
-        if (stored := sources.get(path)) and work in ("", old.enriched)
+        if (stored := sources.get(path)) and (not work or is_same_work(old.enriched, work))
         if path.suffix.lower() not in CLIP_SUFFIXES or listener.model(old.heard) == old.heard
     }
     return {path: stamp for path, stamp in renewed.items() if stamp}
 
 
-def remove_sources(build: Build, given: Sequence[Path]) -> list[SourceReport]:
-    """Drop sources, each given by its path or a folder above it, or else by its name."""
-    writer = build.writer
-    known = _known_sources(writer)
-    gone: set[Path] = set()
-    for path in given:
-        matches = _under(known, [source_path(path)])
-        if not matches and not os.path.lexists(path):
-            matches = {p for p, source in known.items() if Path(source.name).is_relative_to(path)}
-        if not matches:
-            raise InputError(
-                f"The index holds nothing from {path}, so nothing was removed. Give a file, "
-                "folder or dataset that was indexed, or a hit's source."
-            )
-        gone |= matches
-    reports = _removals(writer, [known[path] for path in sorted(gone)])
-    apply_changes(build, {}, gone)
-    return reports
+def _removals(
+    writer: Writer,
+    known: Mapping[Path, StoredSource],
+    gone: set[Path],
+    targets: Mapping[Path, StoredSource],
+) -> list[SourceReport]:
+    said = {
+        known[old].name: f"It has moved to {display_name(new.path)}."
+        for old, new in targets.items()
+    }
+    return [replace(r, message=said.get(r.source, "")) for r in removals(writer, known, gone)]
 
 
-def _known_sources(writer: Writer) -> dict[Path, StoredSource]:
-    """Return the sources, first following those that were moved or copied along with the index."""
-    before, now = writer.home(), writer.folder.resolve()
-    if before != now:
+def _mark_outdated(writer: Writer, sources: Sequence[StoredSource], staging: Staging) -> None:
+    """Mark those that stay as they were though their files do not, and unmark the others."""
+    with writer.transaction():
+        for source in sources:
+            if source not in staging.put:  # those lose their mark when they are published
+                old, is_read = staging.earlier.get(source.path), source.path in staging.stamps
+                writer.set_outdated(source, not (is_read or (old and old.if_unchanged())))
+
+
+def _publish(build: Build, staging: Staging, gone: set[Path]) -> None:
+    writer, has_windows = build.writer, build.writer.state(_WINDOWS) is not None
+    if not (has_windows or build.changes_encoder):
+        embed_missing_windows(build)
+    stamps = {p: s.to_json() for p, s in staging.stamps.items() if staging.must_store(p)}
+    is_same = (
+        not (staging.put or gone or build.changes_encoder) and writer.linking() == build.linking
+    )
+    if is_same and has_windows and writer.check_published():
         with writer.transaction():
-            sources = writer.sources()
-            for source in sources.values():
-                if before and source.root.is_relative_to(before.parent):
-                    is_upload = source.root.is_relative_to(before)
-                    old, new = (before, now) if is_upload else (before.parent, now.parent)
-                    path, root = (new / at.relative_to(old) for at in (source.path, source.root))
-                    if root.exists() and path not in sources:
-                        documents = writer.documents_of(source.path)
-                        writer.drop_source(source.path)
-                        writer.add_source(StoredSource(path, source.name, root), documents)
-            writer.set_home(now)
-    return writer.sources()
-
-
-def _gone(known: Mapping[Path, StoredSource], found: Found, index: Path) -> set[Path]:
-    """A walk passes over hidden files, uploads and what is beside a dataset, which may all stay."""
-    unfound = _under(known, found.roots) - found.sources.keys() - _under(known, found.unreadable)
-    hidden = {path for path in unfound if any(part[0] == "." for part in path.parts[1:])}
-    hidden |= _under(unfound, [index])
-    hidden |= {p for p in unfound if any(above in found.sources for above in p.parents)}
-    return (unfound - {path for path in hidden if path.exists()}) | (found.captions & known.keys())
-
-
-def _first_clash(
-    writer: Writer, put: Mapping[StoredSource, Mapping[str, int]], gone: set[Path]
-) -> tuple[StoredSource, str] | None:
-    """Find a source that brings a document id which another source would also have."""
-    changing = {source.path: documents for source, documents in put.items()}
-    claimed: dict[str, Path] = {}
-    for source, documents in put.items():
-        for id_ in documents:
-            owner = writer.source_of(id_)
-            if not owner or owner in gone or id_ not in changing.get(owner, [id_]):
-                owner = claimed.setdefault(id_, source.path)
-            if owner != source.path:
-                return source, (
-                    f"The document id {id_!r} is also used by {owner}. "
-                    "Remove that source from the index, or use another index."
-                )
-    return None
-
-
-def _under(paths: Iterable[Path], folders: Sequence[Path]) -> set[Path]:
-    above = set(folders)
-    return {path for path in paths if path in above or not above.isdisjoint(path.parents)}
-
-
-def _removals(writer: Writer, sources: Iterable[StoredSource]) -> list[SourceReport]:
-    return [SourceReport(s.name, "removed", len(writer.documents_of(s.path))) for s in sources]
+            writer.put_stamps(stamps)
+    else:
+        apply_changes(build, staging.put, gone, stamps)
+        writer.set_state(_WINDOWS, "")

@@ -143,8 +143,8 @@ def ask(
                 found = planned(text, k, model=model, image=media.get("image"), where=only)
                 plan_display.planned(found, as_json)
             else:
-                on_text = None if as_json else display.streaming(text)
+                on_text = None if as_json else display.Streaming(text)
                 answer = answering(
                     text, k, model=model, options=options, on_text=on_text, where=only
                 )
-                display.result(answer, as_json)
+                display.result(answer, as_json, on_text)

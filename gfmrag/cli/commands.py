@@ -27,8 +27,27 @@ from gfmrag.cli.options import (
 from gfmrag.cli.plans import knowledge_map, planner
 from gfmrag.cli.serving import mcp, serve
 from gfmrag.errors import InputError, UsageError
+from gfmrag.models.addresses import set_trust
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.terminal import reporting_errors
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"gfmrag {version('gfmrag')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -190,6 +209,16 @@ def remove(sources: Annotated[list[str], SOURCES], folder: Folder = DEFAULT_FOLD
         reports = opened.remove(*sources)
         totals = opened.info()
     display.changes(reports, totals)
+
+
+@app.command()
+def trust(
+    url: Annotated[str, typer.Argument(metavar="URL", help="A model server's base URL.")],
+    revoke: Annotated[bool, typer.Option("--revoke", help="Take the acceptance back.")] = False,
+) -> None:
+    """Let the .env file of this folder send questions and documents to a server."""
+    set_trust(url, not revoke)
+    display.notice(f"The .env file of this folder may {'no longer' if revoke else 'now'} use it.")
 
 
 app.command("map")(knowledge_map)

@@ -5,7 +5,7 @@ import shutil
 import sys
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -47,9 +47,9 @@ def notices(reports: Sequence[SourceReport]) -> None:
     if len(skipped) > _SKIPS_NAMED:
         notice(f"Skipped {len(skipped) - _SKIPS_NAMED:,} more files; --json lists them.")
     for report in reports:
-        if report.status == "failed":
-            notice(f"Failed {report.source}: {report.message}")
-        elif report.message and report.status != "skipped":
+        if report.status in ("failed", "missing"):
+            notice(f"{report.status.capitalize()} {report.source}: {report.message}")
+        elif report.message and report.status not in ("skipped", "removed"):
             notice(f"Warning for {report.source}: {report.message}")
     if omissions := [omission for report in reports for omission in report.omissions]:
         for each in omissions:
@@ -76,6 +76,11 @@ def estimate(cost: Estimate, as_json: bool) -> None:
 
 
 def changes(reports: Sequence[SourceReport], totals: IndexInfo) -> None:
+    for report in reports:
+        if report.status == "removed":
+            typer.echo(
+                _printable(f"Removed {report.source}{'. ' * bool(report.message)}{report.message}")
+            )
     counts = Counter(report.status for report in reports)
     _line(f"Sources: {', '.join(f'{n:,} {status}' for status, n in counts.items()) or 'none'}.")
     _line(
@@ -146,22 +151,22 @@ def _recall_table(rows: dict[str, Recall], asked: str) -> None:
         typer.echo(_printable(name).ljust(width) + "".join(f"{v:7.1f}" for v in each.at.values()))
 
 
-def streaming(question: str) -> Callable[[str], None]:
-    """Return a receiver that prints a model's answer as it comes, under the question."""
-    begun = False
+class Streaming:
+    """Prints a model's answer as it comes, under the question."""
 
-    def receive(piece: str) -> None:
-        nonlocal begun
-        if not begun:
-            begun = True
-            _line(question, bold=True)
+    def __init__(self, question: str) -> None:
+        self.has_begun = False
+        self._question = question
+
+    def __call__(self, piece: str) -> None:
+        if not self.has_begun:
+            self.has_begun = True
+            _line(self._question, bold=True)
             _heading("Answer")
         typer.secho("\n".join(map(_printable, piece.split("\n"))), nl=False, fg="green")
 
-    return receive
 
-
-def result(found: SearchResult, as_json: bool) -> None:
+def result(found: SearchResult, as_json: bool, streaming: Streaming | None = None) -> None:
     if not (found.hits or found.facts):
         notice(
             " ".join(found.notes)
@@ -170,7 +175,9 @@ def result(found: SearchResult, as_json: bool) -> None:
     if as_json:
         json_line(found.to_dict())
         return
-    if isinstance(found, Answer) and not found.quotation:  # its text has been streamed
+    if isinstance(found, Answer) and not found.quotation:
+        if not (streaming and streaming.has_begun):
+            Streaming(found.question)(found.answer)
         typer.echo()
         _cited(found)
     else:
@@ -185,10 +192,13 @@ def result(found: SearchResult, as_json: bool) -> None:
         _heading("Facts")
         for number, fact in enumerate(found.facts, 1):
             _fact(number, fact)
-    if found.hits and not isinstance(found, Answer):
-        _heading("Documents")
+    is_declined = isinstance(found, Answer) and not found.answered and bool(found.unknown_names)
+    if found.hits and (is_declined or not isinstance(found, Answer)):
+        _heading("Closest documents" if is_declined else "Documents")
         for rank, hit in enumerate(found.hits, 1):
             _hit(rank, hit)
+            if is_declined:
+                _line(_shortened(hit.text, _QUOTE_CHARACTERS), 5)
     typer.echo()
     for note in found.notes if found.hits or found.facts else ():
         notice(f"Note: {note}")
@@ -236,7 +246,7 @@ def _citation(cited: Hit | Step | FoundFact) -> str:
     id_ = cited.id if isinstance(cited, Hit) else cited.document
     own_id = None if id_.startswith(f"{cited.source}#") else id_
     place = cited.place or (f"page {cited.page}" if cited.page else None)
-    return ", ".join(filter(None, [cited.source, place, own_id]))
+    return ", ".join(filter(None, [cited.source, place, own_id, "out of date" * cited.outdated]))
 
 
 def _heading(text: str) -> None:

@@ -16,7 +16,7 @@ def _chosen_model(
     ] = None,
     base_url: Annotated[
         str | None,
-        option("--base-url", "URL", "An OpenAI-compatible server. Its key is OPENAI_API_KEY."),
+        option("--base-url", "URL", "An OpenAI-compatible server. Its key is GFMRAG_MODEL_KEY."),
     ] = None,
     backend: Annotated[str | None, option("--backend", "NAME", ", ".join(BACKENDS) + ".")] = None,
     options: Annotated[

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gfmrag.errors import UsageError
-from gfmrag.settings import DEFAULT_INDEX, KINDS, RANKERS, Checkpoint, Filter
+from gfmrag.filters import KINDS, Filter
+from gfmrag.settings import DEFAULT_INDEX, RANKERS, Checkpoint
 from gfmrag.terminal import progress_bars
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ Encoder = Annotated[
 ]
 EncoderUrl = Annotated[
     str | None,
-    typer.Option(metavar="URL", envvar="GFMRAG_ENCODER_URL", help="The server of server:MODEL."),
+    typer.Option(metavar="URL", help="The server of server:MODEL. By default GFMRAG_ENCODER_URL."),
 ]
 SOURCES = typer.Argument(metavar="SOURCE...", help="Files, folders, or datasets in the raw layout.")
 Asked = Annotated[str | None, typer.Argument(metavar="QUESTION", help="The question, in quotes.")]
@@ -103,8 +104,12 @@ def chosen_filter(
     for key, equals, value in (each.partition("=") for each in where or ()):
         if not (key and equals):
             raise UsageError(f"--where {key + equals + value!r} is not of the form KEY=VALUE.")
+        if key[-1] in "<>!~":
+            raise UsageError(
+                f"--where has no operator {key[-1]}=. Repeat it for each value to allow."
+            )
         metadata.setdefault(key.strip().casefold(), []).append(value.strip())
-    return Filter(source=source or (), kind=kind or (), metadata=metadata)
+    return Filter(source=source or None, kind=kind or None, metadata=metadata)
 
 
 def each_question(question: str | None, file: Path | None) -> Iterator[str]:

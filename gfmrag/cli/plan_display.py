@@ -33,8 +33,6 @@ def knowledge_map(found: KnowledgeMap, as_json: bool) -> None:
 
 def planned(answer: PlannedAnswer, as_json: bool) -> None:
     """Print the answer as `ask` does, and then how it was reached."""
-    if not (as_json or answer.quotation):
-        display.streaming(answer.question)(answer.answer)
     display.result(answer, as_json)
     trajectory = answer.trajectory
     if as_json or not trajectory.steps:

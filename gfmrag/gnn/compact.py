@@ -1,16 +1,13 @@
 """The compact scorer in NumPy. `compact_torch` defines and trains it; a test holds them equal."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file
 
+from gfmrag.gnn.weights import FeatureNames, Weights, shipped_weights
 from gfmrag.graph.ragged import Array, top
 
-SHIPPED_WEIGHTS = Path(__file__).with_name("compact.safetensors")
 FLAT_WEIGHT = 6.0
 """The network learns a correction to this multiple of the flat score."""
 NORM_EPSILON = 1e-5
@@ -25,6 +22,7 @@ class GraphInput:
     """A local graph as the network sees it. Documents are the first nodes.
 
     Attributes:
+        features: the names of the columns.
         nodes: (nodes, node features).
         sources, targets: (edges,) sorted by target.
         edges: (edges, edge features).
@@ -34,6 +32,7 @@ class GraphInput:
         foreign: how surely the question is not in English, from 0 to 1.
     """
 
+    features: FeatureNames
     nodes: Array
     sources: Array
     targets: Array
@@ -45,7 +44,14 @@ class GraphInput:
 
     @classmethod
     def of_links(
-        cls, nodes: Array, one: Array, other: Array, features: Array, flat: Array, pairs: Array
+        cls,
+        names: FeatureNames,
+        nodes: Array,
+        one: Array,
+        other: Array,
+        features: Array,
+        flat: Array,
+        pairs: Array,
     ) -> "GraphInput":
         """Make two edges of each link, with separate feature columns for each direction."""
         count, width = features.shape
@@ -54,22 +60,33 @@ class GraphInput:
         sources, targets = np.concatenate([one, other]), np.concatenate([other, one])
         order = np.argsort(targets, kind="stable")
         return cls(
-            nodes, sources[order], targets[order], edges[order], order % max(count, 1), flat, pairs
+            names,
+            nodes,
+            sources[order],
+            targets[order],
+            edges[order],
+            order % max(count, 1),
+            flat,
+            pairs,
         )
 
 
 class CompactScorer:
     """An NBFNet with max aggregation, whose boundary condition is the nodes' features."""
 
-    def __init__(self, weights: Mapping[str, Array]) -> None:
-        self._weights = {name: np.ascontiguousarray(value.T) for name, value in weights.items()}
-        self._layers = sum(name.startswith("relations.") for name in weights)
+    def __init__(self, weights: Weights) -> None:
+        self._own = weights
+        self._weights = {name: np.ascontiguousarray(w.T) for name, w in weights.arrays.items()}
+        self._layers = sum(name.startswith("relations.") for name in weights.arrays)
+        self._reading = cache(lambda features: CompactScorer(weights.reading(features)))
 
     def score(self, graph: GraphInput) -> tuple[Array, Array]:
         """Return the documents' logits, and the affinities from which paths are decoded.
 
         affinity[l, e] = (message on edge e in layer l) . (its receiver's new state)
         """
+        if graph.features != self._own.features:
+            return self._reading(graph.features).score(graph)
         state = boundary = self._linear("start.2", _relu(self._linear("start.0", graph.nodes)))
         affinity = np.zeros((self._layers, len(graph.targets)), np.float32)
         inbox = _Inbox(graph.targets)
@@ -161,10 +178,6 @@ class _Inbox:
 def _relu(values: Array) -> Array:
     rectified: Array = np.maximum(values, 0, out=values)
     return rectified
-
-
-def shipped_weights() -> dict[str, Array]:
-    return load_file(SHIPPED_WEIGHTS)
 
 
 @cache

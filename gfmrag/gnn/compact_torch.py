@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from gfmrag.gnn.compact import FLAT_WEIGHT, NORM_EPSILON, SHORTLIST, GraphInput
+from gfmrag.gnn.weights import FeatureNames, Weights
 from gfmrag.graph.ragged import Array, offsets, top
 
 
@@ -73,20 +74,14 @@ class CompactNetwork(nn.Module):
     A hop from one document to the next crosses a unit and an entity, so takes three layers.
     """
 
-    def __init__(
-        self,
-        node_features: int,
-        edge_features: int,
-        pair_features: int,
-        width: int = 48,
-        layers: int = 6,
-    ) -> None:
+    def __init__(self, features: FeatureNames, width: int = 48, layers: int = 6) -> None:
         super().__init__()
+        self.features = features
         self.start = nn.Sequential(
-            nn.Linear(node_features, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+            nn.Linear(len(features.nodes), 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
         )
         self.relations = nn.ModuleList(
-            nn.Linear(edge_features, width, bias=False) for _ in range(layers)
+            nn.Linear(2 * len(features.links), width, bias=False) for _ in range(layers)
         )
         for weight in self.relations.parameters():
             nn.init.normal_(weight, std=0.5)
@@ -96,7 +91,7 @@ class CompactNetwork(nn.Module):
         )
         self.end = nn.ModuleList([nn.Linear(2 * width, width), nn.Linear(width, 1)])
         self.drop = nn.Dropout(0.05)
-        self.compare = Comparison(width, pair_features)
+        self.compare = Comparison(width, len(features.pairs))
 
     def forward(self, graphs: Sequence[GraphInput]) -> list[tuple[Tensor, Tensor]]:
         """Return each graph's document logits, before and after the comparison.
@@ -133,9 +128,10 @@ class CompactNetwork(nn.Module):
         final = logits.index_add(0, chosen[mask], change[mask])
         return list(zip(logits.split(sizes), final.split(sizes), strict=True))
 
-    def weights(self) -> dict[str, Array]:
+    def weights(self) -> Weights:
         """Return what `CompactScorer` runs on."""
-        return {name: value.numpy().copy() for name, value in self.state_dict().items()}
+        arrays = {name: value.numpy().copy() for name, value in self.state_dict().items()}
+        return Weights(arrays, self.features)
 
 
 def _joined(arrays: Sequence[Array]) -> Tensor:

@@ -6,7 +6,8 @@ from os import PathLike
 from pathlib import Path
 
 from gfmrag.build.enrich import JOBS, Enricher
-from gfmrag.build.sync import estimate_sync, remove_sources
+from gfmrag.build.removal import remove_sources
+from gfmrag.build.sync import estimate_sync
 from gfmrag.errors import UsageError
 from gfmrag.index.base import Base, Given, user_path
 from gfmrag.models.chat_model import ChatModel

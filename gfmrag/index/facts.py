@@ -8,6 +8,7 @@ from gfmrag.answer.facts import as_evidence
 from gfmrag.answer.generate import generate_answer
 from gfmrag.answer.quotation import quote_answer
 from gfmrag.errors import UsageError
+from gfmrag.filters import Filter
 from gfmrag.index.base import Base, ignore
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.extras import require
@@ -17,7 +18,7 @@ from gfmrag.retrieve.kamr.search import find_facts
 from gfmrag.retrieve.kamr.trained import read_shift, remove_shift, write_shift
 from gfmrag.retrieve.kamr.vectors import FactVectors
 from gfmrag.retrieve.searcher import Searcher, check_request
-from gfmrag.settings import DEFAULT_FACTS, TRAINING_FACTS, AnswerOptions, FactOptions, Filter
+from gfmrag.settings import DEFAULT_FACTS, TRAINING_FACTS, AnswerOptions, FactOptions
 
 
 class Facts(Base):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from gfmrag.errors import UsageError
+from gfmrag.filters import Filter
 from gfmrag.graph.ragged import Array
 from gfmrag.index.base import Base, Given, user_path
 from gfmrag.models.calls import Caller
@@ -14,7 +15,7 @@ from gfmrag.records import Chain, Document, FoundFact, Hit, SearchResult
 from gfmrag.retrieve.grasp import ground, prune
 from gfmrag.retrieve.lifting import lift
 from gfmrag.retrieve.likeness import Stream, Streams, nearest
-from gfmrag.settings import MAX_QUESTION_CHARACTERS, NO_MODEL, Filter, MediaOptions
+from gfmrag.settings import MAX_QUESTION_CHARACTERS, NO_MODEL, MediaOptions
 from gfmrag.text.words import key_of
 
 _LIFTED = 5

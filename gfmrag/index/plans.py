@@ -6,6 +6,7 @@ from functools import partial
 from gfmrag.answer.plan import Episode, plan_with_model
 from gfmrag.answer.plan_rules import plan_by_rules
 from gfmrag.errors import InputError, ModelCallError, UsageError
+from gfmrag.filters import Filter
 from gfmrag.index.base import Base, Given, user_path
 from gfmrag.models.calls import Caller
 from gfmrag.models.chat import CallError, Picture
@@ -25,7 +26,6 @@ from gfmrag.retrieve.knowledge_map import Outline
 from gfmrag.retrieve.routing import Router
 from gfmrag.retrieve.searcher import check_request
 from gfmrag.retrieve.unit_titles import central_documents, read_titles, title_task, write_titles
-from gfmrag.settings import Filter
 from gfmrag.train.planner_teacher import Course, teach
 
 _MOST_SEARCHES = 20
@@ -70,6 +70,7 @@ class Plans(Base):
         episode = Episode(question, self._router(where), k, searches, picture)
         if trajectory is not None:
             append_trajectories(user_path(trajectory))
+        episode.decline_unknown_names(has_model=bool(model))
         if caller := self._engine.caller(model):
             plan_with_model(episode, caller)
         else:
@@ -166,7 +167,7 @@ class Plans(Base):
         with self._engine.view() as view:  # let go again, so no one waits on the calls
             outline = Outline.of(view, read_titles(folder))
             central = [central_documents(view, outline.units, n) for n in range(len(outline.units))]
-        name, titles = caller.model.name or caller.model.identity, dict(outline.standing)
+        name, titles = caller.model.name or caller.model.label, dict(outline.standing)
         tasks = [
             (n, title_task(central[n], unit.size, name))
             for n, unit in enumerate(outline.labels)

@@ -9,6 +9,7 @@ from gfmrag.answer.generate import generate_answer, with_picture
 from gfmrag.answer.quotation import quote_answer
 from gfmrag.errors import ModelUnavailableError, UsageError
 from gfmrag.evaluate.recall import measure_recall
+from gfmrag.filters import Filter
 from gfmrag.index.base import Given, ignore, user_path
 from gfmrag.index.media import Likeness, Matching, given_media
 from gfmrag.models.calls import Caller
@@ -18,7 +19,7 @@ from gfmrag.readers.questions import read_questions
 from gfmrag.records import Adaptation, Answer, Recall, SearchResult, Triple
 from gfmrag.retrieve.model_patterns import parse_with_model
 from gfmrag.retrieve.searcher import Request, Scorer, check_request, scorer_choice
-from gfmrag.settings import AnswerOptions, Checkpoint, Filter, MediaOptions
+from gfmrag.settings import AnswerOptions, Checkpoint, MediaOptions
 
 _SPARE_HITS = 10
 

@@ -11,10 +11,11 @@ require("llama_index.core", "llamaindex")
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
+from gfmrag.filters import Filter
 from gfmrag.index import Index
 from gfmrag.index.base import Given
-from gfmrag.integrations.hits import described, opened
-from gfmrag.settings import DEFAULT_INDEX, Checkpoint, Filter
+from gfmrag.integrations.hits import content, described, opened
+from gfmrag.settings import DEFAULT_INDEX, Checkpoint
 
 _FOR_THE_MODEL = ("title", "source", "page", "place", "path")
 
@@ -40,7 +41,7 @@ class GfmragRetriever(BaseRetriever):
             hidden = [
                 key for key, value in metadata.items() if not (value and key in _FOR_THE_MODEL)
             ]
-            node = TextNode(id_=hit.id, text=hit.text, metadata=metadata)
+            node = TextNode(id_=hit.id, text=content(hit), metadata=metadata)
             node.excluded_llm_metadata_keys = node.excluded_embed_metadata_keys = hidden
             nodes.append(NodeWithScore(node=node, score=hit.score))
         return nodes

@@ -28,6 +28,9 @@ class ReplyCache(Protocol):
 
     def put(self, key: bytes, reply: str) -> None: ...
 
+    def move(self, old: bytes, new: bytes) -> bool:
+        """Put a reply under another key, and tell whether there was one that could be moved."""
+
 
 @dataclass(frozen=True, slots=True)
 class Task(Generic[T]):
@@ -55,8 +58,9 @@ class Caller:
         self._cache = cache
         self._counting = threading.Lock()
 
-    def cached(self, task: Task[T]) -> T | None:
-        text = self._cache.get(task.prompt.key(self.model.identity))
+    def cached(self, task: Task[T], claim: bool = True) -> T | None:
+        """Without `claim`, the cache is left just as it is."""
+        text = self._recall(task.prompt, task.may_be_cut, claim)
         try:
             return None if text is None else task.read(text)
         except ValueError:  # kept by a version that read replies more leniently
@@ -77,7 +81,7 @@ class Caller:
 
         def uncached() -> Iterator[tuple[bytes, Task[T]]]:
             for label, task in tasks:
-                if (key := task.prompt.key(self.model.identity)) in waiting:
+                if (key := task.prompt.key(self.model.identity, with_limit=True)) in waiting:
                     waiting[key].append(label)
                 elif (value := self.cached(task)) is not None:
                     self.model.usage.cached += 1
@@ -94,8 +98,7 @@ class Caller:
 
     def stream(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
         """Stream a reply without its reasoning, or raise `CallError`. Only a whole one is kept."""
-        key = prompt.key(self.model.identity)
-        if (text := self._cache.get(key)) is not None:
+        if (text := self._recall(prompt, is_limited=True)) is not None:
             self.model.usage.cached += 1
             on_text(text)
             return Reply(text, whole=True)
@@ -106,8 +109,29 @@ class Caller:
         if not (text := without_reasoning(reply.text)):
             raise CallError("the reply was empty" if reply.whole else "it ran out of tokens")
         if reply.whole:
-            self._cache.put(key, text)
+            self._cache.put(self._key(prompt, Reply(text, whole=True), is_limited=True), text)
         return replace(reply, text=text)
+
+    def _key(self, prompt: Prompt, reply: Reply, is_limited: bool) -> bytes:
+        """A reply that the limit may have shaped is kept for that limit alone."""
+        is_free = reply.whole and _fits(reply.text, prompt)
+        return prompt.key(self.model.identity, with_limit=is_limited and not is_free)
+
+    def _recall(self, prompt: Prompt, is_limited: bool, claim: bool = True) -> str | None:
+        """`is_limited` says that the token limit is a wish, and not only a guard on cost."""
+        identity, cache = self.model.identity, self._cache
+        text = cache.get(prompt.key(identity))
+        if text is not None and (not is_limited or _fits(text, prompt)):
+            return text
+        if is_limited and (text := cache.get(prompt.key(identity, with_limit=True))) is not None:
+            return text
+        # Index format 1 began with keys that name no server. The first to ask gets such a reply.
+        unowned = prompt.key(self.model.label, with_limit=True)
+        text = cache.get(unowned)
+        if text is None or not claim:
+            return text
+        is_own = cache.move(unowned, prompt.key(identity, with_limit=is_limited))
+        return text if is_own or identity == self.model.label else None
 
     def _run(self, tasks: Iterator[tuple[bytes, Task[T]]]) -> Iterator[tuple[bytes, T | CallError]]:
         if not (first := list(islice(tasks, 1))):
@@ -149,17 +173,19 @@ class Caller:
             for (key, prompt), reply in zip(
                 asked.items(), self._send([*asked.values()]), strict=True
             ):
+                task = tasks[key]
                 if isinstance(reply, CallError):
                     outcomes[key] = reply
-                elif not (reply.whole or tasks[key].may_be_cut):
+                elif not (reply.whole or task.may_be_cut):
                     outcomes[key] = CallError(
                         f"the reply was cut off at {prompt.max_tokens} tokens"
                     )
                     prompts[key] = replace(prompt, max_tokens=2 * prompt.max_tokens)
                 else:
                     try:
-                        outcomes[key] = tasks[key].read(reply.text)
-                        self._cache.put(key, reply.text)
+                        outcomes[key] = task.read(reply.text)
+                        kept_as = self._key(task.prompt, reply, task.may_be_cut)
+                        self._cache.put(kept_as, reply.text)
                     except ValueError as error:
                         outcomes[key] = CallError(str(error))
                         prompts[key] = replace(prompt, parts=(*prompt.parts, _REMINDER))
@@ -191,3 +217,7 @@ class Caller:
             given = reply.prompt_tokens or estimate_tokens(*prompt.all_parts)
             self.model.usage.prompt_tokens += given
             self.model.usage.reply_tokens += reply.reply_tokens or estimate_tokens(reply.text)
+
+
+def _fits(text: str, prompt: Prompt) -> bool:
+    return estimate_tokens(text) <= prompt.max_tokens

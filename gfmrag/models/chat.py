@@ -120,10 +120,11 @@ class Prompt:
             messages += [message("user", *parts), message("assistant", reply)]
         return [*messages, message("user", *self.parts)]
 
-    def key(self, model: str) -> bytes:
-        """Identify the reply by all that it depends on."""
+    def key(self, model: str, with_limit: bool = False) -> bytes:
+        """Identify the reply by all that it depends on. A whole one outlasts the token limit."""
         said = self.messages(lambda picture: {"picture": blake2b(picture.data).hexdigest()})
-        return blake2b(json.dumps([model, said, self.max_tokens, self.schema]).encode()).digest()
+        limit = self.max_tokens if with_limit else None
+        return blake2b(json.dumps([model, said, limit, self.schema]).encode()).digest()
 
 
 def _text_part(text: str) -> dict[str, str]:

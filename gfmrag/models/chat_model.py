@@ -9,10 +9,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from gfmrag.environment import MODEL_KEY, OPENAI_KEY, OPENAI_URL, setting
 from gfmrag.errors import ModelUnavailableError, UsageError
+from gfmrag.models.addresses import Address
 from gfmrag.models.chat import Backend, CallError, Prompt
 from gfmrag.records import Usage
-from gfmrag.settings import OPENAI_KEY
 
 BACKENDS = ("server", "vllm", "transformers")
 TRAINING_LOG = "gfmrag_training.json"
@@ -31,7 +32,8 @@ class ChatModel:
         options: for `vllm.LLM`, or for the transformers processor.
         picture_side: pictures are scaled down to this many pixels on their longer side.
         max_calls, max_tokens: no call starts once `usage` has reached either.
-        key_variable: the environment variable that holds the key of the server at `base_url`.
+        key_variable: the environment variable that holds the key of the server at `base_url`. By
+            default GFMRAG_MODEL_KEY, or else OPENAI_API_KEY for the servers that may have that.
         usage: the totals so far.
     """
 
@@ -44,7 +46,7 @@ class ChatModel:
     timeout: float = field(default=120.0, kw_only=True)
     max_calls: int | None = field(default=None, kw_only=True)
     max_tokens: int | None = field(default=None, kw_only=True)
-    key_variable: str = field(default=OPENAI_KEY, kw_only=True)
+    key_variable: str | None = field(default=None, kw_only=True)
     usage: Usage = field(default_factory=Usage, init=False)
 
     def __post_init__(self) -> None:
@@ -64,7 +66,17 @@ class ChatModel:
 
     @property
     def identity(self) -> str:
-        """What replies are cached under: the name and any options, but not the address."""
+        """What replies are cached under: the label, and for a served model, which server."""
+        return f"{self.label} at {self.server_digest}" if self.server_digest else self.label
+
+    @property
+    def server_digest(self) -> str:
+        is_served = (self.backend or self._default_backend()) == "server"
+        return Address.chosen(self.base_url).digest if is_served else ""
+
+    @property
+    def label(self) -> str:
+        """The name, and any options."""
         name = self.name or self.start().name
         if log := self._training_log():  # a folder may be trained anew under the same name
             name += " " + blake2b(log.read_bytes(), digest_size=8).hexdigest()
@@ -72,7 +84,13 @@ class ChatModel:
 
     @property
     def chosen_backend(self) -> str:
-        return self.backend or self._default_backend()
+        if backend := self.backend or self._default_backend():
+            return backend
+        raise ModelUnavailableError(
+            f"There is nothing to run {self.name!r} on. Give a server with --base-url, set "
+            "OPENAI_API_KEY for one of OpenAI's models, install vLLM, or run it here with "
+            "--backend transformers."
+        )
 
     def start(self) -> Backend:
         """Load the back end, or raise `ModelUnavailableError`."""
@@ -86,28 +104,21 @@ class ChatModel:
             self.start().complete([Prompt(("Hello",), 1)])
         except CallError as error:
             raise ModelUnavailableError(
-                f"The model {self.identity!r} does not answer: {error}. Check it, and run again."
+                f"The model {self.label!r} does not answer: {error}. Check it, and run again."
             ) from error
 
     def _training_log(self) -> Path | None:
         log = Path(self.name or "", TRAINING_LOG)
         return log if self.name and os.path.isfile(log) else None  # noqa: PTH113 (never raises)
 
-    def _default_backend(self) -> str:
+    def _default_backend(self) -> str | None:
         if self._training_log() and not self.base_url:
             return "vllm" if find_spec("vllm") else "transformers"
-        if self.base_url or os.environ.get("OPENAI_BASE_URL"):
+        if self.base_url or setting(OPENAI_URL):
             return "server"
-        is_local = "/" in (self.name or "") or os.path.isdir(self.name or "")  # noqa: PTH112
-        if is_local and find_spec("vllm"):
-            return "vllm"
-        if not is_local and os.environ.get("OPENAI_API_KEY"):
-            return "server"
-        raise ModelUnavailableError(
-            f"There is nothing to run {self.name!r} on. Give a server with --base-url, set "
-            "OPENAI_API_KEY for one of OpenAI's models, install vLLM, or run it here with "
-            "--backend transformers."
-        )
+        if "/" in (self.name or "") or os.path.isdir(self.name or ""):  # noqa: PTH112
+            return "vllm" if find_spec("vllm") else None
+        return "server" if setting(OPENAI_KEY) else None
 
     def _load(self, backend: str) -> Backend:
         if backend == "vllm":
@@ -124,5 +135,6 @@ class ChatModel:
         from gfmrag.models.chat_server import ServerBackend
         from gfmrag.models.server import Server
 
-        server = Server(self.base_url, self.timeout, self.stopping, self.key_variable)
+        address, named = Address.chosen(self.base_url), self.key_variable
+        server = Server(address, named or MODEL_KEY, self.timeout, self.stopping, bool(named))
         return ServerBackend(self.name, server)

@@ -1,6 +1,7 @@
 """Text encoders."""
 
 import os
+from bisect import bisect_right
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -20,6 +21,8 @@ MAX_TOKENS = 256
 _FLOAT_NETWORK = "onnx/model.onnx"
 _CPU, _GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
 _GPU_BATCH = 64
+_OVERLAP = 32
+_HEADING_CHARACTERS = 200
 _MAX_CHARACTERS = 16 * MAX_TOKENS  # spares the tokenizer text that would be cut off anyway
 
 
@@ -45,6 +48,23 @@ def encoder_name(model: str) -> str:
 def count_tokens(text: str) -> int:
     """Count as the default encoder does. Documents are cut by this whichever encoder reads them."""
     return len(_counter().encode(text[:_MAX_CHARACTERS], add_special_tokens=False))
+
+
+def later_windows(title: str, text: str) -> list[str]:
+    """Return, each under the title, the parts of a text that one vector does not reach."""
+    content, heading = f"{title}\n{text}", title[:_HEADING_CHARACTERS]
+    spans, reach = _counter().encode(content, add_special_tokens=False).offsets, MAX_TOKENS - 2
+    room = max(reach - count_tokens(heading), 4 * _OVERLAP)
+    windows, first, size, before = [], 0, reach, 0
+    while first < len(spans):
+        start = spans[first][0]
+        # Rows of dots and long codes make few tokens of many characters.
+        last = bisect_right(spans, start + _MAX_CHARACTERS - before, first, key=lambda s: s[1])
+        stop = max(min(first + size, last), first + 1)
+        windows.append(f"{heading}\n{content[start : spans[stop - 1][1]]}")
+        overlap = min(_OVERLAP, (stop - first) // 2) if stop < len(spans) else 0
+        first, size, before = stop - overlap, room, len(heading) + 1
+    return windows[1:]
 
 
 @cache

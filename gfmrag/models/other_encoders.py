@@ -1,12 +1,15 @@
 """Text encoders beside the ONNX default, chosen by a prefix to the name."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gfmrag.environment import ENCODER, ENCODER_KEY, ENCODER_URL, from_file
 from gfmrag.errors import ModelUnavailableError
+from gfmrag.models.addresses import Address
 from gfmrag.models.chat import CallError
 from gfmrag.models.encoder import OnnxEncoder, TextEncoder, encoder_name
 from gfmrag.models.extras import loading, require
@@ -25,9 +28,37 @@ def full_name(name: str) -> str:
     return encoder_name(name)
 
 
-def load_encoder(name: str, url: str | None) -> TextEncoder:
-    if name.startswith(_ENDPOINT):
-        return EndpointEncoder(name, url)
+def is_served(name: str | None) -> bool:
+    return (name or "").startswith(_ENDPOINT)
+
+
+def encoder_address(name: str, url: str | None, earlier: str | None) -> Address:
+    """Choose the server of an index's encoder.
+
+    An index stores no address: one from elsewhere must not be able to say where text is sent.
+
+    Args:
+        earlier: the digest of the server that the index last used; "" if it used one that is not
+            known; None if it has used none. The default address serves only if it is that one.
+    """
+    address = Address.chosen(url, ENCODER_URL)
+    if not address.is_default:
+        return address
+    if earlier is None and from_file().get(ENCODER) == name:  # so .env chose to use a server
+        replace(address, from_file=True).check_trusted()
+    if earlier not in (None, address.digest):
+        raise ModelUnavailableError(
+            f"No server is named for the encoder {name}, and the index is not known to have been "
+            f"built through {address}, so nothing was sent there. Give the server that built it "
+            "with --encoder-url or GFMRAG_ENCODER_URL."
+        )
+    return address
+
+
+def load_encoder(name: str, address: Address | None = None) -> TextEncoder:
+    """An encoder that `is_served` needs its address."""
+    if address:
+        return EndpointEncoder(name, address)
     if name.startswith(_SENTENCE_TRANSFORMERS):
         return SentenceTransformerEncoder(name)
     return OnnxEncoder(name)
@@ -50,20 +81,16 @@ class SentenceTransformerEncoder:
 
 
 class EndpointEncoder:
-    """An OpenAI-compatible /embeddings route.
-
-    The address is not stored with the index: an index from elsewhere must not be able to choose
-    where the user's key is sent.
-    """
+    """An OpenAI-compatible /embeddings route."""
 
     batch_size = _ENDPOINT_BATCH
     """Indexing stores vectors after this many, so that no request is paid for twice."""
 
-    def __init__(self, name: str, url: str | None) -> None:
+    def __init__(self, name: str, address: Address) -> None:
         from gfmrag.models.server import Server
 
         self.name = name
-        self._server = Server(url, timeout=120)
+        self._server = Server(address, ENCODER_KEY, timeout=120)
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         cut = [

@@ -1,6 +1,5 @@
 """Call an OpenAI-compatible server: retry what may pass, and stop at once on what cannot."""
 
-import os
 import random
 import re
 import threading
@@ -12,13 +11,13 @@ from urllib.parse import urlsplit
 
 import openai
 
+from gfmrag.environment import OPENAI_KEY
 from gfmrag.errors import ModelUnavailableError, UsageError
+from gfmrag.models.addresses import Address
 from gfmrag.models.chat import CallError, NotTriedError
-from gfmrag.settings import OPENAI_KEY
 
 T = TypeVar("T")
 
-_HOSTED = "https://api.openai.com/v1"
 _ATTEMPTS = 7
 _FEW_ATTEMPTS = 3
 _FIRST_WAIT = 0.5
@@ -45,36 +44,33 @@ class Server:
 
     def __init__(
         self,
-        base_url: str | None,
+        address: Address,
+        key_variable: str,
         timeout: float,
         stopping: threading.Event | None = None,
-        key_variable: str = OPENAI_KEY,
+        is_key_named: bool = False,
     ) -> None:
-        """While `stopping` is set, no request is sent or sent again."""
-        url = base_url or os.environ.get("OPENAI_BASE_URL") or _HOSTED
-        key = os.environ.get(key_variable, "").strip()
-        try:
-            parts = urlsplit(url)
-            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            valid = False
-        if not valid:
-            raise UsageError("The base URL is not valid. Write it like http://localhost:8000/v1.")
+        """See `Address.key` for the key. While `stopping` is set, no request is sent."""
+        address.check_trusted()
+        (key, variable), parts = address.key(key_variable, is_key_named), urlsplit(address.url)
         if not (key.isascii() and key.isprintable()):
-            raise UsageError(f"{key_variable} has characters that no key has. Copy it again.")
-        if url == _HOSTED and not key:
+            raise UsageError(f"{variable} has characters that no key has. Copy it again.")
+        if address.is_default and address.is_openai and not key:
             raise ModelUnavailableError(
                 "No server is named and OPENAI_API_KEY is not set. Give a server's URL, or the key."
             )
-        self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        self.address = str(address)
         self.client = openai.OpenAI(
-            base_url=url,
+            base_url=address.url,
             api_key=key or "none",
             max_retries=0,
             timeout=openai.Timeout(timeout, connect=_CONNECT_SECONDS),
         )
+        if variable != OPENAI_KEY or address.from_file:  # the library takes these from the shell
+            self.client.organization = self.client.project = None
         self._secrets = [secret for secret in (key, parts.password, parts.query) if secret]
-        self._key_variable = key_variable
+        where = " in .env: an address from there gets no key from the shell" * address.from_file
+        self._key_remedy = f"Check {variable}." if key else f"Set {variable}{where}."
         self._timeout = timeout
         self._stopping = stopping or threading.Event()
         self._reached = self._worked = False
@@ -138,7 +134,7 @@ class Server:
         if status in (401, 403) or (unproven and _BAD_KEY.search(said)):
             # Not the server's words: some repeat a part of the key.
             raise ModelUnavailableError(
-                f"{self.address} refused the key (HTTP {status}). Check {self._key_variable}."
+                f"{self.address} refused the key (HTTP {status}). {self._key_remedy}"
             ) from None
         if status in (404, 405, 501) or (unproven and _BAD_MODEL.search(said)):
             raise ModelUnavailableError(

@@ -73,6 +73,11 @@ def dataset_folder(path: Path) -> Path | None:
     return None
 
 
+def dataset_files(folder: Path) -> list[Path]:
+    """Return every place where a dataset's documents may be."""
+    return [at / name for at in (folder / "raw", folder) for name in (CORPUS, MULTIMODAL)]
+
+
 def file_name(written: str) -> str:
     """Return the last part of a path from any system."""
     return written.replace("\\", "/").rpartition("/")[2]
@@ -93,9 +98,7 @@ def validated(kind: type[T], value: Any, path: Path, expected: str) -> T:
 
 def read_dataset(source: Source) -> list[Document]:
     raw = source.path / "raw" if _holds_data(source.path / "raw") else source.path
-    source.consulted += [
-        at / name for at in (source.path / "raw", source.path) for name in (CORPUS, MULTIMODAL)
-    ]
+    source.consulted += dataset_files(source.path)
     corpus: dict[str, str] = {}
     if (path := raw / CORPUS).exists():
         value = parse_json(read_text(path), path)

@@ -104,7 +104,7 @@ def decode(
         seconds = max(reached, sound.seconds)
         is_cut_short = seconds < 0.8 * stated - _FRAME_SECONDS * bool(films)
         tags = container.metadata | (streams[0].metadata if container.format.name == "ogg" else {})
-        tags = {key.lower(): value for key, value in tags.items()}
+        tags = {key.lower(): _as_text(value) for key, value in tags.items()}
         return Recording(samples, seconds, bad > 1 or is_cut_short, tags)
 
 
@@ -145,13 +145,19 @@ def _opened(av: Any, path: Path) -> Iterator[Any]:
         path.open("rb").close()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    # Tags need not be UTF-8. PyAV lets them through from version 19, and before that if asked.
+    lenient = (
+        {"metadata_errors": "surrogateescape"} if int(av.__version__.split(".")[0]) < 19 else {}
+    )
     try:
-        with av.open(
-            f"file:{path}", container_options=options, metadata_errors="replace"
-        ) as opened:
+        with av.open(f"file:{path}", container_options=options, **lenient) as opened:
             yield opened
     except av.FFmpegError as error:
         raise _damaged(path, error.strerror) from error
+
+
+def _as_text(tag: str) -> str:
+    return tag.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _picture(frame: Any) -> "Image":

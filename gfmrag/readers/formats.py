@@ -15,30 +15,36 @@ from gfmrag.records import Document
 from gfmrag.settings import MAX_BINARY_BYTES, MAX_FILE_BYTES, MAX_UNPACKED_BYTES
 
 READERS_VERSION = 1
-"""Raise this whenever a reader's output changes: files are then read again at their next sync."""
+"""Raise this when all readers' output changes: files are then read again at their next sync."""
 
 _COMPOUND_FILE = bytes.fromhex("d0cf11e0")
 _ZIPPED = (".docx", ".pptx", ".xlsx", ".xlsm", ".xlsb", ".ods")
 
 
 class Reader(NamedTuple):
-    """A function from a `Source` to its documents, by name, so that it is imported on first use."""
+    """A function from a `Source` to its documents, by name, so that it is imported on first use.
+
+    Raise its `revision` whenever its output changes: only its own files are then read again.
+    """
 
     module: str
     function: str
     isolated: bool = True
     max_bytes: int = MAX_BINARY_BYTES
     in_order: bool = True
+    revision: int = 0
 
 
 READERS = {
     suffix: reader
     for suffixes, reader in {
         (".txt", ".text"): Reader("plain", "read_plain", False, MAX_FILE_BYTES),
-        (".md", ".markdown"): Reader("markdown", "read_markdown", False, MAX_FILE_BYTES),
+        (".md", ".markdown"): Reader(
+            "markdown", "read_markdown", False, MAX_FILE_BYTES, revision=1
+        ),
         (".csv", ".tsv"): Reader("delimited", "read_delimited", False, MAX_FILE_BYTES),
         (".jsonl", ".ndjson"): Reader(
-            "json_lines", "read_json_lines", False, MAX_FILE_BYTES, False
+            "json_lines", "read_json_lines", False, MAX_FILE_BYTES, False, revision=1
         ),
         (".html", ".htm", ".xhtml"): Reader("html", "read_html", True, MAX_FILE_BYTES),
         (".pdf",): Reader("pdf.reader", "read_pdf"),
@@ -77,7 +83,7 @@ def read_here(source: Source) -> Iterable[Document]:
         _check_package(source)
     read: Callable[[Source], Iterable[Document]]
     read = getattr(import_module(f"gfmrag.readers.{reader.module}"), reader.function)
-    return [each.with_metadata(**source.metadata) for each in list(read(source))]
+    return [each.with_metadata(source.metadata, source.lists) for each in list(read(source))]
 
 
 def _check_package(source: Source) -> None:

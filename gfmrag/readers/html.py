@@ -36,6 +36,8 @@ def read_html(source: Source) -> Iterator[Document]:
     for meta in tree.css("meta[name][content]"):
         if (name := (meta.attributes["name"] or "").lower()) in ("author", "date", "keywords"):
             source.describe(**{name: meta.attributes["content"]})
+    if keywords := source.metadata.get("keywords"):  # by the standard, they are a list
+        source.lists["keywords"] = tuple(word.strip(" \"'") for word in keywords.split(","))
     stated = tree.css_first("head > title") or tree.css_first("h1")
     title = _text(stated) if stated else ""
     for node in reversed(tree.css(_UNSEEN)):

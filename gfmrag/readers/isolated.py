@@ -16,13 +16,13 @@ from typing import IO, Any
 
 from pydantic import TypeAdapter
 
-from gfmrag.errors import InputError
+from gfmrag.errors import InputError, WorkerError
 from gfmrag.readers.source import Source
 from gfmrag.records import Document
 from gfmrag.settings import MAX_READER_BYTES, READER_SILENCE_SECONDS
 
 DOCUMENT = TypeAdapter(Document)
-_OUT_OF_MEMORY = f"It is damaged, or takes over {MAX_READER_BYTES >> 30} GB of memory to read."
+_ENDED = f"The reader crashed on it, or needed over {MAX_READER_BYTES >> 30} GB of memory."
 
 
 def child_environment() -> dict[str, str]:
@@ -38,6 +38,7 @@ class ReaderProcess:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._is_ready = False
 
     def read(self, source: Source) -> list[Document]:
         """Read as the source's own reader does, filling in its notes."""
@@ -54,6 +55,8 @@ class ReaderProcess:
                 kind, value = json.loads(line)
                 if kind == "document":
                     documents.append(DOCUMENT.validate_python(value))
+                elif kind == "ready":
+                    self._is_ready = True
                 elif kind == "tick":
                     source.tick(*value)
                 elif kind == "done":
@@ -63,11 +66,16 @@ class ReaderProcess:
                     return documents
                 else:
                     raise InputError(value) if kind == "refused" else OSError(value)
-            fault = _OUT_OF_MEMORY
+            if not self._is_ready:
+                raise WorkerError(
+                    "The process that reads files cannot start, which is no fault of "
+                    f"{source.name}. To see why, run: {sys.executable} -m gfmrag.readers.worker"
+                )
+            fault = _ENDED
         except queue.Empty:
             fault = f"Reading it made no progress for {READER_SILENCE_SECONDS} seconds."
         except json.JSONDecodeError:
-            fault = _OUT_OF_MEMORY
+            fault = _ENDED
         self.close()
         raise InputError(f"Cannot read {source.name}. {fault} Split it, or save it again.")
 
@@ -77,7 +85,7 @@ class ReaderProcess:
             with suppress(OSError):
                 process.stdin.close()  # type: ignore[union-attr]
             process.wait()
-        self._process = None
+        self._process, self._is_ready = None, False
 
     def _send(self, request: Any) -> None:
         if not self._process or self._process.poll() is not None:

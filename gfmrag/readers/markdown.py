@@ -5,11 +5,11 @@ from itertools import groupby
 from pathlib import Path
 from urllib.parse import unquote
 
-import regex
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from mdit_py_plugins.front_matter import front_matter_plugin
 
+from gfmrag.readers.front_matter import read_front_matter
 from gfmrag.readers.outline import titled
 from gfmrag.readers.source import Source, read_text, tidy
 from gfmrag.records import Document, Table
@@ -17,14 +17,13 @@ from gfmrag.text.labels import caption_label
 
 # With HTML off, text such as <name> stays text.
 _PARSER = MarkdownIt("js-default").use(front_matter_plugin)
-_FIELD = regex.compile(r"""(?m)^(\w[\w-]*): *["']?(\S.*?)["']? *$""")
 
 
 def read_markdown(source: Source) -> Iterator[Document]:
     """Title everything by its top heading, with the headings below that in brackets."""
     blocks = SyntaxTreeNode(_PARSER.parse(read_text(source.path))).children
     if blocks and blocks[0].type == "front_matter":
-        source.metadata |= dict(_FIELD.findall(blocks[0].content))
+        read_front_matter(source, blocks[0].content)
     stated = source.metadata.pop("title", None)
     headed = next((_text(block) for block in blocks if block.tag == "h1"), "")
     whole = stated or headed or source.title

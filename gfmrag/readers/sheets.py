@@ -39,7 +39,7 @@ def read_sheets(source: Source) -> Iterator[Document]:
                 top, bottom = lines[first + bool(run.rows)], lines[first + len(run.rows)]
                 place = f"{sheet}!{left}{top}:{right}{bottom}"
                 made = source.document("table", title, run.text, place, (run,))
-                yield made.with_metadata(sheet=about.name)
+                yield made.with_metadata({"sheet": about.name})
 
 
 def _sheet(source: Source, book: CalamineWorkbook, name: str) -> CalamineSheet:

@@ -5,17 +5,16 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import regex
 
 from gfmrag.errors import InputError
+from gfmrag.kept_pictures import keep_picture
 from gfmrag.readers.chunks import passage_spans, row_runs
 from gfmrag.records import Document, Kind, Table
-from gfmrag.settings import KEPT_PICTURES, MAX_PAGES, MAX_PIXELS
+from gfmrag.settings import MAX_PAGES, MAX_PIXELS
 
 _LONE_SURROGATE = regex.compile(r"\\u[dD][89a-fA-F]")
 _NO_TITLE = regex.compile(
@@ -45,6 +44,7 @@ class Source:
         tick: is told how far a long reading has come, as (done, total).
         consulted: the other files that its documents depend on, whether or not they exist.
         metadata: what the file says about itself, which each of its documents gets.
+        lists: the items of those values that are lists.
         heard: the model that transcribed a clip.
     """
 
@@ -56,6 +56,7 @@ class Source:
     warnings: list[str] = field(default_factory=list)
     consulted: list[Path] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)
+    lists: dict[str, tuple[str, ...]] = field(default_factory=dict)
     lacks_ocr: bool = False
     heard: str = ""
 
@@ -127,16 +128,11 @@ class Source:
             or width * height > MAX_PIXELS
         ):
             return None
-        name = f"{KEPT_PICTURES}/{blake2b(data, digest_size=16).hexdigest()}.{suffix}"
         try:
-            if not (path := self.assets / name).exists():
-                path.parent.mkdir(exist_ok=True)
-                partial = path.with_name(uuid4().hex)  # another worker may have the same picture
-                partial.write_bytes(data)
-                partial.replace(path)
+            name = keep_picture(self.assets, data, suffix)
         except OSError as error:
             raise AssetError(str(error)) from error
-        self.consulted.append(path)
+        self.consulted.append(self.assets / name)
         return name
 
     def passages(self, title: str, text: str, line: int) -> Iterator[Document]:

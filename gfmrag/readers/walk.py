@@ -1,6 +1,8 @@
 """Find the sources under some paths."""
 
+import errno
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -61,13 +63,15 @@ def find_sources(paths: Sequence[Path], ignore: Path, graphs: Sequence[Path] = (
         if not os.path.exists(given):  # noqa: PTH110 (unlike Path.exists, it never raises)
             raise InputError(
                 f"{given} does not exist. Check the path; to take a deleted source out of the "
-                "index, remove it."
+                f"index: gfmrag remove {shlex.quote(str(given))}"
             )
         path = source_path(given)
         if not (path.is_dir() or _has_reader(path)):
             raise InputError(f"Cannot index {given}. {_unsupported(path)}")
         found.roots.append(path)
-        _walk(path, path if path.is_dir() else path.parent, ignore.resolve(), found)
+        root, waiting, own = path if path.is_dir() else path.parent, [path], ignore.resolve()
+        while waiting:  # a stack, since folders nest without limit
+            waiting += reversed(_visit(waiting.pop(), root, own, found))
     found.captions.update(each for path in found.sources for each in sidecars(path))
     beside = set(map(display_name, found.captions))
     found.reports[:] = [report for report in found.reports if report.source not in beside]
@@ -80,7 +84,8 @@ def find_sources(paths: Sequence[Path], ignore: Path, graphs: Sequence[Path] = (
     return found
 
 
-def _walk(path: Path, root: Path, ignore: Path, found: Found) -> None:
+def _visit(path: Path, root: Path, ignore: Path, found: Found) -> list[Path]:
+    """Note a source, or return what a folder holds."""
     try:
         str(path).encode()
         if path.is_symlink():
@@ -104,13 +109,14 @@ def _walk(path: Path, root: Path, ignore: Path, found: Found) -> None:
                 ):
                     found.skip(entry, "It is not a part of the dataset. Index it on its own.")
         else:
-            for entry in sorted(path.iterdir()):
-                if not entry.name.startswith((".", "~$")) and entry != ignore:
-                    _walk(entry, root, ignore, found)
+            shown = (entry for entry in path.iterdir() if not entry.name.startswith((".", "~$")))
+            return sorted(entry for entry in shown if entry != ignore)
     except UnicodeEncodeError:
         found.fail(path, "Its name is not valid UTF-8. Rename it.")
     except OSError as error:
-        found.fail(path, f"Cannot read it: {error.strerror}. Check its permissions.")
+        remedy = "Move it up" if error.errno == errno.ENAMETOOLONG else "Check its permissions"
+        found.fail(path, f"Cannot read it: {error.strerror}. {remedy}.")
+    return []
 
 
 def _has_reader(path: Path) -> bool:

@@ -15,6 +15,22 @@ from gfmrag.readers.isolated import DOCUMENT
 from gfmrag.readers.source import AssetError, Source
 from gfmrag.settings import MAX_READER_BYTES
 
+_PARSERS = ("zipfile", "zlib", "lxml", "pypdfium2", "python_calamine", "docx", "pptx", "PIL")
+
+
+def _explained(error: Exception, source: Source) -> str:
+    """Only a parser's own kind of error is evidence against a file. Any other may be our fault."""
+    cause, suffix = " ".join(f"{type(error).__name__}: {error}".split())[:200], source.path.suffix
+    if type(error).__module__.partition(".")[0] in _PARSERS:
+        return (
+            f"{source.name} is damaged, or is not a {suffix.lower()} file ({cause}). "
+            "Open it, and save it again."
+        )
+    return (
+        f"gfmrag failed to read {source.name} ({cause}). If it opens as a {suffix.lower()} file in "
+        "another program, the fault is gfmrag's: please report it. Saving it again may help."
+    )
+
 
 def main() -> None:
     with suppress(ImportError, ValueError, OSError):  # not every system can limit memory
@@ -28,6 +44,7 @@ def main() -> None:
     def reply(kind: str, value: Any) -> None:
         print(json.dumps([kind, value]), file=replies, flush=True)
 
+    reply("ready", None)
     for line in sys.stdin:
         path, name, root, assets = json.loads(line)
         source = Source(
@@ -42,13 +59,8 @@ def main() -> None:
             reply("unwritable", str(error))
         except MemoryError:
             return  # the silence says so, and the next file gets a fresh process
-        except Exception as error:  # each library raises its own, and others, on a damaged file
-            cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
-            reply(
-                "refused",
-                f"{name} is damaged, or is not a {source.path.suffix.lower()} file ({cause}). "
-                "Open it, and save it again.",
-            )
+        except Exception as error:
+            reply("refused", _explained(error, source))
         else:
             notes = {"warnings": source.warnings, "lacks_ocr": source.lacks_ocr}
             reply("done", notes | {"consulted": [*map(str, source.consulted)]})

@@ -1,26 +1,24 @@
 """The compact scorer's weights for one index: its own if it was trained, else the shipped ones."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
 
 from gfmrag.errors import StoreError
-from gfmrag.gnn.compact import CompactScorer, shipped_scorer, shipped_weights
-from gfmrag.graph.ragged import Array
+from gfmrag.gnn.compact import CompactScorer, shipped_scorer
+from gfmrag.gnn.weights import Weights, shipped_weights
 
 FILE = "compact.safetensors"
 
 
-def write_weights(path: Path, weights: Mapping[str, Array] | None) -> None:
+def write_weights(path: Path, weights: bytes | None) -> None:
     """Replace the file whole, or with None, remove it."""
-    partial = path.with_suffix(".partial")
+    partial = path.with_name(f".{path.name}.partial")
     try:
         if weights is None:
             path.unlink(missing_ok=True)
         else:
-            partial.write_bytes(save(dict(weights)))
+            partial.write_bytes(weights)
             partial.replace(path)
     except OSError as error:
         raise StoreError(
@@ -48,19 +46,23 @@ class AdaptedWeights:
             self._loaded = written, CompactScorer(self._read())
         return self._loaded[1]
 
-    def write(self, weights: Mapping[str, Array] | None) -> None:
+    def write(self, weights: Weights | None) -> None:
         """Keep these weights, or with None, go back to the shipped ones."""
-        write_weights(self._path, weights)
+        write_weights(self._path, weights.to_bytes() if weights else None)
 
-    def _read(self) -> dict[str, Array]:
-        shapes = {name: value.shape for name, value in shipped_weights().items()}
+    def _read(self) -> Weights:
+        shipped = shipped_weights()
         try:
-            weights = load_file(self._path)
-            if {name: value.shape for name, value in weights.items()} != shapes:
-                raise SafetensorError("they are of another shape")
-        except (SafetensorError, OSError) as error:
+            weights = Weights.load(self._path)
+            if _shapes(weights.reading(shipped.features)) != _shapes(shipped):
+                raise ValueError("they are of another shape")
+        except (SafetensorError, OSError, ValueError, TypeError) as error:
             raise StoreError(
                 f"Cannot use the trained weights {self._path}: {error}. Go back to the shipped "
                 "weights with: gfmrag train --reset"
             ) from error
         return weights
+
+
+def _shapes(weights: Weights) -> dict[str, tuple[int, ...]]:
+    return {name: value.shape for name, value in weights.arrays.items()}

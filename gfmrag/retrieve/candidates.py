@@ -1,6 +1,6 @@
 """Choose the documents of a question's local graph: seeds, then their neighbours."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from gfmrag.retrieve.activation import Activation
 from gfmrag.retrieve.evidence import EvidenceReader
 from gfmrag.retrieve.flat import FlatScores, coverage
 from gfmrag.retrieve.question import ParsedQuestion
+from gfmrag.retrieve.spelling import Spelling
 from gfmrag.settings import SearchSettings
 
 _LINKS_PER_DOCUMENT = 48
@@ -23,8 +24,7 @@ _LEADERS = 2
 class Cues:
     """Everything that is known about a question before the graph is walked.
 
-    `slips` are the words that were read as others. `named` are its entities, where the caller has
-    linked them already.
+    `named` are its entities, where the caller has linked them already.
     """
 
     question: ParsedQuestion
@@ -32,7 +32,7 @@ class Cues:
     activation: Activation
     reader: EvidenceReader
     vector: Array
-    slips: Mapping[str, str]
+    spelling: Spelling
     named: Sequence[str] | None = None
 
 

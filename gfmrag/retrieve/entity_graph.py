@@ -11,7 +11,7 @@ from gfmrag.graph.entities import EQUIVALENT, EntityGraph
 from gfmrag.graph.ragged import Array, Ragged, distinct, find
 from gfmrag.records import Origin
 from gfmrag.retrieve.candidates import Cues
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.text.names import without_qualifier
 from gfmrag.text.words import key_of, split_words
 

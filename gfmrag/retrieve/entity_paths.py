@@ -14,7 +14,7 @@ from gfmrag.retrieve.entity_graph import MENTIONS, LinkedGraph
 from gfmrag.retrieve.question import ParsedQuestion
 from gfmrag.retrieve.routes import Walk, most_telling
 from gfmrag.settings import SearchSettings
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.text.sentences import split_sentences
 from gfmrag.text.words import key_of, name_keys, split_words
 
@@ -154,10 +154,7 @@ class PathFinder:
             origin = "imported" if relation != MENTIONS else "text" if span else "alias"
         quote = document.text[slice(*span)] if span and origin != "alias" else None
         first, last = ends[::-1] if reverse else ends
-        place = document.source, document.place
-        return number, Step(
-            first, relation, last, document.id, origin, quote, *place, reverse, document.page
-        )
+        return number, Step.of((first, relation, last), document, origin, quote, reverse)
 
     def _facts_by_ends(self, number: int) -> dict[tuple[int, int], list[Fact]]:
         facts: dict[tuple[int, int], list[Fact]] = {}

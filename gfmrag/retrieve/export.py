@@ -12,7 +12,7 @@ import regex
 
 from gfmrag.errors import InputError, UsageError
 from gfmrag.graph.dual import Mark
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.text.words import key_of
 
 _RUNS = regex.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])(?![-+]\d+(?:[.,]\d+)?\Z)")

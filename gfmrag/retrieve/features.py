@@ -1,16 +1,18 @@
 """Describe a local graph to the compact network.
 
 Every feature is relative to the question: coverage, rank, rarity, modality, micro score. None
-names a word, which is why one small network serves any corpus. Changing anything here calls for
-training the weights again.
+names a word, which is why one small network serves any corpus. Weights find their features by name.
+A new one counts for nothing until they are trained again. One that was released must keep its name
+and its meaning, since users' own weights read it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from gfmrag.gnn.compact import GraphInput
+from gfmrag.gnn.weights import FeatureNames
 from gfmrag.graph.dual import DualGraph, Mark, UnitKind
 from gfmrag.graph.ragged import Array, find, group_max, members, run_max, top
 from gfmrag.retrieve.candidates import Cues
@@ -18,43 +20,40 @@ from gfmrag.retrieve.flat import coverage
 from gfmrag.retrieve.local_graph import LocalGraph
 from gfmrag.retrieve.pairs import describe_pairs
 
-Columns = Sequence[Array | float]
+Columns = Mapping[str, Array | float]
 
 
 def describe(local: LocalGraph, cues: Cues, graph: DualGraph) -> GraphInput:
-    entity_columns = _entity_columns(local, cues, graph)
-    nodes = _blocks(
-        (
-            len(local.documents),
-            [
-                *_document_columns(local, cues, graph),
-                *_standing_columns(local, cues, graph),
-            ],
-        ),
-        (len(local.units), _unit_columns(local, cues)),
-        (len(local.entities), entity_columns),
+    documents = {**_document_columns(local, cues, graph), **_standing_columns(local, cues, graph)}
+    node_names, nodes = _blocks(
+        document=(len(local.documents), documents),
+        unit=(len(local.units), _unit_columns(local, cues)),
+        entity=(len(local.entities), _entity_columns(local, cues, graph)),
     )
-    links = _blocks(
-        (len(local.units), []),
-        (len(local.mentions), _mention_columns(local)),
-        (local.about.shape[1], [_is_main_subject(local, graph)]),
+    link_names, links = _blocks(
+        contains=(len(local.units), {}),
+        mentions=(len(local.mentions), _mention_columns(local)),
+        about=(local.about.shape[1], {"is_main_subject": _is_main_subject(local, graph)}),
     )
     one, other = local.links()
-    flat, pairs = cues.flat.hybrid(local.documents), describe_pairs(local, cues, graph)
-    inputs = GraphInput.of_links(nodes, one, other, links, flat, pairs)
+    flat, columns = cues.flat.hybrid(local.documents), describe_pairs(local, cues, graph)
+    pairs = np.array(list(columns.values()), np.float32).transpose(1, 2, 0)
+    names = FeatureNames(node_names, link_names, tuple(columns))
+    inputs = GraphInput.of_links(names, nodes, one, other, links, flat, pairs)
     return replace(inputs, foreign=1 - cues.question.english)
 
 
-def _blocks(*blocks: tuple[int, Columns]) -> Array:
-    """Give each kind of row its own columns, the first of which is 1."""
-    matrix = np.zeros((sum(1 + len(c) for _, c in blocks), sum(n for n, _ in blocks)), np.float32)
-    row = column = 0
-    for size, columns in blocks:
-        for values in (1, *columns):
-            matrix[column, row : row + size] = values
-            column += 1
+def _blocks(**blocks: tuple[int, Columns]) -> tuple[tuple[str, ...], Array]:
+    """Give each kind of row its own columns. The first is 1, and has the kind's own name."""
+    names: list[str] = []
+    width = sum(1 + len(columns) for _, columns in blocks.values())
+    matrix, row = np.zeros((width, sum(size for size, _ in blocks.values())), np.float32), 0
+    for kind, (size, columns) in blocks.items():
+        for name, values in ((kind, 1), *((f"{kind}.{n}", v) for n, v in columns.items())):
+            matrix[len(names), row : row + size] = values
+            names.append(name)
         row += size
-    return np.ascontiguousarray(matrix.T)
+    return tuple(names), np.ascontiguousarray(matrix.T)
 
 
 def _lookup(scores: Mapping[int, float], ids: Array) -> Array:
@@ -100,57 +99,64 @@ def _document_columns(local: LocalGraph, cues: Cues, graph: DualGraph) -> Column
         return group_max(by[where], values[where], size)
 
     about, shared = bridges.about, ~bridges.about
-    from_named = named[bridges.source] > 0
-    joints = [
-        strongest(bridges.joint, bridges.target, about),
-        strongest(bridges.joint, bridges.source, about),
-        strongest(bridges.joint, bridges.target, shared),
-    ]
+    from_named, best_joint = named[bridges.source] > 0, bridges.joint.max(initial=0)
+    joints = {
+        "described": strongest(bridges.joint, bridges.target, about),
+        "mentioning": strongest(bridges.joint, bridges.source, about),
+        "sharing": strongest(bridges.joint, bridges.target, shared),
+    }
     in_context = run_max(coverage(evidence.held_in_context, question.weights), starts)
     soft = run_max(evidence.soft, starts)
     soft_cover = soft @ question.soft_weights
     phrases = run_max(evidence.phrases, starts)
     is_header = evidence.units["kind"] == UnitKind.HEADER
-    return [
-        hybrid,
-        flat.lexical[documents],
-        flat.trust * (dense - 1),
-        flat.trust * residual,
-        flat.trust * alike,
-        1 / (1 + rank),
-        np.log1p(rank) / 4,
-        cover,
-        cover - cover.max(),
-        coverage(held & ~held[best], question.weights),
-        soft_cover - soft_cover.max(),
-        np.maximum(soft - soft[best], 0) @ question.soft_weights,
-        soft @ (question.soft_weights * question.relational),
-        run_max(evidence.cover, starts),
-        in_context - in_context.max(),
-        phrases,
-        phrases - phrases.max(),
-        run_max(evidence.cover * is_header, starts),
-        *title,
-        *(group_max(owner, share, size) for share in _in_question(subjects, cues, graph)),
-        named > 0,
-        named,
-        records["table"],
-        records["picture"],
-        *(records["picture"] * 2 * margin for margin in question.intent.looks),
-        records["picture"] * question.intent.yes_or_no,
-        records["titled"],
-        np.log1p(np.add.reduceat(evidence.unit_sizes, starts[:-1])) / 5,
-        _lookup(cues.activation.matched, documents),
-        np.minimum(_lookup(cues.activation.boosted, documents), 2),
-        *joints,
-        *((joint > 0) * (1 + 2 * (joint - bridges.joint.max(initial=0))) for joint in joints),
-        strongest(bridges.gain, bridges.target, about),
-        strongest(bridges.gain, bridges.target, bridges.source == best),
-        strongest(bridges.gain + 0.1, bridges.target, from_named),
-        float(cover[best]),
-        1 - question.english,
-        question.intent.pair,
-    ]
+    by_subject = [group_max(owner, share, size) for share in _in_question(subjects, cues, graph)]
+    looks = zip(("max", "mean", "min"), question.intent.looks, strict=True)
+    return {
+        "hybrid": hybrid,
+        "lexical": flat.lexical[documents],
+        "dense": flat.trust * (dense - 1),
+        "dense_beyond_best": flat.trust * residual,
+        "cosine_with_best": flat.trust * alike,
+        "reciprocal_rank": 1 / (1 + rank),
+        "log_rank": np.log1p(rank) / 4,
+        "coverage": cover,
+        "coverage_gap": cover - cover.max(),
+        "coverage_beyond_best": coverage(held & ~held[best], question.weights),
+        "soft_coverage_gap": soft_cover - soft_cover.max(),
+        "soft_coverage_beyond_best": np.maximum(soft - soft[best], 0) @ question.soft_weights,
+        "relation_coverage": soft @ (question.soft_weights * question.relational),
+        "unit_coverage": run_max(evidence.cover, starts),
+        "context_coverage_gap": in_context - in_context.max(),
+        "phrases": phrases,
+        "phrases_gap": phrases - phrases.max(),
+        "header_coverage": run_max(evidence.cover * is_header, starts),
+        "title_coverage": title[0],
+        "title_in_question": title[1],
+        "subject_coverage": by_subject[0],
+        "subject_in_question": by_subject[1],
+        "is_named": named > 0,
+        "named_share": named,
+        "is_table": records["table"],
+        "is_picture": records["picture"],
+        **{f"picture_intent_{name}": records["picture"] * 2 * margin for name, margin in looks},
+        "picture_yes_or_no": records["picture"] * question.intent.yes_or_no,
+        "is_titled": records["titled"],
+        "log_length": np.log1p(np.add.reduceat(evidence.unit_sizes, starts[:-1])) / 5,
+        "pattern_match": _lookup(cues.activation.matched, documents),
+        "node_boost": np.minimum(_lookup(cues.activation.boosted, documents), 2),
+        **{f"joint_coverage_{name}": joint for name, joint in joints.items()},
+        **{
+            f"joint_coverage_{name}_gap": (joint > 0) * (1 + 2 * (joint - best_joint))
+            for name, joint in joints.items()
+        },
+        "bridge_gain": strongest(bridges.gain, bridges.target, about),
+        "bridge_gain_from_best": strongest(bridges.gain, bridges.target, bridges.source == best),
+        "bridge_gain_from_named": strongest(bridges.gain + 0.1, bridges.target, from_named),
+        "coverage_of_best": float(cover[best]),
+        "question_is_foreign": 1 - question.english,
+        "question_is_pair": question.intent.pair,
+    }
 
 
 def _standing_columns(local: LocalGraph, cues: Cues, graph: DualGraph) -> Columns:
@@ -163,11 +169,17 @@ def _standing_columns(local: LocalGraph, cues: Cues, graph: DualGraph) -> Column
     cell, name = (group_max(owner, evidence.said * each, size) for each in (is_cell, ~is_cell))
     soft = np.maximum(evidence.soft, evidence.soft[evidence.unit_starts[evidence.unit_owner]])
     unit = run_max(soft**2 @ cues.question.soft_weights, evidence.unit_starts)
-    return [
-        2 * (hybrid - group_max(kind, hybrid, 3)[kind]),
-        1 / (1 + ((hybrid > hybrid[:, None]) & (kind == kind[:, None])).sum(1)),
-        *(each for best in (cell, name, unit) for each in (best, 2 * (best - best.max()))),
-    ]
+    ahead_in_kind = ((hybrid > hybrid[:, None]) & (kind == kind[:, None])).sum(1)
+    return {
+        "hybrid_gap_in_kind": 2 * (hybrid - group_max(kind, hybrid, 3)[kind]),
+        "reciprocal_rank_in_kind": 1 / (1 + ahead_in_kind),
+        "best_cell": cell,
+        "best_cell_gap": 2 * (cell - cell.max()),
+        "best_name": name,
+        "best_name_gap": 2 * (name - name.max()),
+        "best_unit": unit,
+        "best_unit_gap": 2 * (unit - unit.max()),
+    }
 
 
 def _unit_columns(local: LocalGraph, cues: Cues) -> Columns:
@@ -184,25 +196,26 @@ def _unit_columns(local: LocalGraph, cues: Cues) -> Columns:
         evidence.unit_owner,
         beyond_title >= run_max(beyond_title, starts)[evidence.unit_owner] - 1e-6,
     )
-    return [
-        cover,
-        beyond_title[units],
-        2 * (beyond_title[units] - best_in_document),
-        (beyond_title[units] >= best_in_document - 1e-6) / ties[owner],
-        coverage(evidence.held_in_context[units], question.weights),
-        soft[units] - run_max(soft, starts)[owner],
-        evidence.phrases[units],
-        kind == UnitKind.TITLE,
-        is_row,
-        1 / np.maximum(units - starts[owner], 1),
-        2 * evidence.singles[units],
-        (evidence.singles[units] + 0.01) / (run_max(evidence.singles, starts)[owner] + 0.01),
-        np.minimum(np.bincount(evidence.mention_unit, evidence.said, len(soft))[units], 1),
-        is_row & (row == 1) & intent.first,
-        is_row & (units + 1 == starts[owner + 1]) & intent.last,
-        is_row & (row == intent.place),
-        _lookup(cues.activation.units, evidence.unit_ids[units]),
-    ]
+    singles, said = evidence.singles, np.bincount(evidence.mention_unit, evidence.said, len(soft))
+    return {
+        "coverage": cover,
+        "coverage_beyond_title": beyond_title[units],
+        "coverage_beyond_title_gap": 2 * (beyond_title[units] - best_in_document),
+        "is_best_in_document": (beyond_title[units] >= best_in_document - 1e-6) / ties[owner],
+        "context_coverage": coverage(evidence.held_in_context[units], question.weights),
+        "soft_coverage_gap": soft[units] - run_max(soft, starts)[owner],
+        "phrases": evidence.phrases[units],
+        "is_title": kind == UnitKind.TITLE,
+        "is_row": is_row,
+        "reciprocal_position": 1 / np.maximum(units - starts[owner], 1),
+        "distinctive_terms": 2 * singles[units],
+        "distinctive_share": (singles[units] + 0.01) / (run_max(singles, starts)[owner] + 0.01),
+        "names_in_question": np.minimum(said[units], 1),
+        "is_first_row_asked": is_row & (row == 1) & intent.first,
+        "is_last_row_asked": is_row & (units + 1 == starts[owner + 1]) & intent.last,
+        "is_numbered_row_asked": is_row & (row == intent.place),
+        "pattern_match": _lookup(cues.activation.units, evidence.unit_ids[units]),
+    }
 
 
 def _entity_columns(local: LocalGraph, cues: Cues, graph: DualGraph) -> Columns:
@@ -212,30 +225,33 @@ def _entity_columns(local: LocalGraph, cues: Cues, graph: DualGraph) -> Columns:
     for name, at in zip(names, find(entities, np.array([n.entity for n in names])), strict=True):
         asked[:, at] = 1, name.share, name.nameness, name.capital, name.nested
     spread, described = macro.mentioned_in.sizes(entities), macro.described_in.sizes(entities)
-    return [
-        *asked[:, :-1],
-        *_in_question(entities, cues, graph),
-        1 / (1 + spread),
-        np.log1p(spread) / 5,
-        (described > 0) / np.maximum(described, 1),
-        np.minimum(macro.entity_terms.sizes(entities), 4) / 4,
-        _lookup(cues.activation.entities, entities),
-    ]
+    covers, in_question = _in_question(entities, cues, graph)
+    as_name = ("is_named", "named_share", "nameness", "is_capitalised", "is_nested")
+    return {
+        **dict(zip(as_name, asked[:, :-1], strict=True)),
+        "coverage": covers,
+        "in_question": in_question,
+        "reciprocal_frequency": 1 / (1 + spread),
+        "log_frequency": np.log1p(spread) / 5,
+        "reciprocal_described": (described > 0) / np.maximum(described, 1),
+        "length": np.minimum(macro.entity_terms.sizes(entities), 4) / 4,
+        "pattern_match": _lookup(cues.activation.entities, entities),
+    }
 
 
 def _mention_columns(local: LocalGraph) -> Columns:
     evidence, bridges, mentions = local.evidence, local.bridges, local.mentions
     marks, fit = evidence.mentions["marks"][mentions], evidence.fit[mentions]
     owner = evidence.unit_owner[evidence.mention_unit[mentions]]
-    return [
-        fit,
-        fit - group_max(owner, fit, len(local.documents))[owner],
-        group_max(bridges.mention, bridges.gain, len(evidence.fit))[mentions],
-        evidence.said[mentions] > 0,
-        marks & Mark.CELL > 0,
-        marks & Mark.NESTED > 0,
-        marks & (Mark.DOUBTFUL | Mark.VALUE) > 0,
-    ]
+    return {
+        "relation_fit": fit,
+        "relation_fit_gap": fit - group_max(owner, fit, len(local.documents))[owner],
+        "bridge_gain": group_max(bridges.mention, bridges.gain, len(evidence.fit))[mentions],
+        "in_question": evidence.said[mentions] > 0,
+        "is_cell": marks & Mark.CELL > 0,
+        "is_nested": marks & Mark.NESTED > 0,
+        "is_doubtful": marks & (Mark.DOUBTFUL | Mark.VALUE) > 0,
+    }
 
 
 def _is_main_subject(local: LocalGraph, graph: DualGraph) -> Array:

@@ -15,11 +15,11 @@ import numpy as np
 from gfmrag.build.analysis import EQUIVALENCE, Analysis
 from gfmrag.build.derive import derive_graph
 from gfmrag.build.pipeline import DERIVE_BATCH
+from gfmrag.filters import Filter
 from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array
 from gfmrag.models.word_table import word_table
-from gfmrag.settings import Filter
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 
 
 def narrowed(view: View, wanted: Filter) -> View:
@@ -32,12 +32,12 @@ def narrowed(view: View, wanted: Filter) -> View:
 def _derive(view: View, wanted: Filter) -> DualGraph:
     sources, kinds, metadata = wanted.terms
     paths = view.source_paths()
-    named = {n: not sources or any(_matches(n, paths[n], each) for each in sources) for n in paths}
+    named = {n: sources is None or any(_matches(n, paths[n], s) for s in sources) for n in paths}
     chosen = np.flatnonzero(
         [
             named[source]
-            and (not kinds or kind in kinds)
-            and all(_members(own.get(key, "")).intersection(values) for key, values in metadata)
+            and (kinds is None or kind in kinds)
+            and all(own.get(key, frozenset()).intersection(values) for key, values in metadata)
             for source, (kind, own) in zip(view.sources(), view.descriptions(), strict=True)
         ]
     )
@@ -64,12 +64,6 @@ def _matches(name: str, path: str, pattern: str) -> bool:
     if anchored:
         return text.startswith(wanted) or fnmatchcase(text, f"{wanted}*")
     return wanted in text or fnmatchcase(text, f"*{wanted}*")
-
-
-def _members(value: str) -> set[str]:
-    """Return a value, and its items in case it is a list."""
-    value = value.casefold()
-    return {value, *(item.strip(" \"'") for item in value.strip("[]").split(","))}
 
 
 def _analyses(view: View, rows: Array) -> Iterator[list[bytes]]:

@@ -23,7 +23,7 @@ from gfmrag.retrieve.entity_paths import PathFinder
 from gfmrag.retrieve.rankers import Ranker, fuse
 from gfmrag.retrieve.ranking import Ranking
 from gfmrag.settings import Checkpoint, SearchSettings
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 
 _UNNAMED = "The question names nothing in the graph, so the search started from the best flat hit."
 

@@ -7,7 +7,7 @@ from gfmrag.plan_records import KnowledgeMap, Unit
 from gfmrag.retrieve.unit_terms import term_labels
 from gfmrag.retrieve.unit_titles import Title, standing_titles
 from gfmrag.retrieve.units import Units, units_of
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array, find
 from gfmrag.records import FoundFact
 from gfmrag.retrieve.neighbours import ends, facts_of, holders
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 
 _HUB_SHARE = 0.01
 _LEAST_HUB = 10

@@ -16,7 +16,7 @@ from gfmrag.models.media_encoders import PictureEncoder, SoundEncoder
 from gfmrag.readers.decoding import decode
 from gfmrag.readers.query_media import PICTURE_SIDE
 from gfmrag.records import Clip, Progress
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 
 _NEIGHBOUR = 5
 _PERCENTILE = 90

@@ -8,7 +8,7 @@ from gfmrag.errors import NotFoundError
 from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import find
 from gfmrag.records import Entity, FoundFact, Hit
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.text.words import key_of
 
 

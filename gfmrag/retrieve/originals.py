@@ -8,7 +8,7 @@ from gfmrag.build.stamps import Stamp, file_state
 from gfmrag.errors import InputError, NotFoundError
 from gfmrag.readers.isolated import child_environment
 from gfmrag.records import Document
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 
 _DRAWING_SECONDS = 30
 

@@ -13,8 +13,8 @@ from gfmrag.retrieve.local_graph import LocalGraph
 _TITLE, _BEST = 1, 2
 
 
-def describe_pairs(local: LocalGraph, cues: Cues, graph: DualGraph) -> Array:
-    """Return (documents, documents, features). [i, j] is what i gets from being found beside j."""
+def describe_pairs(local: LocalGraph, cues: Cues, graph: DualGraph) -> dict[str, Array]:
+    """Return (documents, documents) arrays. [i, j] is what i gets from being found beside j."""
     documents, evidence, weights = local.documents, local.evidence, cues.question.soft_weights
     soft = run_max(evidence.soft, evidence.unit_starts) ** 2
     gain = np.maximum(soft[:, None] - soft[None], 0) @ weights
@@ -23,22 +23,23 @@ def describe_pairs(local: LocalGraph, cues: Cues, graph: DualGraph) -> Array:
     vectors = graph.vectors[documents]
     mention, subject = graph.layout.documents["subject"][documents], -1 - documents
     subject[mention >= 0] = graph.macro.mentions["entity"][mention[mention >= 0]]
-    alike, *led = _wording(local, cues, graph)
-    columns = [
-        2 * gain,
-        2 * np.maximum(in_title[:, None] - soft[None], 0) @ weights,
-        *_bridged(local, graph),
-        *led,
-        2 * (joint - joint.max()) + 1,
-        2 * np.minimum(in_title[:, None], in_title[None]) @ weights,
-        cues.flat.trust * (vectors @ vectors.T),
-        subject[:, None] == subject,
-        alike,
-    ]
-    return np.array(columns, np.float32).transpose(1, 2, 0)
+    alike, unit_words, title_in_unit, title_in_text = _wording(local, cues, graph)
+    return {
+        "coverage_gain": 2 * gain,
+        "title_coverage_gain": 2 * np.maximum(in_title[:, None] - soft[None], 0) @ weights,
+        **_bridged(local, graph),
+        "holds_best_unit": unit_words,
+        "title_in_best_unit": title_in_unit,
+        "title_in_text": title_in_text,
+        "joint_coverage_gap": 2 * (joint - joint.max()) + 1,
+        "shared_title_coverage": 2 * np.minimum(in_title[:, None], in_title[None]) @ weights,
+        "cosine": cues.flat.trust * (vectors @ vectors.T),
+        "same_subject": subject[:, None] == subject,
+        "term_cosine": alike,
+    }
 
 
-def _bridged(local: LocalGraph, graph: DualGraph) -> list[Array]:
+def _bridged(local: LocalGraph, graph: DualGraph) -> dict[str, Array]:
     """Describe the best mentions in j of what i is about, and of names that i has too."""
     bridges, evidence, size = local.bridges, local.evidence, len(local.documents)
     cell, unit = bridges.target * size + bridges.source, evidence.mention_unit[bridges.mention]
@@ -46,11 +47,17 @@ def _bridged(local: LocalGraph, graph: DualGraph) -> list[Array]:
     spread = graph.macro.mentioned_in.sizes(evidence.mentions["entity"][bridges.mention])
     rarity = (evidence.said[bridges.mention] == 0) / np.log2(np.maximum(spread, 2))
     about, shared = bridges.about, ~bridges.about
-    columns = (
-        *(about * values for values in (1, fit, meant, meant * fit, bridges.joint)),
-        *(shared * rarity * values for values in (1, meant, fit)),
-    )
-    return [group_max(cell, values, size * size).reshape(size, size) for values in columns]
+    columns = {
+        "subject_mentioned": about,
+        "subject_relation_fit": about * fit,
+        "subject_unit_fit": about * meant,
+        "subject_both_fits": about * (meant * fit),
+        "subject_joint_coverage": about * bridges.joint,
+        "shared_name_rarity": shared * rarity,
+        "shared_name_unit_fit": shared * rarity * meant,
+        "shared_name_relation_fit": shared * rarity * fit,
+    }
+    return {n: group_max(cell, v, size * size).reshape(size, size) for n, v in columns.items()}
 
 
 def _meant(local: LocalGraph) -> Array:

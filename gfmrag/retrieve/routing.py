@@ -8,12 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from gfmrag.graph.ragged import Array, top
+from gfmrag.models.word_table import word_table
 from gfmrag.plan_records import Unit
-from gfmrag.records import Hit, SearchResult
+from gfmrag.records import Hit, SearchResult, UnknownName
 from gfmrag.retrieve.filtering import subgraph
 from gfmrag.retrieve.knowledge_map import Outline
 from gfmrag.retrieve.searcher import Request, Searcher
+from gfmrag.retrieve.spelling import corrected
 from gfmrag.retrieve.unit_titles import Title
+from gfmrag.retrieve.unknown_names import unknown_names
 
 OFFERED = 20
 
@@ -80,6 +83,11 @@ class Router:
             hits = _best(searcher, scores, np.arange(len(scores)), k, seen)
         return Routed(None, hits, note and f"The whole index was searched, as {note}.")
 
+    def unknown_names(self, question: str) -> tuple[UnknownName, ...]:
+        with self.searcher() as searcher:
+            view = searcher.view
+            return unknown_names(question, corrected(question, view, word_table()), view)
+
     def search_all(self, question: str, k: int) -> SearchResult:
         """Search the graph of the whole index."""
         with self.searcher() as searcher:
@@ -91,7 +99,7 @@ class Router:
             view = searcher.view
             part = view.part(subgraph(view, view.numbers(ids)), view.derived)
             found = next(searcher.within(part).search([question], max(len(ids), 1), "compact"))
-        return replace(found, notes=())
+        return replace(found, notes=(), unknown_names=())
 
     def _outline(self, searcher: Searcher) -> Outline:
         state, outlined = searcher.view.derived.folder, self._outlined

@@ -27,8 +27,9 @@ from gfmrag.retrieve.ranking import Ranking
 from gfmrag.retrieve.routes import best_routes
 from gfmrag.retrieve.spelling import corrected
 from gfmrag.retrieve.steps import Narrator
+from gfmrag.retrieve.unknown_names import unknown_names
 from gfmrag.settings import DEFAULT_ENCODER, MAX_QUESTION_CHARACTERS, Checkpoint, SearchSettings
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 
 if TYPE_CHECKING:
     from gfmrag.retrieve.foundation import FoundationScorer
@@ -141,15 +142,19 @@ class Searcher:
                 rankings = scorer.rank(self.view, cues, k, self._settings)
             for request, cue, ranking in zip(batch, cues, rankings, strict=True):
                 hits, pattern = _hits(ranking, fetch), tuple(request.pattern)
-                notes = (*(f'Read "{a}" as "{b}".' for a, b in cue.slips.items()), *ranking.notes)
                 result = SearchResult(
-                    request.text, hits, ranking.paths, pattern=pattern, notes=notes
+                    request.text,
+                    hits,
+                    ranking.paths,
+                    pattern=pattern,
+                    notes=(*cue.spelling.notes, *ranking.notes),
+                    unknown_names=unknown_names(request.text, cue.spelling, self.view),
                 )
                 yield Retrieval(result, ranking, cue.activation.micro_scores())
 
     def cues(self, request: Request, activate: bool = True) -> Cues:
         graph, table = self._graph, word_table()
-        text, slips = corrected(request.text, self.view, table)
+        text = (spelling := corrected(request.text, self.view, table)).text
         with ThreadPoolExecutor(1) as beside:  # the encoder lets go of the interpreter
             worded = beside.submit(self._by_words, replace(request, text=text), activate)
             vector = self._embed(text)
@@ -157,7 +162,7 @@ class Searcher:
         english_only = self._encoder().name == DEFAULT_ENCODER
         flat = FlatScores(question, keywords, vector, graph, english_only)
         reader = EvidenceReader(question, graph, table)
-        return Cues(question, flat, activation, reader, vector, slips, request.entities)
+        return Cues(question, flat, activation, reader, vector, spelling, request.entities)
 
     def _by_words(
         self, request: Request, activate: bool

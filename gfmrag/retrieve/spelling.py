@@ -1,11 +1,13 @@
 """Mend typing slips in a question, by the words that the index holds."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from gfmrag.graph.ragged import Array, distinct, find
 from gfmrag.models.word_table import WordTable
 from gfmrag.retrieve.intent import englishness
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.text.words import ROOT_LETTERS, STOP_WORDS, Word, split_words, stem_terms
 
 _SHORTEST, _LONGEST = 4, 24
@@ -14,12 +16,21 @@ _COMMON = 2_000
 """A term that more documents hold is no evidence for a spelling."""
 
 
-def corrected(text: str, view: View, table: WordTable) -> tuple[str, dict[str, str]]:
-    """Return the question as it was probably meant, and each word that changed with its new form.
+@dataclass(frozen=True, slots=True)
+class Spelling:
+    """A question as it was probably meant, with each word that changed and its new form."""
 
-    A word is changed by one letter, and only if it is not in the index even without accents, is
-    not ordinary English, and is no abbreviation.
-    """
+    text: str
+    slips: dict[str, str]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(f'Read "{typed}" as "{meant}".' for typed, meant in self.slips.items())
+
+
+def corrected(text: str, view: View, table: WordTable) -> Spelling:
+    """Change a word by one letter, and only if it is not in the index even without accents, is not
+    ordinary English, and is no abbreviation."""
     keywords, every = view.graph.keywords, split_words(text)
     words = [word for word in every if word.term]
     keys = np.array([word.term for word in words], np.uint64)
@@ -36,13 +47,13 @@ def corrected(text: str, view: View, table: WordTable) -> tuple[str, dict[str, s
     changes = {}
     for word in reversed(slips[:_MOST_SLIPS]):
         english = englishness([each for each in every if each != word], table) > 0.5
-        if meant := _likeliest(word, terms[terms >= 0], english, view):
+        if meant := likeliest(word, terms[terms >= 0], english, view):
             changes[text[word.start : word.end]] = meant
             text = text[: word.start] + meant + text[word.end :]
-    return text, dict(reversed(changes.items()))
+    return Spelling(text, dict(reversed(changes.items())))
 
 
-def _likeliest(word: Word, others: Array, english: bool, view: View) -> str | None:
+def likeliest(word: Word, others: Array, english: bool, view: View) -> str | None:
     """Prefer the word that shares a document with most of the question's other words.
 
     Outside English, no word list says what is spelt rightly, so it must share one with some.

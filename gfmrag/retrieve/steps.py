@@ -207,8 +207,7 @@ class Narrator:
         quote: str | None,
         reverse: bool = False,
     ) -> Step:
-        d = self._document(owner)
-        return Step(head, relation, tail, d.id, origin, quote, d.source, d.place, reverse, d.page)
+        return Step.of((head, relation, tail), self._document(owner), origin, quote, reverse)
 
 
 def _closed(name: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from gfmrag.graph.ragged import Array, find
 from gfmrag.records import Document, Table
 from gfmrag.retrieve.units import VERSION, Units
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.text.words import split_words
 
 _DOCUMENTS, _CHARACTERS = 60, 1_000

@@ -17,7 +17,7 @@ from gfmrag.models.chat import Prompt
 from gfmrag.models.replies import TERM_SCHEMA, object_schema, read_json
 from gfmrag.records import Document
 from gfmrag.retrieve.units import Units
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 
 FILE = "unit_titles.json"
 _CENTRAL, _CHARACTERS = 10, 400

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gfmrag.graph.ragged import Array, Ragged
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 
 VERSION = "1"
 _SAMPLE = 10_000  # HDBSCAN takes quadratic time in this many dimensions

@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gfmrag.errors import UsageError
+from gfmrag.models.addresses import is_loopback
 
 _AUTHORITY = regex.compile(r"(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
 _PUBLIC = regex.compile(r"/|/health|/openapi\.json|/web/[\w-]+\.\w+")
@@ -38,7 +39,7 @@ class Access:
             )
         if wrong := [name for name in self.names if not _hostname(name)]:
             raise UsageError(f"{wrong[0]!r} is not a host's name. Give one such as search.example.")
-        if not self.key and not all(map(_is_loopback, (self.host, *map(_hostname, self.names)))):
+        if not self.key and not all(map(is_loopback, (self.host, *map(_hostname, self.names)))):
             raise UsageError(
                 "Others could reach the index at that address or name, so it needs a key. Set "
                 "GFMRAG_API_KEY, or give --key."
@@ -48,10 +49,8 @@ class Access:
         """Another site can point its own name at this machine, so only known names are served."""
         authority, names = headers.get("host", "").lower(), [*map(_hostname, self.names)]
         host = _hostname(authority)
-        is_address = _address(host) is not None and not _is_loopback(self.host)
-        if not host or not (
-            _is_loopback(host) or is_address or host in (self.host.lower(), *names)
-        ):
+        is_address = _address(host) is not None and not is_loopback(self.host)
+        if not host or not (is_loopback(host) or is_address or host in (self.host.lower(), *names)):
             return 400, "This server does not go by that name. Start it with --allow-host NAME."
         if (origin := headers.get("origin")) is not None:
             scheme, _, sender = origin.lower().partition("://")
@@ -101,8 +100,3 @@ def _address(host: str) -> IPv4Address | IPv6Address | None:
         return ip_address(host)
     except ValueError:
         return None
-
-
-def _is_loopback(host: str) -> bool:
-    address = _address(host)
-    return address.is_loopback if address else host.lower() == "localhost"

@@ -2,17 +2,28 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Base64Bytes, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
+from gfmrag.filters import Filter
 from gfmrag.records import Kind
-from gfmrag.settings import DEFAULT_FACTS, MAX_QUESTION_CHARACTERS, Filter
+from gfmrag.settings import DEFAULT_FACTS, MAX_QUESTION_CHARACTERS
 
 MAX_K = 100
 MAX_BODY_BYTES = 16 * 2**20
 MAX_UPLOAD_BYTES = 200 * 2**20
 
+
+def _no_operators(where: object) -> object:
+    """Have `Filter` explain these, which it does better than a list of types."""
+    if isinstance(where, dict):
+        Filter(metadata=where)
+    return where
+
+
 Name = Annotated[str, StringConstraints(min_length=1, max_length=2_000, pattern=r"^[^\x00]*$")]
 Names = Annotated[list[Name], Field(max_length=50)]
+Kinds = Annotated[list[Kind], Field(max_length=50)]
+Where = Annotated[dict[Name, Name | Names], Field(max_length=50), BeforeValidator(_no_operators)]
 Question = Annotated[str, StringConstraints(min_length=1, max_length=MAX_QUESTION_CHARACTERS)]
 Count = Annotated[int, Field(ge=1, le=MAX_K)]
 
@@ -21,9 +32,9 @@ class Asking(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     question: Question = Field(examples=["Who founded the firm that built Orin Pier?"])
-    source: Names = Field([], description="Search only these files, folders or patterns.")
-    kind: list[Kind] = Field([], max_length=50)
-    where: dict[Name, Names] = Field({}, max_length=50, description="Metadata, and its values.")
+    source: Names | None = Field(None, description="Only these files, folders or patterns.")
+    kind: Kinds | None = None
+    where: Where = Field({}, description="Metadata, and the value or values that will do.")
 
     @property
     def filter(self) -> Filter:

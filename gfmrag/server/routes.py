@@ -17,7 +17,21 @@ from gfmrag.server.service import Service
 from gfmrag.server.streaming import streamed
 from gfmrag.server.uploads import Uploads
 
-reading, writing = APIRouter(prefix="/api"), APIRouter(prefix="/api")
+
+async def _refuse_unknown_parameters(request: Request) -> None:
+    """A filter that a route does not take must never be dropped without a word."""
+    taken = [each.alias for each in request.scope["route"].dependant.query_params]
+    for name in request.query_params:
+        if name not in taken:
+            offer = f"It takes: {', '.join(taken)}." if taken else "It takes none in its URL."
+            raise HTTPException(422, f"This route has no parameter {name[:100]!r}. {offer}")
+        if len(request.query_params.getlist(name)) > 1:
+            raise HTTPException(422, f"The parameter {name!r} is repeated. Give it once.")
+
+
+reading, writing = (
+    APIRouter(prefix="/api", dependencies=[Depends(_refuse_unknown_parameters)]) for _ in range(2)
+)
 
 
 async def _service(request: Request) -> Service:

@@ -7,13 +7,13 @@ from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 
 from gfmrag.errors import GfmragError
+from gfmrag.filters import Filter
 from gfmrag.index import Index
 from gfmrag.records import Kind
-from gfmrag.server.requests import Count, Name, Names, Question
-from gfmrag.settings import Filter
+from gfmrag.server.requests import Count, Name, Names, Question, Where
 
 _INSTRUCTIONS = (
     "These tools read the user's own documents. Ask search the whole question, even one of "
@@ -22,25 +22,54 @@ _INSTRUCTIONS = (
 )
 
 
+class _StrictServer(MCPServer):
+    """Refuses an argument that a tool does not take, where the library would drop it."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema["additionalProperties"] = False
+        return tools
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **more: Any) -> Any:
+        for tool in await self.list_tools():
+            taken = tool.input_schema["properties"]
+            if tool.name == name and (unknown := arguments.keys() - taken):
+                raise ToolError(f"{name} has no {min(unknown)!r}. It takes: {', '.join(taken)}.")
+        return await super().call_tool(name, arguments, *rest, **more)
+
+
 def mcp_server(index: Index) -> MCPServer:
-    server = MCPServer("gfmrag", instructions=_INSTRUCTIONS, log_level="WARNING")
+    server = _StrictServer("gfmrag", instructions=_INSTRUCTIONS, log_level="WARNING")
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
     @tool
     def search(
-        question: Question, k: Count = 5, source: Names | None = None, kind: Kind | None = None
+        question: Question,
+        k: Count = 5,
+        source: Names | None = None,
+        kind: Kind | None = None,
+        where: Where | None = None,
     ) -> dict[str, Any]:
         """Find the k passages, tables, pictures or clips that a question needs, and the chains of
-        quoted facts that join them. `source` limits it to some files or folders."""
+        quoted facts that join them. `source` limits it to some files or folders, and `where` to
+        documents whose metadata has, for each key, that value or one of those values."""
         with _explained():
-            where = Filter(source=source or (), kind=kind or ())
-            return index.search(question, k, where=where).to_dict()
+            only = Filter(source=source, kind=kind, metadata=where or {})
+            return index.search(question, k, where=only).to_dict()
 
     @tool
-    def facts(question: Question, k: Count = 20, source: Names | None = None) -> dict[str, Any]:
+    def facts(
+        question: Question,
+        k: Count = 20,
+        source: Names | None = None,
+        kind: Kind | None = None,
+        where: Where | None = None,
+    ) -> dict[str, Any]:
         """Find k facts, each a head, a relation and a tail, that together may answer a question."""
         with _explained():
-            return index.facts(question, k, where=Filter(source=source or ())).to_dict()
+            only = Filter(source=source, kind=kind, metadata=where or {})
+            return index.facts(question, k, where=only).to_dict()
 
     @tool
     def document(id: Name) -> dict[str, Any]:

@@ -1,12 +1,15 @@
 """Save records of arrays as plain .npy files, and map them back into memory."""
 
+import json
 import os
 import shutil
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast, get_type_hints
+from typing import Any, BinaryIO, Literal, TypeVar, cast, get_type_hints
 from uuid import uuid4
 
 import numpy as np
@@ -15,23 +18,81 @@ from gfmrag.graph.ragged import Array
 
 T = TypeVar("T")
 
-UNREADABLE = (FileNotFoundError, ValueError, EOFError)
+UNREADABLE = (OSError, ValueError)
+_CHECKSUMS = "checksums.json"
+_QUICK_BYTES = 8 * 2**20
+"""A larger file is read through at opening only if it has been written to since it was saved."""
 
 
 def save_arrays(record: Any, folder: Path) -> None:
     """Write every array through to the disk, so that a commit may then point at them."""
     folder.mkdir()
+    checksums = {}
     for name, array in named_arrays(record):
-        with (folder / f"{name}npy").open("wb") as file:
+        with _durable(path := folder / f"{name}npy") as file:
             np.save(file, array, allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
+        checksums[path.name] = f"{_checksum(path)} {path.stat().st_mtime_ns}"
+    with _durable(folder / _CHECKSUMS) as file:
+        file.write(json.dumps(checksums).encode())
 
 
-def load_arrays(kind: type[T], folder: Path, mode: Literal["r", "c"] = "r", prefix: str = "") -> T:
+def load_arrays(kind: type[T], folder: Path, mode: Literal["r", "c"] = "r") -> T:
+    """Raise one of `UNREADABLE` if any is missing or damaged."""
+    check_arrays(folder)
+    return _mapped(kind, folder, mode)
+
+
+def check_arrays(folder: Path, thorough: bool = False) -> None:
+    """Raise one of `UNREADABLE` unless the files are as they were saved."""
+    saved = json.loads((folder / _CHECKSUMS).read_bytes())
+    if not saved or not isinstance(saved, dict):
+        raise ValueError(f"{folder} has no checksums")
+    for name, value in saved.items():
+        (checksum, written), found = str(value).split(), (path := folder / name).stat()
+        if thorough:
+            actual = _checksum(path)
+        elif found.st_size <= _QUICK_BYTES or str(found.st_mtime_ns) != written:
+            actual = _checksum_once(path, found.st_ino, found.st_mtime_ns, found.st_ctime_ns)
+        else:
+            continue
+        if actual != checksum:
+            raise ValueError(f"{path} is damaged")
+
+
+def drop_damaged(folder: Path) -> None:
+    """Read through all that is `Derived` in a folder, and delete what is damaged."""
+    for inner in [path.parent for path in folder.glob(f"*/**/{_CHECKSUMS}")]:
+        try:
+            check_arrays(inner, thorough=True)
+        except UNREADABLE:
+            shutil.rmtree(inner, ignore_errors=True)
+
+
+@contextmanager
+def _durable(path: Path) -> Iterator[BinaryIO]:
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _checksum(path: Path) -> str:
+    value = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            value = zlib.crc32(block, value)
+    return f"{value:08x}"
+
+
+@lru_cache(maxsize=4_096)
+def _checksum_once(path: Path, *state: int) -> str:
+    return _checksum(path)
+
+
+def _mapped(kind: type[T], folder: Path, mode: Literal["r", "c"], prefix: str = "") -> T:
     if isinstance(kind, type) and is_dataclass(kind):
         parts = get_type_hints(kind).items()
-        return kind(**{n: load_arrays(part, folder, mode, f"{prefix}{n}.") for n, part in parts})
+        return kind(**{n: _mapped(part, folder, mode, f"{prefix}{n}.") for n, part in parts})
     # A plain view of the map is several times quicker to index than np.memmap itself.
     mapped = np.load(folder / f"{prefix}npy", mmap_mode=mode, allow_pickle=False)
     return cast(T, np.asarray(mapped))

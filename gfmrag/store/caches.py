@@ -42,7 +42,7 @@ class _Cache(Generic[T]):
             return dict(row for key in keys for row in connection.execute(query, [key]))
 
     def put_many(self, values: Mapping[bytes, T]) -> None:
-        if os.access(self._path.parent, os.W_OK):
+        if self._is_writable():
             with self._transaction("IMMEDIATE") as connection:
                 connection.executemany(f"REPLACE INTO {self._table} VALUES (?, ?)", values.items())
 
@@ -55,6 +55,10 @@ class _Cache(Generic[T]):
             if self._connection:
                 self._connection.close()
             self._connection = None
+
+    def _is_writable(self) -> bool:
+        places = (place for place in (self._path.parent, self._path) if place.exists())
+        return self._path.parent.exists() and all(os.access(each, os.W_OK) for each in places)
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
@@ -78,6 +82,13 @@ class _Cache(Generic[T]):
 class ReplyStore(_Cache[str]):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, "replies", "reply", "TEXT")
+
+    def move(self, old: bytes, new: bytes) -> bool:
+        if not self._is_writable():
+            return False
+        with self._transaction("IMMEDIATE") as connection:
+            statement = "UPDATE OR REPLACE replies SET key = ? WHERE key = ?"
+            return connection.execute(statement, [new, old]).rowcount > 0
 
 
 class VectorStore(_Cache[bytes]):

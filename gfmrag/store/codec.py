@@ -1,18 +1,25 @@
 """How records are written in the database."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from hashlib import blake2b
 from typing import Any
 
-from gfmrag.records import Clip, Document, Fact, Reading, Sense, Table
+from gfmrag.records import Clip, Document, Fact, Lists, Reading, Sense, Table
 
 VECTOR = "<f2"
+PAST_WINDOWS = b"\xff"
 FactRow = tuple[Any, ...]
 
 
 def digest(text: str) -> bytes:
     return blake2b(text.encode(), digest_size=16).digest()
+
+
+def vector_key(text: str, window: int = 0) -> bytes:
+    """Key a text's vector, or that of one of its later windows, which count from 1."""
+    return digest(text) + (window.to_bytes(4) if window else b"")
 
 
 def document_to_json(document: Document) -> str:
@@ -22,6 +29,9 @@ def document_to_json(document: Document) -> str:
         record["reading"] = {k: v for k, v in asdict(reading).items() if v or k != "senses"}
     if clip := record.pop("clip"):
         record["clip"] = asdict(clip)
+    del record["outdated"]
+    if document.lists == _implied_lists(document.metadata, document.source):
+        del record["lists"]
     for name in ("triples", "previous", "next", "metadata"):
         if not record[name]:
             del record[name]
@@ -37,6 +47,8 @@ def document_from_json(text: str) -> Document:
     )
     for name in ("triples", "metadata"):
         record[name] = tuple(map(tuple, record.get(name, ())))
+    lists = record.get("lists", _implied_lists(record["metadata"], record["source"]))
+    record["lists"] = tuple((key, tuple(items)) for key, items in lists)
     if reading := record.get("reading"):
         reading["names"] = tuple(reading["names"])
         for name in ("triples", "seen"):
@@ -46,6 +58,16 @@ def document_from_json(text: str) -> Document:
     if clip := record.get("clip"):
         record["clip"] = Clip(**clip)
     return Document(**record)
+
+
+def _implied_lists(metadata: Iterable[tuple[str, str]], source: str) -> Lists:
+    """Index format 1 began without `lists`. A record with none has those that its text shows."""
+    is_page = source.lower().endswith((".html", ".htm", ".xhtml"))
+    return tuple(
+        (key, tuple(item.strip(" \"'") for item in value.strip("[]").split(",")))
+        for key, value in metadata
+        if (value[:1], value[-1:]) == ("[", "]") or (is_page and key == "keywords")
+    )
 
 
 def fact_to_row(fact: Fact) -> FactRow:

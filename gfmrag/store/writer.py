@@ -1,78 +1,39 @@
 """Change an index: stage documents durably, then publish them all at once."""
 
-import re
-import shutil
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
-import numpy as np
-
+from gfmrag import kept_pictures
 from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Document, Reading
-from gfmrag.settings import KEPT_PICTURES
 from gfmrag.store import codec, database
-from gfmrag.store.arrays import save_arrays
+from gfmrag.store.arrays import UNREADABLE, check_arrays, drop_damaged, save_arrays
+from gfmrag.store.sweeping import sweep_arrays, sweep_pictures
+from gfmrag.store.tables import (
+    ARRAYS,
+    NAMES,
+    OUTDATED,
+    PASSAGES,
+    Linking,
+    StoredSource,
+    Tables,
+    is_of_version,
+)
 
-ARRAYS = "arrays"
-PASSAGES = "passages"
-"""The vector space of the documents' titles and text."""
-NEXT_PASSAGES = "next passages"
-"""The same by another encoder, until all are there and they take its place."""
-NAMES = "names"
-"""The vector space of the names' tokens, for late interaction."""
 _CACHE_KILOBYTES = 128 * 1024  # for the indexes of digests, which come in random order
 
 
-@dataclass(frozen=True, slots=True)
-class StoredSource:
-    """A file or dataset. `root` is the widest folder that it was indexed as a part of."""
-
-    path: Path
-    name: str
-    root: Path
-
-
-@dataclass(frozen=True, slots=True)
-class Linking:
-    """How the published graph was derived, which later changes keep to.
-
-    Attributes:
-        linker: the model that aligned names, or "" for none.
-        without_micro: the kinds of document that were left out of the micro graph.
-    """
-
-    linker: str
-    without_micro: tuple[str, ...]
-
-
-def read_state(connection: sqlite3.Connection, name: str) -> str | None:
-    row = connection.execute("SELECT value FROM state WHERE name = ?", [name]).fetchone()
-    return str(row[0]) if row else None
-
-
-def read_linking(connection: sqlite3.Connection) -> Linking:
-    linker, kinds = (read_state(connection, name) or "" for name in ("linker", "without_micro"))
-    return Linking(linker, tuple(kinds.split()))
-
-
-def published_arrays(connection: sqlite3.Connection, version: str) -> str | None:
-    """Return the name of the current arrays' folder, if this version of the code made them."""
-    name = read_state(connection, ARRAYS) or ""
-    return name if re.fullmatch(re.escape(version) + "-[0-9a-f]+", name) else None
-
-
-class Writer:
+class Writer(Tables):
     """The one writer of an index. Get it from `Store.write`."""
 
     def __init__(self, connection: sqlite3.Connection, folder: Path, version: str) -> None:
+        super().__init__(connection)
         self.folder = folder
-        self._connection = connection
-        self._ask = connection.execute
         self._version = version
         self._ask(database.STAMPS)
         self._ask(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
@@ -107,23 +68,6 @@ class Writer:
         rows = self._ask(query, [codec.digest(document.content), document.id])
         return [r for (record,) in rows if (r := codec.document_from_json(record).reading)]
 
-    def names_in(self, rows: Iterable[int]) -> set[str]:
-        """Return the ends of the documents' facts, and their titles, which may be in no fact."""
-        query = """SELECT head, tail FROM facts WHERE document = ?1 UNION ALL
-                   SELECT json_extract(record, '$.title'), '' FROM documents WHERE row = ?1"""
-        return {name for row in rows for ends in self._ask(query, [row]) for name in ends}
-
-    def record(self, row: int) -> str:
-        return str(self._ask("SELECT record FROM documents WHERE row = ?", [row]).fetchone()[0])
-
-    def document(self, row: int) -> Document:
-        return codec.document_from_json(self.record(row))
-
-    def unanalysed(self, rules: int) -> set[int]:
-        query = """SELECT row FROM documents LEFT JOIN analyses ON document = row
-                   WHERE rules IS NOT ?"""
-        return {row for (row,) in self._ask(query, [rules])}
-
     def put_analysis(
         self, row: int, rules: int, packed: bytes, facts: Sequence[codec.FactRow]
     ) -> None:
@@ -134,9 +78,9 @@ class Writer:
             [(row, number, *fact) for number, fact in enumerate(facts)],
         )
 
-    def space_model(self, space: str) -> str | None:
-        row = self._ask("SELECT model FROM spaces WHERE name = ?", [space]).fetchone()
-        return str(row[0]) if row else None
+    def embedded(self, space: str) -> list[int]:
+        query = "SELECT row FROM documents JOIN vectors ON space = ? AND key = content_key"
+        return sorted(row for (row,) in self._ask(query, [space]))
 
     def unembedded(self, space: str) -> set[int]:
         query = """SELECT row FROM documents WHERE NOT EXISTS
@@ -144,38 +88,37 @@ class Writer:
         return {row for (row,) in self._ask(query, [space])}
 
     def put_vectors(
-        self, space: str, model: str, texts: Sequence[str], vectors: Iterable[Array]
+        self, space: str, model: str, keys: Sequence[bytes], vectors: Iterable[Array]
     ) -> None:
-        """Keep vectors by their text, so that a moved or renamed passage is not embedded again."""
+        """Keys go by text, so that a moved or renamed passage is not embedded again."""
         self._ask("INSERT OR IGNORE INTO spaces VALUES (?, ?)", [space, model])
         self._connection.executemany(
             "INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)",
             [
-                (space, codec.digest(text), vector.astype(codec.VECTOR).tobytes())
-                for text, vector in zip(texts, vectors, strict=True)
+                (space, key, vector.astype(codec.VECTOR).tobytes())
+                for key, vector in zip(keys, vectors, strict=True)
             ],
         )
-
-    def vector(self, space: str, text: str) -> Array | None:
-        query = "SELECT vector FROM vectors WHERE space = ? AND key = ?"
-        row = self._ask(query, [space, codec.digest(text)]).fetchone()
-        return np.frombuffer(row[0], codec.VECTOR) if row else None
 
     def drop_space(self, space: str) -> None:
         self._ask("DELETE FROM spaces WHERE name = ?", [space])
 
     # What is live.
 
-    def linking(self) -> Linking:
-        return read_linking(self._connection)
+    def set_state(self, name: str, value: str) -> None:
+        self._ask("REPLACE INTO state VALUES (?, ?)", [name, value])
 
-    def home(self) -> Path | None:
-        """Return where the index was when its sources' paths were last checked."""
-        home = read_state(self._connection, "home")
-        return Path(home) if home else None
+    def set_listed(self, name: str, values: Iterable[str]) -> None:
+        self.set_state(name, json.dumps(sorted(values)))
 
-    def set_home(self, folder: Path) -> None:
-        self._ask("REPLACE INTO state VALUES ('home', ?)", [str(folder)])
+    def is_outdated(self, source: StoredSource) -> bool:
+        return self.state(OUTDATED + source.name) is not None
+
+    def set_outdated(self, source: StoredSource, is_outdated: bool) -> None:
+        if is_outdated:
+            self.set_state(OUTDATED + source.name, "")
+        else:
+            self._ask("DELETE FROM state WHERE name = ?", [OUTDATED + source.name])
 
     def sources(self) -> dict[Path, StoredSource]:
         rows = self._ask("SELECT path, name, root FROM sources")
@@ -201,29 +144,16 @@ class Writer:
         row = self._ask("SELECT source FROM live WHERE id = ?", [document]).fetchone()
         return Path(row[0]) if row else None
 
-    def live_rows(self) -> Array:
-        """Return the live documents' rows, in the order of their ids."""
-        rows = self._ask("SELECT document FROM live ORDER BY id")
-        return np.fromiter((row for (row,) in rows), np.int64)
-
-    def live_analyses(self, batch: int) -> Iterator[list[bytes]]:
-        """Yield the live documents' packed analyses; one empty batch if there are none."""
-        rows = self._ask("SELECT packed FROM live JOIN analyses USING (document) ORDER BY id")
-        yield [packed for (packed,) in rows.fetchmany(batch)]
-        while more := rows.fetchmany(batch):
-            yield [packed for (packed,) in more]
-
-    def live_vectors(self, space: str, batch: int) -> Iterator[Array]:
-        query = """SELECT vector FROM live CROSS JOIN documents ON row = document
-                   CROSS JOIN vectors ON space = ? AND key = content_key ORDER BY id"""
-        rows = self._ask(query, [space])
-        while some := rows.fetchmany(batch):
-            packed = b"".join(vector for (vector,) in some)
-            yield np.frombuffer(packed, codec.VECTOR).reshape(len(some), -1)
+    def has_readings(self, source: Path) -> bool:
+        query = """SELECT 1 FROM live JOIN documents ON row = document
+                   WHERE source = ? AND read_from NOT NULL"""
+        return bool(self._ask(query, [str(source)]).fetchone())
 
     # Publishing: call these inside one transaction, and `sweep` after it.
 
     def drop_source(self, path: Path) -> None:
+        marks = "DELETE FROM state WHERE name IN (SELECT ? || name FROM sources WHERE path = ?)"
+        self._ask(marks, [OUTDATED, str(path)])
         self._ask("DELETE FROM sources WHERE path = ?", [str(path)])
 
     def add_source(self, source: StoredSource, documents: Mapping[str, int]) -> None:
@@ -240,17 +170,28 @@ class Writer:
         self.drop_space(space)
 
     def is_published(self) -> bool:
-        return published_arrays(self._connection, self._version) is not None
+        """Tell whether there are arrays, and this version of the code made them."""
+        return is_of_version(self.state(ARRAYS) or "", self._version)
+
+    def check_published(self) -> bool:
+        """Read the arrays through, and tell if they are whole. Damaged extras are deleted."""
+        if not self.is_published():
+            return False
+        folder = self.folder / ARRAYS / str(self.state(ARRAYS))
+        try:
+            check_arrays(folder, thorough=True)
+        except UNREADABLE:
+            return False
+        drop_damaged(folder)
+        return True
 
     def publish(self, graph: DualGraph, linking: Linking) -> None:
         name = f"{self._version}-{uuid4().hex}"
         (self.folder / ARRAYS).mkdir(exist_ok=True)
         save_arrays(graph, self.folder / ARRAYS / name)
-        self._ask("REPLACE INTO state VALUES (?, ?)", [ARRAYS, name])
-        self._ask("REPLACE INTO state VALUES ('linker', ?)", [linking.linker])
-        self._ask(
-            "REPLACE INTO state VALUES ('without_micro', ?)", [" ".join(linking.without_micro)]
-        )
+        self.set_state(ARRAYS, name)
+        self.set_state("linker", linking.linker)
+        self.set_state("without_micro", " ".join(linking.without_micro))
         if not linking.linker:
             self.drop_space(NAMES)
 
@@ -259,27 +200,19 @@ class Writer:
         self._ask("DELETE FROM documents WHERE row NOT IN (SELECT document FROM live)")
         self._ask(
             """DELETE FROM vectors WHERE space = ?
-               AND NOT EXISTS (SELECT 1 FROM documents WHERE content_key = key)""",
-            [PASSAGES],
+               AND NOT EXISTS (SELECT 1 FROM documents WHERE content_key = substr(key, 1, ?))""",
+            [PASSAGES, len(codec.vector_key(""))],
         )
         stored = {key for (key,) in self._ask("SELECT key FROM vectors WHERE space = ?", [NAMES])}
         self._connection.executemany(
             "DELETE FROM vectors WHERE space = ? AND key = ?",
-            [(NAMES, key) for key in stored.difference(map(codec.digest, names))],
+            [(NAMES, key) for key in stored.difference(map(codec.vector_key, names))],
         )
 
     def sweep(self) -> None:
-        """Delete old and half-written arrays. A reader that has mapped them keeps its map."""
-        current = published_arrays(self._connection, self._version)
-        for folder in (self.folder / ARRAYS).glob("*"):
-            if folder.name != current:
-                shutil.rmtree(folder, ignore_errors=True)
-
-    def sweep_pictures(self) -> None:
-        """Delete the kept pictures that no document has."""
-        if kept := list((self.folder / KEPT_PICTURES).glob("*")):
+        """Delete the arrays and the kept pictures that are no longer in use."""
+        sweep_arrays(self.folder / ARRAYS, self.state(ARRAYS))
+        if (pictures := self.folder / kept_pictures.FOLDER).exists():
             query = """SELECT value FROM documents, json_each(record, '$.pictures')
                        WHERE kind IN ('image', 'video')"""
-            used = {self.folder / path for (path,) in self._ask(query)}
-            for path in set(kept) - used:
-                path.unlink(missing_ok=True)
+            sweep_pictures(pictures, {self.folder / path for (path,) in self._ask(query)})

@@ -6,11 +6,12 @@ from random import Random
 
 from gfmrag.errors import InputError
 from gfmrag.evaluate.recall import mean_recall, question_recalls
-from gfmrag.gnn.compact import CompactScorer, shipped_weights
+from gfmrag.gnn.compact import CompactScorer
+from gfmrag.gnn.weights import Weights, shipped_weights
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Adaptation, Progress, Question, Recall
 from gfmrag.retrieve.searcher import Searcher
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.train.compact import make_examples, train_network
 from gfmrag.train.generate import generate_questions
 
@@ -29,7 +30,7 @@ _MIXES = {
 
 def adapt(
     searcher: Searcher, labelled: Sequence[Question] | None, seed: int, progress: Progress
-) -> tuple[Adaptation, dict[str, Array]]:
+) -> tuple[Adaptation, Weights]:
     """Train on from the shipped weights, on all but a quarter of the questions."""
     view, generated = searcher.view, labelled is None
     if labelled is None:

@@ -1,6 +1,6 @@
 """Train the compact scorer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 
@@ -11,6 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from gfmrag.gnn.compact import GraphInput
 from gfmrag.gnn.compact_torch import CompactNetwork
+from gfmrag.gnn.weights import Weights
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Progress, Question
 from gfmrag.retrieve.searcher import Searcher
@@ -65,16 +66,16 @@ def train_network(
     epochs: int,
     seed: int,
     progress: Progress,
-    start: Mapping[str, Array] | None = None,
+    start: Weights | None = None,
     rate: float = _LEARNING_RATE,
 ) -> CompactNetwork:
     """Train anew, or on from `start`. The same inputs give the same weights on one machine."""
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
-    first = examples[0].graph
-    network = CompactNetwork(first.nodes.shape[1], first.edges.shape[1], first.pairs.shape[2])
+    network = CompactNetwork(examples[0].graph.features)
     if start:
-        network.load_state_dict({name: torch.tensor(value) for name, value in start.items()})
+        arrays = start.reading(network.features).arrays
+        network.load_state_dict({name: torch.tensor(value) for name, value in arrays.items()})
     steps = ceil(len(examples) / _BATCH)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(

@@ -18,7 +18,7 @@ import regex
 from gfmrag.graph.dual import Mark, UnitKind
 from gfmrag.graph.ragged import top
 from gfmrag.records import Document, Question
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.text.names import capitalised_runs, without_qualifier
 from gfmrag.text.sentences import split_sentences
 from gfmrag.text.words import split_words

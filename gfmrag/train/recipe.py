@@ -10,7 +10,7 @@ from typing import Literal
 from gfmrag.readers.dataset import CORPUS, MULTIMODAL
 from gfmrag.readers.questions import read_questions
 from gfmrag.records import Question
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.train.generate import generate_questions
 from gfmrag.train.wording import with_slip
 

@@ -4,7 +4,7 @@ from random import Random
 
 from gfmrag.graph.ragged import top
 from gfmrag.models.word_table import word_table
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.text.words import ROOT_LETTERS, Word, split_words
 
 _OPENERS = (

@@ -13,7 +13,7 @@ from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Picture
 from gfmrag.readers.dataset import Media, file_name
 from gfmrag.records import Document
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.workflow.datasets import Dataset
 from gfmrag.workflow.prediction_file import Prediction
 from gfmrag.workflow.row_file import Row

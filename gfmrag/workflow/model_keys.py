@@ -1,25 +1,24 @@
 """The keys that choose chat models."""
 
 import logging
-import os
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
+from gfmrag.environment import OPENAI_URL, setting
 from gfmrag.errors import ModelUnavailableError, UsageError
 from gfmrag.models.chat_model import ChatModel
-from gfmrag.settings import OPENAI_KEY
 from gfmrag.workflow.keys import Count, Fixed, Positive, Section, named
 
 PAPER_MODEL = "Qwen/Qwen3-VL-8B-Instruct"
 _LOCAL = "qwen_vl_vllm"
 _SERVICES = {
-    "openai": (None, OPENAI_KEY),
+    "openai": (None, None),
     "nvidia": ("https://integrate.api.nvidia.com/v1", "NVIDIA_API_KEY"),
     "together": ("https://api.together.xyz/v1", "TOGETHER_API_KEY"),
-    "ollama": ("http://localhost:11434/v1", OPENAI_KEY),
-    "llama.cpp": ("http://localhost:8080/v1", OPENAI_KEY),
+    "ollama": ("http://localhost:11434/v1", None),
+    "llama.cpp": ("http://localhost:8080/v1", None),
 }
 _SIZED = "The limit follows from the length of each text."
 
@@ -87,7 +86,7 @@ class Models:
         if not name:
             return None
         serving = self._serving
-        served = serving.base_url or (os.environ.get("OPENAI_BASE_URL") and not serving.backend)
+        served = serving.base_url or (setting(OPENAI_URL) and not serving.backend)
         backend = serving.backend or ("server" if served else "vllm")
         options = {**(sizes or {}), **serving.options} if backend == "vllm" else serving.options
         return self._make(name, _LOCAL, base_url=serving.base_url, backend=backend, options=options)
@@ -123,7 +122,7 @@ class Models:
 
     def _hosted(self, name: str, service: str, url: str | None) -> ChatModel:
         address, variable = _SERVICES.get(service, _SERVICES["openai"])
-        if variable != OPENAI_KEY and not os.environ.get(variable):
+        if variable and not setting(variable):
             raise ModelUnavailableError(f"llm_api={service} needs a key. Set {variable}.")
         url = url or address
         return self._make(name, url, base_url=url, backend="server", key_variable=variable)

@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import fmean
 
 from gfmrag.readers.files import write_json, write_text
-from gfmrag.store.store import View
-from gfmrag.store.writer import PASSAGES
+from gfmrag.store.tables import PASSAGES
+from gfmrag.store.view import View
 from gfmrag.workflow.datasets import Dataset
 from gfmrag.workflow.stage1_files import read_mark
 

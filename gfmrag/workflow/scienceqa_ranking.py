@@ -14,7 +14,7 @@ from gfmrag.retrieve.activation import Activation, Activator
 from gfmrag.retrieve.patterns import is_wildcard, parse_patterns
 from gfmrag.retrieve.searcher import Request, Retrieval, Searcher
 from gfmrag.settings import ActivationSettings
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.workflow.datasets import Dataset
 from gfmrag.workflow.questions import Asked, read_asked
 from gfmrag.workflow.report import FLAT

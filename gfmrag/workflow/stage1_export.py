@@ -15,7 +15,7 @@ from gfmrag.readers.dataset import Media
 from gfmrag.readers.files import write_json, write_text
 from gfmrag.readers.source import read_records
 from gfmrag.records import Fact
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.text.words import key_of
 from gfmrag.workflow import stage1_files as files
 from gfmrag.workflow.datasets import Dataset

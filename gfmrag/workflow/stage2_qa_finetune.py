@@ -1,6 +1,7 @@
 """Fine-tune the foundation network on questions with gold documents."""
 
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -58,7 +59,7 @@ class Keys(Stage2):
 
 
 def finetune(keys: Keys, run: Run) -> None:
-    """A dataset with no test.json is validated on a tenth of its train.json, held out."""
+    """The best epoch is chosen on a tenth of train.json. test.json is measured at the end."""
     require("torch")
     from gfmrag.workflow.stage2 import run_stage2
     from gfmrag.workflow.training_data import check_dataset
@@ -69,15 +70,25 @@ def finetune(keys: Keys, run: Run) -> None:
     valid = valid if train.do_eval or not train.num_epoch else []
     if not (training if train.num_epoch else valid):
         raise UsageError("There is nothing to do. Name a dataset in datasets.train_names.")
+    for role, named_for in (("train", training), ("valid", valid)):
+        for name in named_for:
+            check_dataset(Dataset(names.cfgs.root, name), f"datasets.{role}_names")
+
+    def file(name: str, split: str) -> Path:
+        return Dataset(names.cfgs.root, name).question_file(split)
+
+    tested = [name for name in valid if file(name, "test").exists()]
+    valid = [n for n in valid if n not in tested or (training and file(n, "train").exists())]
+    valid = valid or (training if tested else [])
     splits: dict[str, list[str]] = {}
-    for role, name in [*(("train", n) for n in training), *(("valid", n) for n in valid)]:
-        dataset = Dataset(names.cfgs.root, name)
-        check_dataset(dataset, f"datasets.{role}_names")
-        split = "test" if role == "valid" and dataset.question_file("test").exists() else "train"
-        if not (path := dataset.question_file(split)).exists():
+    for name in dict.fromkeys([*training, *valid]):
+        if not (path := file(name, "train")).exists():
             raise InputError(f'{path} is missing. Put questions with "supporting_facts" in it.')
-        splits[name] = list(dict.fromkeys([*splits.get(name, []), split]))
-    run_stage2(keys, run, splits, partial(_tasks, training, valid, settings), reads_questions=True)
+        splits[name] = ["train"]
+    for name in tested:
+        splits.setdefault(name, []).append("test")
+    tasks = partial(_tasks, training, valid, tested, settings)
+    run_stage2(keys, run, splits, tasks, reads_questions=True)
 
 
 def _settings(keys: Keys) -> "QuestionSettings":
@@ -97,28 +108,37 @@ def _settings(keys: Keys) -> "QuestionSettings":
 
 
 def _tasks(
-    training: list[str], valid: list[str], settings: "QuestionSettings", loaded: "LoadedData"
+    training: list[str],
+    valid: list[str],
+    tested: list[str],
+    settings: "QuestionSettings",
+    loaded: "LoadedData",
 ) -> "Tasks":
     from gfmrag.train.entity_retrieval import QuestionTask
     from gfmrag.workflow.stage2 import Tasks
 
-    def task(name: str, validating: bool) -> QuestionTask:
+    test_texts = {q.text for name in tested for q in loaded[name][0].questions["test"][0]}
+
+    def task(name: str, role: str) -> QuestionTask:
         data, on_device = loaded[name]
-        has_test = "test" in data.questions
-        questions, vectors = data.questions["test" if validating and has_test else "train"]
+        questions, vectors = data.questions["test" if role == "test" else "train"]
         chosen = list(range(len(questions)))
-        if name in valid and not has_test:
-            chosen = [at for at in chosen if (at % _HELD_OUT_EVERY == 0) == validating]
+        if role != "test" and name in valid:
+            others = [at for at in chosen if questions[at].text not in test_texts]
+            held_out = others[::_HELD_OUT_EVERY]
+            chosen = held_out if role == "validate" else sorted(set(chosen) - set(held_out))
         if not chosen:
             raise InputError(
-                f"{name} has no question to {'validate' if validating else 'train'} on. Each must "
-                'name an entity of the graph, and have a text document in "supporting_facts".'
+                f"{name} has no question to {role} on. Each must "
+                'name an entity of the graph, and have a text document in "supporting_facts". One '
+                "to validate on must be in train.json, and not in test.json too."
             )
         return QuestionTask(
             name, on_device, [questions[at] for at in chosen], vectors[chosen], settings
         )
 
-    return Tasks([task(name, False) for name in training], [task(name, True) for name in valid])
+    roles = {"train": training, "validate": valid, "test": tested}
+    return Tasks(*([task(name, role) for name in names] for role, names in roles.items()))
 
 
 if __name__ == "__main__":

@@ -101,7 +101,6 @@ def test_the_visual_budget_caps_the_pictures(question, budget, shown, example, m
         ("Marit [3-5] and 【1】.", 4, None),
         (f"Marit [2]. As for the year: {NO_ANSWER}", 1, None),
         ("The evidence does not answer the question.", 0, None),
-        ("Marit.", 2, "cited nothing"),
     ],
 )
 def test_citations_and_abstention(reply, cited, note, example, model, server):
@@ -109,6 +108,15 @@ def test_citations_and_abstention(reply, cited, note, example, model, server):
     answer = example.ask(PIER, model=model)
     assert (len(answer.citations), answer.answered) == (cited, cited > 0)
     assert [note in each for each in answer.notes] == ([True] if note else [])
+
+
+def test_an_answer_that_cites_nothing_has_no_citations_and_says_so(example, model, server):
+    script(server, numbered="Marit.")
+    answer = example.ask(PIER, model=model)
+    assert (answer.answer, answer.answered, answer.citations) == ("Marit.", True, ())
+    assert answer.notes == (
+        "The model cited none of the evidence, so the answer has no citations.",
+    )
 
 
 @pytest.mark.parametrize("reply", ["cut", "It is [1] gr<break>"])

@@ -143,6 +143,7 @@ def test_a_cluster_builds_the_same_index_by_the_command(cluster, files, expected
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.long
 def test_a_worker_that_dies_while_embedding_changes_nothing(cluster, files, expected):
     killed = []
 
@@ -166,6 +167,7 @@ def test_a_worker_that_dies_while_embedding_changes_nothing(cluster, files, expe
     assert len(killed) == 1
 
 
+@pytest.mark.long
 def test_a_lost_nodes_jobs_go_to_the_other_and_errors_keep_their_kind(cluster, tmp_path):
     from gfmrag.build.cluster import RayExecutor
 

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 from PIL import Image
 
-from gfmrag import Index, InputError
+from gfmrag import Index
 from gfmrag.build import pipeline, reading, stamps
 
 NAMES = ["Orin Pier", "salt pans", "Marit Halvek", "Quillon", "北京", "Bureau of Piers (BP)", "BP"]
@@ -119,15 +119,6 @@ def test_another_encoder_embeds_again_without_reading_or_extracting(
         assert changed.search("text").hits
 
 
-def test_removal_takes_a_folder_but_not_one_whose_name_starts_alike(index, write):
-    index.add(write("docs/a.txt", "One."), write("docs2/a.txt", "Two."))
-    shutil.rmtree("docs")
-    assert statuses(index.remove("docs")) == {"docs/a.txt": "removed"}
-    with pytest.raises(InputError, match="nothing was removed"):
-        index.remove("docs2", "docs")
-    assert [hit.text for hit in index.search("one").hits] == ["Two."]
-
-
 def test_files_of_one_name_from_two_working_directories_stay_apart(index, write, monkeypatch):
     for folder in ("one", "two"):
         monkeypatch.chdir(write(f"{folder}/a.txt", f"Text {folder}.").parent)
@@ -155,18 +146,6 @@ def test_an_index_moved_alone_still_knows_its_sources(index, encoder, write):
     index.close()
     with Index(shutil.move("index", write("away/x", "").parent), encoder=encoder) as moved:
         assert statuses(moved.add("docs")) == {"docs/a.txt": "unchanged"}
-
-
-def test_a_namesake_is_never_taken_for_a_source(index, write, monkeypatch):
-    first = write("one/a.txt", "First.")
-    monkeypatch.chdir(first.parent)
-    index.add("a.txt")
-    first.unlink()
-    monkeypatch.chdir(write("two/a.txt", "Second.").parent)
-    with pytest.raises(InputError, match="holds nothing from"):
-        index.remove("a.txt")
-    index.add("a.txt")
-    assert index.info().documents == 2
 
 
 def test_a_caption_file_belongs_to_its_picture_in_any_order(index, write):

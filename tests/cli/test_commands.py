@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -189,3 +190,8 @@ def test_long_work_shows_progress_on_standard_error(is_terminal, shown, monkeypa
     bars.close()
     out, err = capsys.readouterr()
     assert (out, shown in err) == ("", True)
+
+
+def test_the_version(run, root):
+    stated = tomllib.loads((root / "pyproject.toml").read_text())["project"]["version"]
+    assert run("--version") == (0, f"gfmrag {stated}\n", "")

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
-from gfmrag.gnn.compact import SHIPPED_WEIGHTS, SHORTLIST, CompactScorer, GraphInput
+from gfmrag.gnn.compact import SHORTLIST, CompactScorer, GraphInput
+from gfmrag.gnn.weights import SHIPPED_WEIGHTS, FeatureNames, Weights, shipped_weights
+
+NAMES = FeatureNames(tuple("abcde"), tuple("fgh"), tuple("ij"))
 
 
 def random_graph(seed):
@@ -12,7 +15,7 @@ def random_graph(seed):
     nodes, links = random.normal(size=(20, 5)), random.normal(size=(len(one), 3))
     documents = 1 + 3 * seed
     flat, pairs = random.random(documents, "f4"), random.random((documents, documents, 2), "f4")
-    return GraphInput.of_links(nodes.astype("f4"), one, other, links, flat, pairs)
+    return GraphInput.of_links(NAMES, nodes.astype("f4"), one, other, links, flat, pairs)
 
 
 def test_numpy_gives_the_logits_and_messages_of_pytorch():
@@ -20,7 +23,7 @@ def test_numpy_gives_the_logits_and_messages_of_pytorch():
     from gfmrag.gnn.compact_torch import CompactNetwork
 
     torch.manual_seed(0)
-    network, graphs = CompactNetwork(5, 6, 2).eval(), [random_graph(seed) for seed in range(6)]
+    network, graphs = CompactNetwork(NAMES).eval(), [random_graph(seed) for seed in range(6)]
     scorer = CompactScorer(network.weights())
     with torch.no_grad():
         for graph, (first, final) in zip(graphs, network(graphs), strict=True):
@@ -56,3 +59,23 @@ def test_the_quick_maximum_has_the_gradient_of_pytorchs():
 
 def test_the_shipped_weights_are_small():
     assert SHIPPED_WEIGHTS.stat().st_size < 2 * 10**6
+
+
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_weights_find_their_features_by_name_among_new_ones(seed, tmp_path):
+    random, own = np.random.default_rng(seed), shipped_weights().features
+    names = [(*part, "new", "newer") for part in (own.nodes, own.links, own.pairs)]
+    shapes = (20,), (30,), (9, 9)
+    values = [random.random((*s, len(n)), "f4") for s, n in zip(shapes, names, strict=True)]
+    (one, other), flat = random.integers(20, size=(2, 30)), random.random(9, "f4")
+
+    def graph(orders):
+        chosen = FeatureNames(*(tuple(np.array(n)[o]) for n, o in zip(names, orders, strict=True)))
+        nodes, links, pairs = (v[..., order] for v, order in zip(values, orders, strict=True))
+        return GraphInput.of_links(chosen, nodes, one, other, links, flat, pairs)
+
+    (tmp_path / "weights").write_bytes(shipped_weights().to_bytes())
+    scorer = CompactScorer(Weights.load(tmp_path / "weights"))
+    expected = scorer.score(graph([np.arange(len(n) - 2) for n in names]))[0]
+    shuffled = scorer.score(graph([random.permutation(len(n)) for n in names]))[0]
+    np.testing.assert_allclose(shuffled, expected, rtol=1e-3, atol=1e-3)

@@ -16,10 +16,29 @@ def clustered(seed, count):
     return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype("f4")
 
 
+def whole(*batches):
+    return [(rows, np.zeros(len(rows), bool)) for rows in batches]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_document_scores_as_its_nearest_window(seed, monkeypatch):
+    monkeypatch.setattr(module, "APPROXIMATE_FROM", 50)
+    random, rows = np.random.default_rng(seed), clustered(seed, 300)
+    is_window = np.append(False, random.random(299) < 0.5)
+    vectors = Vectors.of((rows[at : at + 7], is_window[at : at + 7]) for at in range(0, 300, 7))
+    documents, asked = np.split(rows, np.flatnonzero(~is_window)[1:]), rows[is_window][-1]
+    expected = np.array([max(own @ asked) for own in documents])
+    some = random.integers(len(documents), size=40)
+    np.testing.assert_allclose(vectors.cosines(asked), expected, atol=0.005)
+    np.testing.assert_allclose(vectors.cosines(asked, some), expected[some], atol=0.005)
+    np.testing.assert_allclose(vectors.part(some).cosines(asked), expected[some], atol=0.005)
+    assert vectors.indexed().near(asked, 1).tolist() == [expected.argmax()]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_bytes_keep_the_cosines(seed):
     rows = clustered(seed, 200)
-    vectors = Vectors.of([rows[:70], rows[70:]]).indexed()
+    vectors = Vectors.of(whole(rows[:70], rows[70:])).indexed()
     assert (vectors.codes.nbytes, vectors.is_indexed) == (rows.nbytes // 4, False)
     np.testing.assert_allclose(vectors.cosines(rows[0]), rows @ rows[0], atol=0.005)
     np.testing.assert_allclose(vectors[np.array([5, 3])], rows[[5, 3]], atol=0.005)
@@ -29,11 +48,11 @@ def test_bytes_keep_the_cosines(seed):
 def test_the_lists_find_the_nearest_and_depend_on_the_vectors_alone(seed, monkeypatch):
     monkeypatch.setattr(module, "APPROXIMATE_FROM", 1_000)
     rows = clustered(seed, 5_000)
-    vectors = Vectors.of([rows]).indexed()
+    vectors = Vectors.of(whole(rows)).indexed()
     found = [np.isin(top(rows @ row, 10), vectors.near(row, 40)).mean() for row in rows[:50]]
     assert np.mean(found) > 0.97
     np.testing.assert_array_equal(
-        vectors.lists, Vectors.of(np.array_split(rows, 7)).indexed().lists
+        vectors.lists, Vectors.of(whole(*np.array_split(rows, 7))).indexed().lists
     )
     assert not vectors.part(np.arange(999)).indexed().is_indexed
 

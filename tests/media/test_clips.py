@@ -1,3 +1,5 @@
+import io
+import wave
 from pathlib import Path
 
 import numpy as np
@@ -179,3 +181,13 @@ def test_an_over_long_clip_is_refused(index, write):
     assert report.message == "long.wav is longer than the limit of 240 minutes. Split it."
     with pytest.raises(InputError, match="limit of 5 minutes"):
         index.search(audio="long.wav")
+
+
+def test_a_tag_in_another_encoding_does_not_fail_the_clip(read, tmp_path, tone):
+    with wave.open(sound := io.BytesIO(), "wb") as file:
+        file.setparams((1, 2, 16000, 0, "NONE", ""))
+        file.writeframes(tone(440, 1).astype("<i2").tobytes())
+    tag = b"LIST\x1a\0\0\0INFOINAM\x0e\0\0\0Le caf\xe9 song\0\0"
+    body = sound.getvalue()[8:36] + tag + sound.getvalue()[36:]
+    (path := tmp_path / "a.wav").write_bytes(b"RIFF" + len(body).to_bytes(4, "little") + body)
+    assert [document.title for document in read(path)[0]] == ["Le caf\ufffd song"]

@@ -1,9 +1,18 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import onnxruntime
 import pytest
 
-from gfmrag import Index, ModelUnavailableError
-from gfmrag.models.encoder import DEFAULT_NETWORK, OnnxEncoder
+from gfmrag import Filter, Index, ModelUnavailableError
+from gfmrag.models.encoder import (
+    DEFAULT_NETWORK,
+    MAX_TOKENS,
+    OnnxEncoder,
+    count_tokens,
+    later_windows,
+)
 from gfmrag.models.hub import model_file
 from gfmrag.models.word_table import word_table
 from gfmrag.settings import DEFAULT_ENCODER
@@ -83,3 +92,32 @@ def test_an_incomplete_or_broken_model_folder_is_named(write):
     write("model/onnx/model.onnx", "not a network")
     with pytest.raises(ModelUnavailableError, match="Cannot load the encoder 'model'"):
         OnnxEncoder("model")
+
+
+@pytest.mark.parametrize("word", ["harbour{} ", "港口{}", "x" * 150 + "{} ", "Пристань {}, "])
+@pytest.mark.parametrize("count", [5, 400])
+def test_windows_reach_every_word_and_each_fits(word, count):
+    words = [word.format(n) for n in range(count)]
+    windows = later_windows("Log", "".join(words))
+    reach = max(n for n in range(count + 1) if fits("Log\n" + "".join(words[:n])))
+    assert bool(windows) == (reach < count)
+    assert all(window.startswith("Log\n") and fits(window, slack=4) for window in windows)
+    assert all(any(each.strip() in window for window in windows) for each in words[reach:])
+
+
+def fits(text, slack=0):
+    return len(text) <= 16 * MAX_TOKENS and count_tokens(text) <= MAX_TOKENS - 2 + slack
+
+
+def test_the_end_of_a_long_document_is_found_by_its_meaning(dataset):
+    filler = "The committee approved the minutes of its last meeting. " * 80
+    corpus = {f"d{n}": f"Notes {n}\n{filler[:200]} The boat needs paint." for n in range(5)}
+    corpus["long"] = f"Notes\n{filler}A walrus climbed out of the sea and slept on the ice."
+    with Index("index") as index:
+        index.add(dataset(corpus))
+        for where in (None, Filter(kind="text")):
+            found = index.search("arctic marine mammal resting", scorer="flat", where=where)
+            assert found.hits[0].id == "long"
+        index.add(dataset({"long": "Notes\nShort."}))
+    with closing(sqlite3.connect("index/gfmrag.sqlite")) as database:
+        assert database.execute("SELECT count(*) FROM vectors").fetchone() == (1,)

@@ -9,6 +9,7 @@ from PIL import Image
 from pydantic import TypeAdapter
 
 from gfmrag import ChatModel, Index, ModelUnavailableError, UsageError
+from gfmrag.models.addresses import Address
 from gfmrag.models.chat import CallError, Picture, Prompt
 from gfmrag.models.other_encoders import load_encoder
 from scripted import pictures
@@ -115,7 +116,7 @@ def test_a_model_that_cannot_be_had_is_never_swapped(arguments, error, message):
 
 def test_an_endpoint_encoder_keeps_the_order_through_faults(server):
     server.faults = [500, "html"]
-    vectors = load_encoder("server:m", server.url).encode(["aaa", "qq"] * 20)
+    vectors = load_encoder("server:m", Address(server.url)).encode(["aaa", "qq"] * 20)
     assert vectors.argmax(1).tolist() == [0, 4] * 20
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-6)
 

@@ -1,9 +1,14 @@
+import inspect
+import json
+import sys
+
 import pytest
 from PIL import Image, PngImagePlugin
 
-from gfmrag import InputError
+from gfmrag import InputError, WorkerError
 from gfmrag.readers import walk
 from gfmrag.readers.chunks import PASSAGE_CHARACTERS
+from gfmrag.readers.walk import find_sources
 from gfmrag.records import Table
 
 COLUMNS, ROWS = ("Lake", "Depth"), (("Orin", "40"), ("Ettrey", "12"))
@@ -182,3 +187,41 @@ def test_a_walk_passes_over_hidden_files_links_and_the_index(tmp_path, write):
         ("docs/d.xyz", "skipped"),
         ("docs/link.txt", "skipped"),
     ]
+
+
+def test_no_field_of_a_record_is_lost(index, write):
+    summary, huge = "The walrus slept on the pontoon. " * 10, "x" * 10_001
+    own = {"ID": "a", "id": "b", "source": "desk", "metadata": {"source": "crm"}, "raw": huge}
+    lines = [{"text": "The crane is stuck. " * 60, "summary": summary} | own, {"text": "Second."}]
+    index.add(write("a.jsonl", "\n".join(map(json.dumps, lines))))
+    first, second, third, fourth = (index.document(f"a.jsonl#{n}").document for n in range(1, 5))
+    kept = {"id": "a", "id 2": "b", "source": "desk", "metadata.source": "crm", "summary": summary}
+    assert (first.metadata, second.metadata) == (kept | {"raw": huge}, kept)
+    assert (third.text, fourth.title) == ("Second.", "a (summary)")
+    assert index.search("walrus").hits[0].id == fourth.id
+
+
+def test_a_folder_is_read_to_any_depth(tmp_path):
+    folder = tmp_path / "docs"
+    folder.mkdir()
+    for _ in range(150):
+        (folder := folder / "d").mkdir()
+    (folder / "a.txt").write_text("Deep.")
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(len(inspect.stack(0)) + 100)
+    try:
+        found = find_sources([tmp_path / "docs"], tmp_path / "index")
+    finally:
+        sys.setrecursionlimit(limit)
+    assert list(found.sources) == [folder / "a.txt"]
+
+
+def test_a_fault_of_ours_is_not_called_a_damaged_file(index, write, monkeypatch):
+    write("lib/selectolax/lexbor.py", "LexborNode = int\ndef LexborHTMLParser(html): pass")
+    monkeypatch.setenv("PYTHONPATH", str(write("lib/selectolax/__init__.py", "").parents[1]))
+    (report,) = index.add(write("a.html", "<p>A sound page."))
+    assert (report.status, "damaged" in report.message) == ("failed", False)
+    assert "the fault is gfmrag's" in report.message
+    write("lib/PIL.py", "raise ImportError")
+    with pytest.raises(WorkerError, match=r"no fault of a\.html"):
+        index.add("a.html")

@@ -69,7 +69,8 @@ def test_a_graph_stays_one_when_its_folder_is_indexed(index, write, name):
     assert [report.status for report in index.add("docs")] == ["updated"]
     assert [fact.relation for fact in index.facts_in(f"{name}#1")] == ["b"]
     path.unlink()
-    assert [report.status for report in index.add("docs")] == ["removed"]
+    write("docs/note.txt", "So that the folder is not empty.")
+    assert [report.status for report in index.add("docs")] == ["removed", "added"]
 
 
 def test_the_command(run, write):

@@ -47,12 +47,65 @@ def test_a_filter_gives_what_an_index_of_those_documents_alone_would(folder, enc
         (Filter(source="open", metadata={"year": ["2023", "2024"]}), {"open/firm.md"}),
         (Filter(source=["pen", "./open"]), set()),
         (Filter(source=".", metadata={"tags": "b"}), {"open/firm.md"}),
+        (Filter(metadata={"year": 2024}), {"open/firm.md"}),
+        (Filter(source=[]), set()),
+        (Filter(kind=()), set()),
+        (Filter(metadata={"year": []}), set()),
+        (Filter(metadata={"year": ""}), set()),
+        (Filter(metadata={"Year": "2023", "year": "2024"}), set()),
+        (Filter(source=(name for name in ["bureau.txt"])), {"open/bureau.txt"}),
     ],
 )
 def test_what_passes(folder, where, sources):
     result = folder.search(QUESTION, 9, where=where)
     assert {hit.source.removeprefix("docs/") for hit in result.hits} == sources
     assert bool(result.notes) == (not sources)
+
+
+@pytest.mark.parametrize(
+    ("value", "sources"),
+    [
+        ("sales", {"list.jsonl", "flow.md", "block.md", "page.html"}),
+        ("Sales, EMEA", {"value.jsonl", "item.jsonl", "value.md", "item.md"}),
+        ("[Sales]", {"quoted.md", "bracket.jsonl"}),
+        ("7", {"numbers.jsonl"}),
+    ],
+)
+def test_a_value_is_a_value_and_only_a_list_is_a_list(index, write, value, sources):
+    records = {"value": "Sales, EMEA", "list": ["Sales", "EMEA"], "item": ["Sales, EMEA", "HR"]}
+    for name, given in (records | {"bracket": "[Sales]", "numbers": [7, 8]}).items():
+        write(f"docs/{name}.jsonl", {"text": "A pier.", "keywords": given})
+    fields = {"value": "Sales, EMEA", "flow": "[Sales, EMEA]", "item": '["Sales, EMEA", HR]'}
+    for name, given in (fields | {"quoted": '"[Sales]"', "block": "\n  - Sales\n  - HR"}).items():
+        write(f"docs/{name}.md", f"---\nkeywords: {given}\nnote: a: b\n---\nA pier.")
+    write("docs/page.html", '<meta name="keywords" content="Sales, EMEA"><p>A pier.')
+    index.add("docs")
+    hits = index.search("pier", 20, where=Filter(metadata={"keywords": value})).hits
+    assert {hit.source.removeprefix("docs/") for hit in hits} == sources
+
+
+@pytest.mark.parametrize(
+    ("metadata", "message"),
+    [
+        ({"year": {"$gte": 3}}, "no operator '.gte'"),
+        ({"$gte": 3}, "no operator '.gte'"),
+        ({"$or": [{"a": "b"}]}, "no operator '.or'"),
+        ({"year": [{"gt": 3}]}, "no operator 'gt'"),
+        ({"year": None}, "needs text"),
+        ({"year": {}}, "needs text"),
+        ("year=3", "must map keys"),
+    ],
+)
+def test_what_a_filter_cannot_mean_is_refused(metadata, message):
+    with pytest.raises(UsageError, match=message):
+        Filter(metadata=metadata)
+
+
+@pytest.mark.parametrize("where", [{}, [], {"year": "2024"}])
+def test_only_a_filter_is_taken_for_one(folder, where):
+    for search in (folder.search, folder.ask, folder.facts, folder.ask_planned):
+        with pytest.raises(UsageError, match="takes a Filter"):
+            search(QUESTION, where=where)
 
 
 def test_nothing_excluded_reaches_a_prompt_or_a_checkpoint(folder, model, server, write):
@@ -90,7 +143,7 @@ def test_the_options(run, root, example_folder):
     assert (
         "No document passes" in run("ask", "pier", "--index", example_folder, "--where", "a=b")[2]
     )
-    for wrong in (["--kind", "film"], ["--where", "year"]):
+    for wrong in (["--kind", "film"], ["--where", "year"], ["--where", "year>=3"]):
         assert run("search", "pier", "--index", example_folder, *wrong)[0] == 2
 
 

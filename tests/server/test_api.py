@@ -158,13 +158,63 @@ def test_the_command_refuses_an_open_address_and_a_missing_index(run, example_fo
     assert "There is no index" in run("serve", "--port", 0)[2]
 
 
-def test_schemathesis_finds_no_server_error(serve, tmp_path, root):
+def test_no_route_drops_a_parameter(serve):
+    client = serve()
+    document = "/api/documents/data/example/lighthouses.csv%231"
+    for url in ("/api/entity?name=Orin+Pier&", "/api/map?", "/api/map/1?k=1&", f"{document}?"):
+        assert client.get(url).status_code == 200
+        refused = client.get(f"{url}source=people")
+        assert (refused.status_code, "no parameter 'source'" in refused.text) == (422, True)
+    assert client.get("/api/entity?name=Orin+Pier&name=Veldor").status_code == 422
+    assert client.post("/api/search?kind=image", json={"question": "pier"}).status_code == 422
+    for empty in ({"source": []}, {"kind": []}, {"where": {"team": []}}):
+        assert client.post("/api/search", json={"question": "pier"} | empty).json()["hits"] == []
+    refused = client.post("/api/ask", json={"question": "pier", "where": {"n": {"$gte": 3}}})
+    assert (refused.status_code, "no operator '$gte'" in refused.text) == (422, True)
+
+
+def test_an_upload_never_touches_another_file(serve, tmp_path, write):
+    with Index("index") as index:
+        index.add(write("a.txt", "Text."))
+        own = write("index/uploads/own.txt", "The project's own.")
+        write("index/README.md", "The index lies in a project's folder.")
+        index.add(own)
+    client = serve(tmp_path / "index", writable=True)
+    assert client.put("/api/sources/keep.txt", content="Kept.").status_code == 200
+    for name in ("dataset_corpus.json", "DATASET_multimodal.json", "own.txt"):
+        assert client.put(f"/api/sources/{name}", json={"d": "Text."}).status_code == 400
+    assert client.delete("/api/sources/own.txt").status_code == 200
+    assert own.read_text() == "The project's own."
+    assert client.put("/api/sources/keep.txt", content=b"\xff").status_code == 400
+    found = client.post("/api/search", json={"question": "kept", "k": 1}).json()
+    assert (found["hits"][0]["text"], found["notes"]) == ("Kept.", [])
+
+
+def test_uploads_from_before_they_were_marked_can_be_replaced_and_deleted(serve, tmp_path, write):
+    with Index("index") as index:
+        index.add(write("a.txt", "Text."))
+        index.add(write("index/uploads/keep.txt", "Kept."), write("index/uploads/old.txt", "Old."))
+        index.add(write("index/uploads/dataset_corpus.json", {"d": "A dataset."}))
+    client = serve(tmp_path / "index", writable=True)
+    assert [r["source"] for r in client.delete("/api/sources/index/uploads").json()] == [
+        "index/uploads"
+    ]
+    assert client.put("/api/sources/keep.txt", content="New.").json()[0]["status"] == "updated"
+    assert client.delete("/api/sources/old.txt").status_code == 200
+    assert [path.name for path in Path("index/uploads").iterdir()] == ["keep.txt"]
+
+
+@pytest.mark.parametrize(
+    ("phases", "examples"),
+    [("fuzzing", "2"), pytest.param("examples,coverage,fuzzing", "15", marks=pytest.mark.long)],
+)
+def test_schemathesis_finds_no_server_error(serve, tmp_path, root, phases, examples):
     pytest.importorskip("schemathesis")
     with Index("index") as index:
         index.add(root / "data/example")
     url = f"{serve(tmp_path / 'index', writable=True).base_url}/openapi.json"
     checks = "not_a_server_error,response_schema_conformance"
-    options = ["--checks", checks, "--max-examples", "15", "--seed", "0"]
+    options = ["--checks", checks, "--max-examples", examples, "--seed", "0"]
     command = [Path(sys.executable).with_name("schemathesis"), "run", url, *options]
-    done = subprocess.run([*command, "--phases", "examples,coverage,fuzzing"], capture_output=True)
+    done = subprocess.run([*command, "--phases", phases], capture_output=True)
     assert done.returncode == 0, done.stdout.decode()[-6_000:]

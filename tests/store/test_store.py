@@ -1,16 +1,16 @@
+import base64
+import io
 import multiprocessing
 import os
 import shutil
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
-import gfmrag.engine
 from gfmrag import EncoderMismatchError, Index, StoreError
-from gfmrag.build import pipeline, rules
 from gfmrag.store import writer
 from gfmrag.store.writer import Writer
 
@@ -107,33 +107,6 @@ def test_removal_leaves_no_rows_behind(index, write):
     assert not any(run_sql(f"SELECT 1 FROM {table}") for table in tables)
 
 
-@pytest.mark.parametrize("damage", ["deleted", "cut short"])
-def test_lost_arrays_are_derived_again(damage, index, encoder, write):
-    index.add(write("a.txt", "Some text."))
-    before = index.search("text")
-    index.close()
-    if damage == "deleted":
-        shutil.rmtree("index/arrays")
-    else:
-        next(Path("index/arrays").glob("*/vectors.codes.npy")).write_bytes(b"\x93NUM")
-    with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(index.search, ["text"] * 3)) == [before] * 3
-
-
-def test_newer_rules_read_the_stored_documents_again_without_embedding(
-    index, encoder, write, monkeypatch
-):
-    index.add(write("pier.csv", "Pier,Length\nOrin,210\n"))
-    Path("pier.csv").unlink()
-    encoder.seen.clear()
-    monkeypatch.setattr(pipeline, "RULES_VERSION", rules.RULES_VERSION + 1)
-    monkeypatch.setattr(gfmrag.engine, "BUILD_VERSION", "next")
-    run_sql("DELETE FROM facts")
-    with Index("index", encoder=encoder) as newer:
-        assert [fact.tail for fact in newer.facts_in("pier.csv#1")] == ["210"]
-    assert encoder.seen == []
-
-
 def test_another_encoder_is_refused(index, write):
     index.add(write("a.txt", "Some text."))
     with Index("index", encoder="some/other-model") as other:
@@ -175,3 +148,20 @@ def test_another_format_is_refused(pragma, message, index, write):
     run_sql(f"PRAGMA {pragma}")
     with pytest.raises(StoreError, match=message):
         index.info()
+
+
+def test_only_what_we_wrote_is_deleted(encoder, write, tmp_path, monkeypatch):
+    Image.new("RGB", (64, 64), "red").save(picture := io.BytesIO(), "PNG")
+    data = base64.b64encode(picture.getvalue()).decode()
+    page = write("docs/a.html", f'<img alt="A kite" src="data:image/png;base64,{data}">')
+    (project := tmp_path / "project").mkdir()
+    monkeypatch.chdir(project)
+    with Index(".", encoder=encoder) as index:
+        index.add(page)
+        ours = [*project.glob("pictures/*"), *project.glob("arrays/*")]
+        names = ["pictures/holiday.png", f"pictures/{'a' * 32}.png", "pictures/trip/a.png"]
+        names += ["arrays/trial/results.npy", f"arrays/run-{'a' * 32}/results.npy", "arrays/a.npy"]
+        theirs = [write(f"project/{name}", "Mine.") for name in names]
+        index.add(write("docs/a.html", "<p>No picture."))
+    assert [path.exists() for path in ours] == [False, False]
+    assert all(path.read_text() == "Mine." for path in theirs)

@@ -178,7 +178,7 @@ def test_a_rollout_marks_only_sampled_tokens(supervised, work, example):
         assert "Evidence, to be read" in policy.tokenizer.decode(tail.ids)
 
 
-@pytest.mark.parametrize("rank", [0, 2])
+@pytest.mark.parametrize("rank", [pytest.param(0, marks=pytest.mark.long), 2])
 def test_grpo_moves_the_weights(supervised, work, run, example_folder, tmp_path, rank):
     status, out, _ = run(
         *("planner", "reinforce", work / "lessons.json", "--index", example_folder, "--json"),

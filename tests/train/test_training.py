@@ -54,8 +54,8 @@ def test_training_is_seeded_and_learns(view, encoder):
         for seed in (0, 1)
     )
     first, second = (train_network(seen, 6, 0, no_progress).weights() for _ in range(2))
-    for name, value in first.items():
-        np.testing.assert_allclose(value, second[name], atol=1e-4)
+    for name, value in first.arrays.items():
+        np.testing.assert_allclose(value, second.arrays[name], atol=1e-4)
 
     def recall(score):
         return np.mean([each.gold[np.argsort(-score(each.graph))[:2]].mean() for each in unseen])

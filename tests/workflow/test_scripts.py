@@ -359,8 +359,8 @@ def test_micro_scores_count_only_for_questions_with_a_picture(script, scienceqa,
     ("name", "split", "metric"),
     [
         ("mmqa", "dev", "recall@5"),
-        ("webqa", "val", "recall@5"),
-        ("scienceqa", "test", "same_skill@1"),
+        pytest.param("webqa", "val", "recall@5", marks=pytest.mark.long),
+        pytest.param("scienceqa", "test", "same_skill@1", marks=pytest.mark.long),
     ],
 )
 def test_a_benchmark_goes_from_its_release_to_a_table(benchmark, request, name, split, metric):
@@ -370,6 +370,7 @@ def test_a_benchmark_goes_from_its_release_to_a_table(benchmark, request, name, 
     assert min(report["results"][system][metric] for system in ("gfmrag", "flat search")) >= 0.75
 
 
+@pytest.mark.long
 def test_a_benchmark_answers_where_a_model_is_named(benchmark, mmqa, server):
     server.reply = lambda request: "seven; Ilse-Varn" if "keepers served" in said(request) else "0"
     results = benchmark("mmqa", "release", MODEL="eye", BASE_URL=server.url)["results"]

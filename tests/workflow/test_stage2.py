@@ -1,4 +1,5 @@
 import json
+import shutil
 import time
 from pathlib import Path
 
@@ -63,8 +64,8 @@ def linked(write):
         }
         for n in range(21)
     ]
-    write("data/linked/processed/stage1/train.json", rows[:14])
-    write("data/linked/processed/stage1/test.json", rows[14:])
+    write("data/linked/processed/stage1/train.json", rows[:16])
+    write("data/linked/processed/stage1/test.json", rows[16:])
     return ["datasets.train_names=[linked]", "datasets.valid_names=[linked]", *SMALL]
 
 
@@ -95,10 +96,24 @@ def test_fine_tuning_learns_from_a_stage_1_folder_and_starts_from_pretraining(st
     torch.testing.assert_close({name: begun[name] for name in given}, given)
 
     assert stage(FINETUNE, *keys, start, "train.num_epoch=25", "hydra.run.dir=after")[0] == 0
-    assert metrics("before", "best")[0]["ent_mrr"] < 0.9 < metrics("after", "best")[0]["ent_mrr"]
+    assert metrics("before", "test")[0]["ent_mrr"] < 0.9 < metrics("after", "test")[0]["ent_mrr"]
     again = "train.checkpoint=after/pretrained", "train.num_epoch=0", "hydra.run.dir=again"
     assert stage(FINETUNE, *keys, *again)[0] == 0
-    assert metrics("again", "best")[0]["ent_mrr"] == metrics("after", "best")[0]["ent_mrr"]
+    assert metrics("again", "test")[0]["ent_mrr"] == metrics("after", "test")[0]["ent_mrr"]
+
+
+@pytest.mark.parametrize("named", ["linked", "apart"])
+def test_test_questions_have_no_say_in_the_best_epoch(stage, linked, write, named):
+    shutil.copytree("data/linked", "data/apart", ignore=shutil.ignore_patterns("train.json"))
+    keys = [*linked, f"datasets.valid_names=[{named}]", "train.num_epoch=3"]
+    assert stage(FINETUNE, *keys, "hydra.run.dir=one")[0] == 0
+    rows = json.loads((test := Path(f"data/{named}/processed/stage1/test.json")).read_text())
+    write(test, [row | {"supporting_entities": ["town 0"]} for row in rows])
+    assert stage(FINETUNE, *keys, "hydra.run.dir=other")[0] == 0
+    assert len(metrics("one", "valid")) == 3
+    assert metrics("one", "valid") == metrics("other", "valid")
+    (one,), (other,) = metrics("one", "test"), metrics("other", "test")
+    assert (one["dataset"], one["ent_mrr"] != other["ent_mrr"]) == (named, True)
 
 
 def test_a_raw_dataset_is_indexed_trained_on_and_searched(stage, dataset, write):
@@ -124,7 +139,9 @@ def test_a_raw_dataset_is_indexed_trained_on_and_searched(stage, dataset, write)
     assert [step.relation for step in result.paths[0].steps] == ["was founded by", "was born in"]
 
 
-@pytest.mark.parametrize(("name", "nodes"), [(PRETRAIN, 1), (FINETUNE, 2)])
+@pytest.mark.parametrize(
+    ("name", "nodes"), [pytest.param(PRETRAIN, 1, marks=pytest.mark.long), (FINETUNE, 2)]
+)
 def test_two_ranks_equal_one_with_the_joint_batch(
     stage, spawn, ranks, families, linked, name, nodes
 ):
@@ -145,6 +162,7 @@ def test_two_ranks_equal_one_with_the_joint_batch(
         torch.testing.assert_close(weights(two), weights("half"), atol=1e-3, rtol=0)
 
 
+@pytest.mark.long
 def test_a_killed_run_resumes_to_the_same_weights(stage, spawn, families):
     keys = [*families, "train.batch_size=1", "train.num_epoch=3", "train.log_interval=7"]
     process = spawn(PRETRAIN, *keys, "hydra.run.dir=cut")

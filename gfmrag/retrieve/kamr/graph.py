@@ -8,7 +8,7 @@ from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.entities import Strings
 from gfmrag.graph.ragged import Array, Ragged, distinct, find
 from gfmrag.records import Progress, Triple, no_progress
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 from gfmrag.text.words import name_key, opaque_key, split_words
 
 _VERSION = "1"

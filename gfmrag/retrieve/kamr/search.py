@@ -10,8 +10,9 @@ from gfmrag.retrieve.kamr.graph import FactGraph
 from gfmrag.retrieve.kamr.matching import Matcher
 from gfmrag.retrieve.kamr.vectors import FactVectors
 from gfmrag.retrieve.searcher import Request, Searcher
+from gfmrag.retrieve.unknown_names import unknown_names
 from gfmrag.settings import FactOptions
-from gfmrag.store.store import View
+from gfmrag.store.view import View
 
 
 def find_facts(
@@ -37,8 +38,9 @@ def find_facts(
     steps: list[Step] = []
     for hop in last.chain():
         steps.append(_step(facts[places[hop.fact]], hop.is_reverse, steps[-1] if steps else None))
-    notes = tuple(f'Read "{a}" as "{b}".' for a, b in cues.slips.items())
-    return SearchResult(question, (), (Chain(last.score, tuple(steps)),), notes=notes, facts=facts)
+    paths, notes = (Chain(last.score, tuple(steps)),), cues.spelling.notes
+    unknown = unknown_names(question, cues.spelling, searcher.view)
+    return SearchResult(question, (), paths, notes=notes, facts=facts, unknown_names=unknown)
 
 
 def _found(
@@ -63,4 +65,5 @@ def _step(fact: FoundFact, reverse: bool, previous: Step | None) -> Step:
     """A step starts at the name where the last one ended, however its own fact spells that."""
     start, end = (fact.tail, fact.head) if reverse else (fact.head, fact.tail)
     stated = fact.document, fact.origin, fact.quote, fact.source, fact.place
-    return Step(previous.to if previous else start, fact.relation, end, *stated, reverse, fact.page)
+    start = previous.to if previous else start
+    return Step(start, fact.relation, end, *stated, reverse, fact.page, fact.outdated)

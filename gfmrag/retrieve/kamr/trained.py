@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save
 
 from gfmrag.errors import StoreError
 from gfmrag.graph.ragged import Array
@@ -16,7 +16,7 @@ FILE = "facts.safetensors"
 
 def write_shift(folder: Path, encoder: str, shift: Array) -> None:
     """The matrix is stored under the name of the encoder whose vectors it moves."""
-    write_weights(folder / FILE, {encoder: shift})
+    write_weights(folder / FILE, save({encoder: shift}))
 
 
 def remove_shift(folder: Path) -> None:

@@ -7,9 +7,10 @@ export const KINDS = { text: "Passage", table: "Table", image: "Picture", audio:
 const BRIEF_ROWS = 5;
 const BRIEF_LEAD = 140;
 
-export function citation({ source, place, page, id, document }) {
+export function citation({ source, place, page, id, document, outdated }) {
   const own = id ?? document;
-  return [source, place ?? (page && `page ${page}`), !own.startsWith(`${source}#`) && own].filter(Boolean).join(", ");
+  return [source, place ?? (page && `page ${page}`), !own.startsWith(`${source}#`) && own, outdated && "out of date"]
+    .filter(Boolean).join(", ");
 }
 
 /** Pictures are fetched, not linked, because an <img> cannot send the key. */

@@ -1,0 +1,79 @@
+"""`Filter`: which documents a search may use."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from gfmrag.errors import UsageError
+
+KINDS = ("text", "table", "image", "audio", "video")
+
+Terms = tuple[list[str] | None, list[str] | None, list[tuple[str, list[str]]]]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Filter:
+    """Each part takes one value or several, of which any will do. An empty list allows nothing.
+
+    Attributes:
+        source: a file or folder, or a pattern such as "reports/*.pdf", at any depth; or one
+            that starts with "/", "./" or "../", just there. Case does not count.
+        kind: "text", "table", "image", "audio" or "video".
+        metadata: the value that each of these keys must have, or have among its items if it is a
+            list. Case does not count.
+    """
+
+    source: str | Sequence[str] | None = None
+    kind: str | Sequence[str] | None = None
+    metadata: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.metadata, Mapping):
+            raise UsageError("A filter's metadata must map keys to values, as {'team': 'Sales'}.")
+        for name in ("source", "kind"):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, _settled(name, given))
+        metadata = {str(key): _settled(str(key), given) for key, given in self.metadata.items()}
+        object.__setattr__(self, "metadata", metadata)
+        if unknown := set(_several(self.kind) or ()) - set(KINDS):
+            raise UsageError(f"There is no kind {min(unknown)!r}. Choose {', '.join(KINDS)}.")
+        if not all(_several(self.source) or ()):
+            raise UsageError("A source pattern is empty. Give a file, a folder or a pattern.")
+
+    @property
+    def allows_all(self) -> bool:
+        return self.source is None and self.kind is None and not self.metadata
+
+    @property
+    def terms(self) -> Terms:
+        """The three parts in one sorted form. None stands for any source, or any kind."""
+        values = [
+            (key.casefold(), [value.casefold() for value in _several(given) or ()])
+            for key, given in self.metadata.items()
+        ]
+        sources = _several(self.source)
+        sources = sources and [os.path.realpath(s) if _is_path(s) else s for s in sources]
+        return sources, _several(self.kind), sorted(values)
+
+
+def _settled(name: str, given: object) -> str | tuple[str, ...]:
+    """Return text, or a tuple of it, which can be read twice and which no caller can change."""
+    is_many = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping)
+    values = list(given) if is_many else [given]  # type: ignore[call-overload]
+    operators = [key for value in values if isinstance(value, Mapping) for key in value]
+    if name.startswith("$") or operators:
+        raise UsageError(
+            f"A filter has no operator {name if name.startswith('$') else operators[0]!r}. Give "
+            "each key a value, or a list of the values that will do."
+        )
+    if any(v is None or (isinstance(v, Iterable) and not isinstance(v, str)) for v in values):
+        raise UsageError(f"The filter on {name!r} needs text, a number or a list of those.")
+    return tuple(map(str, values)) if is_many else str(given)
+
+
+def _several(given: str | Sequence[str] | None) -> list[str] | None:
+    return None if given is None else [given] if isinstance(given, str) else sorted(given)
+
+
+def _is_path(pattern: str) -> bool:
+    return os.path.isabs(pattern) or pattern.partition("/")[0] in (".", "..")  # noqa: PTH117

@@ -1,0 +1,27 @@
+"""The fields at the head of a Markdown file."""
+
+from contextlib import suppress
+
+import regex
+import yaml
+
+from gfmrag.readers.source import Source, tidy
+
+_FIELD = regex.compile(r"(?m)^(\w[\w-]*):(.*+)((?:\n(?:[ \t-].*+)?$)*+)")
+_QUOTES = regex.compile(r"""^["']|["']$""")
+
+
+def read_front_matter(source: Source, text: str) -> None:
+    """Each field is read alone, since people write lines like `title: A: B` that YAML refuses."""
+    for key, first, rest in _FIELD.findall(text):
+        line, value = first.strip(), None
+        if rest.strip() or line.startswith("["):
+            with suppress(yaml.YAMLError, RecursionError):  # this loader makes only text of values
+                value = yaml.load(f"key:{first}{rest}", yaml.BaseLoader)["key"]
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            source.lists[key] = tuple(value)
+            source.metadata[key] = tidy(first + rest) if line.startswith("[") else ", ".join(value)
+        elif isinstance(value, str):
+            source.metadata[key] = value.strip()
+        else:
+            source.metadata[key] = _QUOTES.sub("", tidy(first + rest))

@@ -1,0 +1,165 @@
+"""One state of an index, as a reader sees it."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gfmrag.errors import NotFoundError
+from gfmrag.graph.dual import DualGraph
+from gfmrag.graph.ragged import Array
+from gfmrag.records import Document, Fact, IndexInfo, Labels
+from gfmrag.store import codec, database
+from gfmrag.store.arrays import Derived
+from gfmrag.store.tables import OUTDATED, Linking, Tables
+
+_RECORDS = "JOIN documents ON row = document"
+
+Analyse = Callable[[Document], tuple[bytes, list[Fact]]]
+"""Gives a document's packed analysis and its facts, by this version's rules."""
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """One published state of the index, or if it `is_part`, of the documents in its graph.
+
+    It has `_analyse` where the stored analyses were made by other rules, and so cannot be used.
+    """
+
+    graph: DualGraph
+    derived: Derived
+    _connection: sqlite3.Connection
+    _folder: Path
+    _analyse: Analyse | None = None
+    is_part: bool = False
+
+    @property
+    def tables(self) -> Tables:
+        return Tables(self._connection)
+
+    def part(self, graph: DualGraph, derived: Derived) -> "View":
+        return replace(self, graph=graph, derived=derived, is_part=True)
+
+    def document(self, number: int) -> Document:
+        """Return a document by its number in the graph."""
+        return self._decoded(self.tables.record(int(self.graph.rows[number])))
+
+    def document_with(self, id_: str) -> Document:
+        query = "SELECT record FROM live JOIN documents ON row = document WHERE id = ?"
+        if not (found := self._connection.execute(query, [id_]).fetchone()):
+            raise NotFoundError(
+                f"The index has no document {id_!r}. Give results that came from it."
+            )
+        return self._decoded(found[0])
+
+    def _decoded(self, record: str) -> Document:
+        document = codec.document_from_json(record).located(self._folder)
+        is_outdated = self.tables.state(OUTDATED + document.source) is not None
+        return replace(document, outdated=True) if is_outdated else document
+
+    def origin(self, id_: str) -> tuple[Path, str | None]:
+        """Return the path of a document's source, and the stamp of how that was when read."""
+        query = "SELECT source, stamp FROM live LEFT JOIN stamps USING (source) WHERE id = ?"
+        path, stamp = self._connection.execute(query, [id_]).fetchone()
+        return Path(path), stamp
+
+    def ids(self) -> list[str]:
+        """Return the documents' ids, by number."""
+        return [id_ for (id_,) in self._each("id")]
+
+    def numbers(self, ids: Iterable[str]) -> Array:
+        """Return, in rising order, the numbers of those of these documents that it holds."""
+        query = "SELECT document FROM live WHERE id = ?"
+        rows = [row for id_ in ids for (row,) in self._connection.execute(query, [id_])]
+        return np.flatnonzero(np.isin(self.graph.rows, rows))
+
+    def sources(self) -> list[str]:
+        """Return the name of each document's source, by number."""
+        return [name for (name,) in self._each("name", "JOIN sources ON path = source")]
+
+    def source_paths(self) -> dict[str, str]:
+        return dict(self._connection.execute("SELECT name, path FROM sources"))
+
+    def titles(self) -> list[str]:
+        """Return the documents' titles, by number."""
+        return [title for (title,) in self._each("json_extract(record, '$.title')", _RECORDS)]
+
+    def descriptions(self) -> Iterator[tuple[str, Labels]]:
+        """Yield each document's kind, and the values that its metadata has, by number."""
+        wanted = "iif(json_type(record, '$.metadata') IS NULL, NULL, record)"
+        for kind, record in self._each(f"kind, {wanted}", _RECORDS):
+            yield kind, codec.document_from_json(record).labels if record else {}
+
+    def media(self) -> Iterator[tuple[int, Document]]:
+        """Yield the documents that have pictures or sound, with their numbers."""
+        has_any = "kind IN ('audio', 'video') OR json_array_length(record, '$.pictures')"
+        wanted = f"iif({has_any}, record, NULL)"
+        for number, (record,) in enumerate(self._each(wanted, _RECORDS)):
+            if record:
+                yield number, self._decoded(record)
+
+    def analyses(self, rows: Array) -> list[bytes]:
+        if self._analyse:
+            return [self._analyse(self.tables.document(row))[0] for row in rows.tolist()]
+        query = "SELECT packed FROM analyses WHERE document = ?"
+        return [self._connection.execute(query, [row]).fetchone()[0] for row in rows.tolist()]
+
+    def _each(self, columns: str, joins: str = "", order: str = "") -> Iterator[tuple[Any, ...]]:
+        query = f"SELECT live.document, {columns} FROM live {joins} ORDER BY id{order}"
+        own = set(self.graph.rows.tolist()) if self.is_part else None
+        return (row[1:] for row in self._connection.execute(query) if own is None or row[0] in own)
+
+    def all_facts(self) -> Iterator[Fact]:
+        """Yield the facts that are in the graph, by document."""
+        if self._analyse:
+            facts = (fact for id_ in self.ids() for fact in self.facts(id_))
+        else:
+            rows = self._each("id, facts.*", "JOIN facts USING (document)", ", number")
+            facts = (codec.fact_from_row(row[3:], row[0]) for row in rows)
+        left_out = self.linking().without_micro
+        return (fact for fact in facts if fact.modality not in left_out)
+
+    def linking(self) -> Linking:
+        return self.tables.linking()
+
+    def has_readings(self) -> bool:
+        """Tell whether any document has something from a model or an import."""
+        query = "SELECT 1 FROM documents JOIN live ON document = row WHERE read_from NOT NULL"
+        return bool(self._connection.execute(query).fetchone())
+
+    def holds(self, name: str) -> bool:
+        """Tell whether a document has this id, or a source this name."""
+        query = "SELECT 1 FROM live WHERE id = ?1 UNION ALL SELECT 1 FROM sources WHERE name = ?1"
+        return bool(self._connection.execute(query, [name]).fetchone())
+
+    def facts(self, document: str) -> list[Fact]:
+        if not self._connection.execute("SELECT 1 FROM live WHERE id = ?", [document]).fetchone():
+            raise NotFoundError(f"The index has no document {document!r}. Give a hit's id.")
+        if self._analyse:
+            return self._analyse(self.document_with(document))[1]
+        query = "SELECT facts.* FROM live JOIN facts USING (document) WHERE id = ? ORDER BY number"
+        rows = self._connection.execute(query, [document])
+        return [codec.fact_from_row(row[2:], document) for row in rows]
+
+    def spaces(self) -> dict[str, str]:
+        return dict(self._connection.execute("SELECT name, model FROM spaces"))
+
+    def info(self) -> IndexInfo:
+        ask, graph = self._connection.execute, self.graph
+        facts = "SELECT total(facts) FROM live JOIN analyses USING (document)"
+        kinds = "SELECT kind, count(*) FROM live JOIN documents ON row = document GROUP BY kind"
+        return IndexInfo(
+            documents=len(graph.rows),
+            entities=int(graph.macro.named.sum()),
+            facts=int(ask(facts).fetchone()[0]),
+            micro_facts=len(graph.micro.facts),
+            equivalences=len(graph.macro.equivalents.values),
+            cross_tier_links=len(graph.micro.links.values),
+            sources=ask("SELECT count(*) FROM sources").fetchone()[0],
+            kinds=dict(ask(kinds)),
+            spaces=self.spaces(),
+            format=database.FORMAT,
+        )

@@ -1,0 +1,99 @@
+"""Arrays that are lost, damaged or of another version never stop a search, or change it."""
+
+import os
+import shutil
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from gfmrag import Filter, Index
+from gfmrag.build import pipeline, rules
+from gfmrag.store import arrays
+
+QUESTION = "Who kept the light that Sable Ropeworks built?"
+
+
+def results(index):
+    return (
+        index.search(QUESTION),
+        index.search(QUESTION, where=Filter(kind="table")),
+        index.facts(QUESTION),
+        index.facts_in("docs/lights.csv#1"),
+        index.map(),
+    )
+
+
+def overwrite(path):
+    """Change its numbers, but neither its size nor its time."""
+    before, content = path.stat(), path.read_bytes()
+    path.write_bytes(content[:128] + bytes(len(content) - 128))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.fixture
+def expected(index, write):
+    write("docs/firm.md", "# Sable Ropeworks\n\nIt built Skerrow Light.")
+    write("docs/lights.csv", "Light,Keeper\nSkerrow Light,Ilse Varn\n")
+    index.add("docs")
+    found = results(index)
+    index.close()
+    return found
+
+
+@pytest.mark.parametrize("damage", ["deleted", "cut short", "overwritten", "no checksums"])
+def test_a_search_derives_damaged_arrays_and_index_repairs_them(damage, expected, index):
+    (folder,) = Path("index/arrays").iterdir()
+    if damage == "deleted":
+        shutil.rmtree("index/arrays")
+    elif damage == "cut short":
+        (folder / "vectors.codes.npy").write_bytes(b"\x93NUM")
+    elif damage == "overwritten":
+        overwrite(folder / "keywords.terms.npy")
+    else:
+        (folder / "checksums.json").write_text("[")
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(results, [index] * 3)) == [expected] * 3
+    index.add("docs")
+    (repaired,) = Path("index/arrays").iterdir()
+    arrays.check_arrays(repaired, thorough=True)
+    assert results(index) == expected
+
+
+@pytest.mark.parametrize("pattern", ["*/keywords.terms.npy", "*/DualGraph-*/vectors.codes.npy"])
+def test_index_reads_through_the_arrays_that_a_search_trusts(pattern, expected, index, monkeypatch):
+    monkeypatch.setattr(arrays, "_QUICK_BYTES", 0)
+    overwrite(next(Path("index/arrays").glob(pattern)))
+    assert results(index) != expected
+    index.add("docs")
+    assert results(index) == expected
+
+
+@pytest.mark.parametrize("beside_a_writer", [False, True])
+def test_newer_rules_need_no_writer_no_sources_and_no_embedding(
+    beside_a_writer, expected, encoder, store, monkeypatch, write
+):
+    shutil.rmtree("docs")
+    with closing(sqlite3.connect("index/gfmrag.sqlite")) as database, database:
+        database.executescript("DELETE FROM facts; UPDATE analyses SET packed = x'00'")
+    monkeypatch.setattr(pipeline, "RULES_VERSION", rules.RULES_VERSION + 1)
+    monkeypatch.setattr(pipeline, "BUILD_VERSION", "99.1")
+    before = Path("index/gfmrag.sqlite").read_bytes()
+    with Index("index", encoder=encoder) as newer:
+        if beside_a_writer:
+            with store.write() as writer, writer.transaction():
+                assert results(newer) == expected
+        assert results(newer) == expected
+    assert Path("index/gfmrag.sqlite").read_bytes() == before
+
+    with Index("index", encoder=encoder) as newer:
+        with monkeypatch.context() as patch:
+            patch.setattr(pipeline, "derive_graph", None)  # the first reader's arrays serve
+            assert newer.search(QUESTION) == expected[0]
+        encoder.seen.clear()
+        newer.add(write("new.txt", ""))
+        assert encoder.seen == []
+        assert results(newer) == expected
+    assert len(list(Path("index/arrays").iterdir())) == 1
