@@ -5,35 +5,48 @@ from collections.abc import Sequence
 from gfmrag.records import Answer, SearchResult, UnknownName
 from gfmrag.text.words import split_words
 
+_FEW_TERMS = 3
+
 
 def reasons_to_decline(result: SearchResult, has_model: bool) -> list[UnknownName]:
-    """A model can see that a name is absent. It cannot see that the search was for another.
+    """Return the unknown names that stand in the way of an answer.
 
-    What was searched for may be more than the question, such as a picture put into words.
+    One that is near another always does. Any other does if the question has too few other words
+    to pick out a passage, as "Ada's salary" has; a model is left to judge those itself.
     """
-    asked = {result.question[word.start : word.end] for word in split_words(result.question)}
-    return [
-        name
-        for name in result.unknown_names
-        if name.asked in asked and (name.nearest or not has_model)
-    ]
+    names, question = _asked_names(result), result.question
+    unknown = {name.asked for name in names}
+    rest = {w.term for w in split_words(question) if question[w.start : w.end] not in unknown}
+    is_bare = not has_model and len(rest - {0}) <= _FEW_TERMS
+    return [name for name in names if name.nearest or is_bare]
+
+
+def cautions(result: SearchResult) -> tuple[str, ...]:
+    """Return the notes for an answer that is given although a name is unknown."""
+    return tuple(map(_absence, _asked_names(result)))
 
 
 def declined(result: SearchResult, names: Sequence[UnknownName], k: int | None = None) -> Answer:
     """The k closest documents are shown, but no path: that would read as proof."""
-    text = " ".join(
-        f'The documents do not mention "{name.asked}".'
-        + f' Did you mean "{name.nearest}"?' * bool(name.nearest)
-        for name in names
-    )
     return Answer(
         result.question,
         result.hits[:k],
         (),
-        text,
+        " ".join(map(_absence, names)),
         (),
         quotation=False,
         answered=False,
         notes=result.notes,
         unknown_names=tuple(names),
     )
+
+
+def _asked_names(result: SearchResult) -> list[UnknownName]:
+    """What was searched for may be more than the question, such as a picture put into words."""
+    words = {result.question[word.start : word.end] for word in split_words(result.question)}
+    return [name for name in result.unknown_names if name.asked in words]
+
+
+def _absence(name: UnknownName) -> str:
+    hint = f' Did you mean "{name.nearest}"?' if name.nearest else ""
+    return f'The documents do not mention "{name.asked}".{hint}'

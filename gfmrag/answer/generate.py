@@ -6,7 +6,7 @@ import regex
 
 from gfmrag.answer.budget import GUIDE, budget_by_rule, select
 from gfmrag.answer.context import NO_ANSWER, Context
-from gfmrag.answer.declining import declined, reasons_to_decline
+from gfmrag.answer.declining import cautions, declined, reasons_to_decline
 from gfmrag.errors import ModelCallError
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Picture, Prompt, Reply
@@ -54,7 +54,7 @@ def generate_answer(
     if names := reasons_to_decline(result, has_model=True):
         on_text((answer := declined(result, names, k)).answer)
         return answer
-    notes = list(result.notes)
+    notes = [*cautions(result), *result.notes]
     budget = _budget(result, caller, options, notes)
     hits = select(result.hits, k, budget)
     ids = [hit.id for hit in hits]

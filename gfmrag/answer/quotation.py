@@ -1,6 +1,6 @@
 """Answer without a language model, by quoting."""
 
-from gfmrag.answer.declining import declined, reasons_to_decline
+from gfmrag.answer.declining import cautions, declined, reasons_to_decline
 from gfmrag.records import Answer, SearchResult
 
 
@@ -29,6 +29,7 @@ def quote_answer(result: SearchResult) -> Answer:
         citations,
         quotation=True,
         answered=bool(answer),
-        notes=result.notes,
+        notes=(*cautions(result), *result.notes),
+        unknown_names=result.unknown_names,
         facts=result.facts,
     )

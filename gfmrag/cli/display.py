@@ -133,10 +133,11 @@ def adaptation(report: Adaptation, as_json: bool) -> None:
     _line(
         "This index now uses the trained weights. To undo that: gfmrag train --reset"
         if report.kept
-        else "The trained weights were not clearly better, so nothing was changed."
+        else "The trained weights were not clearly better, or did worse on other questions, so "
+        "nothing was changed."
     )
-    if report.kept and report.generated:
-        _line("A gain on generated questions may not hold for real ones. Check with gfmrag eval.")
+    if report.generated:
+        _line("A gain on generated questions may not hold for real ones. Prefer to give your own.")
 
 
 def _figures(recall: Recall) -> dict[str, float]:

@@ -83,8 +83,10 @@ def likeliest(word: Word, others: Array, english: bool, view: View) -> str | Non
     text = view.document(document).content
     written = (each for each in split_words(text) if each.term == keywords.terms[term])
     best = max(written, key=lambda each: each.folded in spellings, default=None)
-    meant = text[best.start : best.end].lower() if best else None
-    return meant.capitalize() if meant and word.capital else meant
+    if not best or (word.capital and word.start and best.lower and best.folded not in spellings):
+        return None  # a shared stem does not make "Riden" a slip for "widening"
+    meant = text[best.start : best.end].lower()
+    return meant.capitalize() if word.capital else meant
 
 
 def one_slip_from(word: str) -> list[str]:

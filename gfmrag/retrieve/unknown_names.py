@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gfmrag.graph.ragged import find
+from gfmrag.graph.ragged import Array, find
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Table, UnknownName
 from gfmrag.retrieve.intent import englishness
-from gfmrag.retrieve.spelling import Spelling, likeliest
+from gfmrag.retrieve.spelling import Spelling, likeliest, one_slip_from
 from gfmrag.store.view import View
 from gfmrag.text.sentences import split_sentences
 from gfmrag.text.words import Word, split_words
@@ -40,14 +40,20 @@ def unknown_names(question: str, spelling: Spelling, view: View) -> tuple[Unknow
         is_marked = has_case and typed.istitle() and (is_owner or word.start not in openings)
         if len(found) == _MOST_NAMES or _is_held_with_accents(word, view):
             continue
-        near = spelling.slips.get(typed)
-        if not near and (is_marked or is_owner or (typed.isupper() and len(typed) > 4)):
-            near = likeliest(word, terms[terms >= 0], is_english, view)
+        near = slip = spelling.slips.get(typed)
+        if not slip and (is_marked or is_owner or typed.isupper()):
+            near = _one_letter_away(word, terms[terms >= 0], is_english, view)
         if near and (name := _as_name(near, view)):
             found[typed] = name
-        elif is_marked and is_english and (near or is_owner or not table.row(word)):
-            found[typed] = near
+        elif is_marked and is_english and (slip or is_owner or not table.row(word)):
+            found[typed] = slip
     return tuple(UnknownName(*each) for each in found.items())
+
+
+def _one_letter_away(word: Word, others: Array, is_english: bool, view: View) -> str | None:
+    """Search leaves ordinary words and capitals as they are, but "Maria" is still not "Mario"."""
+    near = likeliest(word, others, is_english, view) if len(word.folded) > _SHORTEST else None
+    return near if near and split_words(near)[0].folded in one_slip_from(word.folded) else None
 
 
 def _is_held_with_accents(word: Word, view: View) -> bool:

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from math import ceil
 from random import Random
 
+import numpy as np
+from scipy.special import stdtrit
+
 from gfmrag.errors import InputError
-from gfmrag.evaluate.recall import mean_recall, question_recalls
+from gfmrag.evaluate.recall import CUTOFFS, mean_recall, question_recalls
 from gfmrag.gnn.compact import CompactScorer
 from gfmrag.gnn.weights import Weights, shipped_weights
 from gfmrag.graph.ragged import Array
@@ -19,8 +22,12 @@ LEAST_QUESTIONS = 20
 _HELD_OUT = 0.25
 _LEAST_EPOCHS, _MOST_EPOCHS, _EXAMPLES_SEEN = 3, 20, 1_500
 _LABELLED_RATE, _GENERATED_RATE = 5e-4, 1e-4
-_STANDARD_ERRORS = 2
-_GENERATED = 1_000
+_CONFIDENCE, _LEAST_GAINS = 0.99, 5
+_GENERATED_MARGIN = 0.05
+"""Training on generated questions has cost real ones up to four points, so it must gain more."""
+_GENERATED, _OTHERS = 1_000, 200
+_DEPTH = 5
+"""Recall at this many hits must not fall on other questions than the user's own."""
 _MIXES = {
     "text": {"passage": 0.4, "passage bridge": 0.4, "passage chain": 0.2},
     "table": {"row": 0.4, "row bridge": 0.6},
@@ -34,12 +41,13 @@ def adapt(
     """Train on from the shipped weights, on all but a quarter of the questions."""
     view, generated = searcher.view, labelled is None
     if labelled is None:
-        labelled = generate_questions(view, _counts(view), seed)
+        labelled = generate_questions(view, _counts(view, _GENERATED), seed)
     usable = {q.text: q for q in labelled if any(map(view.holds, q.supporting))}
-    questions = Random(seed).sample(list(usable.values()), len(usable))
-    cut = round(len(questions) * _HELD_OUT)
-    examples = make_examples(searcher, questions[cut:], progress)
-    if len(questions) < LEAST_QUESTIONS or len(examples) < LEAST_QUESTIONS // 2:
+    questions, held_out = list(usable.values()), _held_out(list(usable.values()), seed)
+    tested = [question for group in held_out for question in group]
+    cut, apart = len(tested), set(tested)
+    examples = make_examples(searcher, [q for q in questions if q not in apart], progress)
+    if len(questions) < LEAST_QUESTIONS or len(examples) < LEAST_QUESTIONS // 2 or not tested:
         raise InputError(
             "This index is too small to train on. Add more documents."
             if generated
@@ -51,24 +59,45 @@ def adapt(
     rate = _GENERATED_RATE if generated else _LABELLED_RATE
     epochs = min(max(_EXAMPLES_SEEN // len(examples), _LEAST_EPOCHS), _MOST_EPOCHS)
     weights = train_network(examples, epochs, seed, progress, shipped_weights(), rate).weights()
-    before, after = (
-        question_recalls(questions[:cut], "compact", each, progress)
-        for each in (searcher, searcher.using(CompactScorer(weights)))
-    )
-    kept = is_clear_gain((after - before).mean(1))
-    recalls = (Recall("compact", cut, mean_recall(rows), 0, 0) for rows in (before, after))
-    return Adaptation(len(examples), generated, next(recalls), next(recalls), kept), weights
+    trained = searcher.using(CompactScorer(weights))
+
+    def recalls(asked: Sequence[Question]) -> list[Array]:
+        return [question_recalls(asked, "compact", each, progress) for each in (searcher, trained)]
+
+    before, after = recalls(tested)
+    by_group = np.split((after - before).mean(1), np.cumsum([*map(len, held_out)])[:-1])
+    gains = np.array([group.mean() for group in by_group])
+    kept = is_clear_gain(gains - _GENERATED_MARGIN * generated)
+    if (
+        kept
+        and not generated
+        and (others := generate_questions(view, _counts(view, _OTHERS), seed))
+    ):
+        was, now = (rows[:, CUTOFFS.index(_DEPTH)] for rows in recalls(others))
+        kept = not is_clear_gain(was - now)
+    figures = (Recall("compact", cut, mean_recall(rows), 0, 0) for rows in (before, after))
+    return Adaptation(len(examples), generated, next(figures), next(figures), kept), weights
 
 
 def is_clear_gain(gains: Array) -> bool:
-    """A gain within chance is no reason to leave weights that were trained on far more."""
-    return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / len(gains) ** 0.5)
+    """A gain within chance, by a one-sided t-test, is no reason to leave well-tried weights."""
+    if (count := len(gains)) < _LEAST_GAINS:
+        return False
+    return bool(gains.mean() > stdtrit(count - 1, _CONFIDENCE) * gains.std(ddof=1) / count**0.5)
 
 
-def _counts(view: View) -> dict[str, int]:
+def _held_out(questions: Sequence[Question], seed: int) -> list[list[Question]]:
+    """Questions with the same gold documents are one piece of evidence, and stay together."""
+    groups: dict[frozenset[str], list[Question]] = {}
+    for question in questions:
+        groups.setdefault(frozenset(question.supporting), []).append(question)
+    return Random(seed).sample(list(groups.values()), round(len(groups) * _HELD_OUT))
+
+
+def _counts(view: View, most: int) -> dict[str, int]:
     """Ask about passages, tables and pictures in the shares that the index has of them."""
     kinds = view.info().kinds
-    each = min(_GENERATED / max(sum(kinds.values()), 1), 10)
+    each = min(most / max(sum(kinds.values()), 1), 10)
     return {
         form: ceil(each * kinds.get(kind, 0) * share)
         for kind, mix in _MIXES.items()

@@ -64,6 +64,11 @@ def test_other_slips_and_capitals_are_answered(staff, question):
     assert (answer.answered, answer.unknown_names) == (True, ())
 
 
+def test_a_question_that_picks_out_its_passage_is_answered_with_a_caution(staff):
+    answer = staff.ask("How many days of vacation do staff get under the policy of Zorblat?")
+    assert (answer.answered, answer.notes) == (True, ('The documents do not mention "Zorblat".',))
+
+
 def test_a_name_outside_the_filter_is_never_suggested(staff):
     answer = staff.ask("What is the salary of Halvik?", where=Filter(kind="text"))
     assert (answer.answered, "Halvek" in str(answer)) == (False, False)

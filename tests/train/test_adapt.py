@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,6 +8,9 @@ import pytest
 pytest.importorskip("torch")
 
 from gfmrag import InputError, StoreError
+from gfmrag.gnn.compact import shipped_scorer
+from gfmrag.gnn.weights import shipped_weights
+from gfmrag.train import adapt
 from gfmrag.train.adapt import is_clear_gain
 
 WORDS = [
@@ -49,6 +53,35 @@ def test_training_improves_held_out_recall_and_can_be_undone(index, labelled):
 def test_a_gain_must_be_beyond_chance():
     assert is_clear_gain(np.array([1] * 6 + [0] * 20))
     assert not is_clear_gain(np.array([1] * 6 + [-1] * 4 + [0] * 16))
+    assert not is_clear_gain(np.array([1, 1, 1, 0, 0, 0]))
+    assert not is_clear_gain(np.array([0.25]))
+
+
+@pytest.mark.parametrize(
+    ("is_labelled", "gain", "on_others", "kept"),
+    [
+        (True, 0.02, 0, True),
+        (True, 0.5, -0.1, False),
+        (False, 0, 0.02, False),
+        (False, 0, 0.1, True),
+    ],
+)
+def test_a_gain_counts_only_if_other_questions_are_safe(
+    index, labelled, monkeypatch, is_labelled, gain, on_others, kept
+):
+    own, tested, taught = {row["question"] for row in json.loads(labelled.read_text())}, [], []
+
+    def recalls(questions, scorer, searcher, progress):
+        tested.extend(questions * (not tested))
+        change = gain if questions[0].text in own else on_others
+        is_trained = searcher._network() is not shipped_scorer()
+        return np.full((len(questions), 4), 0.5 + change * is_trained)
+
+    monkeypatch.setattr(adapt, "question_recalls", recalls)
+    monkeypatch.setattr(adapt, "make_examples", lambda _, asked, *__: taught.extend(asked) or asked)
+    monkeypatch.setattr(adapt, "train_network", lambda *_: SimpleNamespace(weights=shipped_weights))
+    assert index.train(labelled if is_labelled else None).kept == kept
+    assert {q.supporting for q in tested}.isdisjoint(q.supporting for q in taught)
 
 
 def test_weights_that_do_no_better_are_not_kept(index, labelled, monkeypatch):
@@ -62,6 +95,7 @@ def test_too_few_questions_are_refused(index, labelled, write):
         index.train(write("few.json", json.loads(labelled.read_text())[:5]))
 
 
+@pytest.mark.long
 def test_the_command_generates_questions(run, root):
     run("index", root / "data/example")
     status, out, _ = run("train", "--json")
