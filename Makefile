@@ -3,17 +3,32 @@
 PYTHON ?= python3
 BIN := .venv/bin
 POETRY := env -u CONDA_PREFIX VIRTUAL_ENV="$(CURDIR)/.venv" POETRY_KEYRING_ENABLED=false .tools/bin/poetry
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+NEWEST_PYTHON ?= python3.13
+NEWEST_EXTRAS ?= neural,planning,media,serve,mcp,langchain,llamaindex,ray,ocr,metrics
 TORCH := torch==2.13.0
 
-.PHONY: demo test test-models lint benchmark weights clean
+.PHONY: demo test suite test-long test-newest test-models lint benchmark weights clean
 
 demo: .venv/core
 	$(BIN)/gfmrag index data/example --index .cache/example
 	@$(BIN)/gfmrag ask --questions data/example_questions.json --index .cache/example
 	$(BIN)/gfmrag eval data/example_questions.json --index .cache/example
 
-test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+test: .venv/dev
+	@$(MAKE) --no-print-directory --jobs 2 lint suite
+
+suite: .venv/dev
+	$(PYTEST)
+
+test-long: .venv/dev
+	$(PYTEST) -m "long and not slow"
+
+# The newest Python and packages that pyproject.toml allows, whatever the lock says.
+test-newest:
+	$(NEWEST_PYTHON) -m venv --clear --upgrade-deps .cache/newest
+	.cache/newest/bin/pip install --quiet --no-compile --group dev --editable '.[$(NEWEST_EXTRAS)]'
+	$(subst $(BIN),.cache/newest/bin,$(PYTEST))
 
 test-models: .venv/models
 	PATH="$$PATH:$(CURDIR)/.tools/llama/bin" $(BIN)/pytest -m slow
@@ -35,7 +50,7 @@ clean:
 
 .tools/bin/poetry:
 	$(PYTHON) -m venv .tools
-	.tools/bin/pip install --quiet 'poetry>=2.2,<3'
+	.tools/bin/pip install --quiet --no-compile 'poetry>=2.2,<3'
 
 .venv/core: pyproject.toml poetry.lock | .tools/bin/poetry
 	$(PYTHON) -m venv .venv
@@ -44,11 +59,12 @@ clean:
 
 # PyTorch goes through pip, which honours a configured source of CPU builds. Poetry would take
 # the CUDA build, several gigabytes, on every Linux machine.
-.venv/dev: .venv/core
+.venv/dev: pyproject.toml poetry.lock | .tools/bin/poetry
+	$(PYTHON) -m venv .venv
 	$(POETRY) install --extras "ocr serve mcp langchain llamaindex ray" --no-interaction
 	$(BIN)/pip install --quiet --no-compile '$(TORCH)' 'transformers>=5,<6' av bert-score rouge-score \
 		'trl>=1.20,<1.21' peft 'triton; sys_platform == "linux"'
-	@touch $@
+	@touch .venv/core $@
 
 .venv/models: .venv/dev
 	$(BIN)/pip install --quiet 'sentence-transformers>=6' 'transformers[serving]' num2words gguf

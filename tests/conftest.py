@@ -6,12 +6,13 @@ import zlib
 from contextlib import closing, contextmanager
 from math import inf
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from gfmrag import ChatModel, Index, InputError
-from gfmrag.build import executor
+from gfmrag.build import executor, reading
 from gfmrag.build.pipeline import derivation
 from gfmrag.cli.commands import main
 from gfmrag.evaluate.sets import data_folder, find_set
@@ -142,6 +143,14 @@ def dataset(write):
 def reader_process():
     with closing(ReaderProcess()) as process:
         yield process
+
+
+@pytest.fixture(autouse=True)
+def _shared_reader(request, reader_process, monkeypatch):
+    """Starting a process for each `add` would take longer than most tests do."""
+    if not request.node.get_closest_marker("own_reader"):
+        shared = SimpleNamespace(read=reader_process.read, close=lambda: None)
+        monkeypatch.setattr(reading, "ReaderProcess", lambda: shared)
 
 
 @pytest.fixture

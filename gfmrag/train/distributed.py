@@ -73,6 +73,7 @@ def join_team(device: torch.device, timeout_minutes: float) -> Iterator[Team]:
     )
     try:
         yield Team(rank, size, device)
+        distributed.barrier()  # so that no rank exits while its last exchange is being cleared
     finally:
         distributed.destroy_process_group()
 

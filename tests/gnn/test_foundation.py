@@ -81,7 +81,9 @@ def logits(scored):
     return np.stack([each.logits for each in scored])
 
 
-@pytest.mark.parametrize("path", ["plain", "chunked", "exact", "kernel"])
+@pytest.mark.parametrize(
+    "path", ["plain", "chunked", "exact", pytest.param("kernel", marks=pytest.mark.long)]
+)
 def test_every_path_gives_the_logits_of_gfm_rag(shared, path):
     folder = shared("nbfnet_golden")
     given = load_file(folder / "case.safetensors")
@@ -128,7 +130,7 @@ def test_the_kernel_adds_half_precision_numbers_in_float32():
     assert total[:, 0, 0].tolist() == [4_000, 0]  # float16 alone stops counting at 2,048
 
 
-@pytest.mark.parametrize("number", ["fp32", "bf16"])
+@pytest.mark.parametrize("number", [pytest.param("fp32", marks=pytest.mark.long), "bf16"])
 def test_the_kernel_compiles_for_a_gpu(number, monkeypatch, root, tmp_path):
     pytest.importorskip("triton")
     monkeypatch.delenv("TRITON_INTERPRET")

@@ -216,6 +216,7 @@ def test_a_folder_is_read_to_any_depth(tmp_path):
     assert list(found.sources) == [folder / "a.txt"]
 
 
+@pytest.mark.own_reader
 def test_a_fault_of_ours_is_not_called_a_damaged_file(index, write, monkeypatch):
     write("lib/selectolax/lexbor.py", "LexborNode = int\ndef LexborHTMLParser(html): pass")
     monkeypatch.setenv("PYTHONPATH", str(write("lib/selectolax/__init__.py", "").parents[1]))

@@ -251,6 +251,7 @@ def test_over_limit_files_are_refused_and_the_rest_is_indexed(index, write):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process")
+@pytest.mark.own_reader
 def test_a_reader_that_runs_out_of_memory_or_dies_stops_no_other_file(read, write, reader_process):
     import resource
 

@@ -140,6 +140,7 @@ def scan(degrees=0):
     return image.rotate(degrees, expand=True)
 
 
+@pytest.mark.own_reader
 def test_scans_are_named_without_ocr_and_read_with_it(index, monkeypatch):
     def scanned(put, canvas):
         canvas.drawImage(ImageReader(scan()), 0, 200, 600, 467)

@@ -4,7 +4,9 @@ import runpy
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 
@@ -43,8 +45,11 @@ def spawn(root):
         return started[-1]
 
     yield start
-    for process in started:
-        process.terminate()
+    for process in (each for each in started if each.poll() is None):
+        with suppress(psutil.NoSuchProcess):  # torchrun outwaits a mere signal in its last barrier
+            for child in psutil.Process(process.pid).children(recursive=True):
+                child.kill()
+        process.kill()
         process.wait()
 
 

@@ -150,7 +150,7 @@ def test_two_ranks_equal_one_with_the_joint_batch(
     keys = [*(both if name == PRETRAIN else linked), "train.num_epoch=2", "optimizer.lr=0.001"]
     teams = [ranks(2 // nodes, nodes, node) for node in range(nodes)]
     running = [spawn(name, *keys, "train.batch_size=3", torchrun=team) for team in teams]
-    assert [process.wait(300) for process in running] == [0] * nodes
+    assert [process.wait(60) for process in running] == [0] * nodes
     (two,) = Path("outputs").glob("*/*/*")
     assert stage(name, *keys, "train.batch_size=6", "hydra.run.dir=one")[0] == 0
     torch.testing.assert_close(weights(two), weights("one"), atol=2e-5, rtol=0)
