@@ -3,10 +3,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 POETRY := env -u CONDA_PREFIX VIRTUAL_ENV="$(CURDIR)/.venv" POETRY_KEYRING_ENABLED=false .tools/bin/poetry
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 NEWEST_PYTHON ?= python3.13
 NEWEST_EXTRAS ?= neural,planning,media,serve,mcp,langchain,llamaindex,ray,ocr,metrics
-TORCH := torch==2.13.0
+NEURAL := torch==2.13.0 'transformers>=5,<6' 'triton; sys_platform == "linux"'
 
 .PHONY: demo test suite test-long test-newest test-models lint benchmark weights clean
 
@@ -58,12 +58,16 @@ clean:
 	@touch $@
 
 # PyTorch goes through pip, which honours a configured source of CPU builds. Poetry would take
-# the CUDA build, several gigabytes, on every Linux machine.
-.venv/dev: pyproject.toml poetry.lock | .tools/bin/poetry
+# the CUDA build, several gigabytes, on every Linux machine. It is unpacked while Poetry installs.
+.venv/torch:
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile --no-deps $(NEURAL)
+	@touch $@
+
+.venv/dev: pyproject.toml poetry.lock
+	@$(MAKE) --no-print-directory --jobs 2 .tools/bin/poetry .venv/torch
 	$(POETRY) install --extras "ocr serve mcp langchain llamaindex ray" --no-interaction
-	$(BIN)/pip install --quiet --no-compile '$(TORCH)' 'transformers>=5,<6' av bert-score rouge-score \
-		'trl>=1.20,<1.21' peft 'triton; sys_platform == "linux"'
+	$(BIN)/pip install --quiet --no-compile $(NEURAL) av bert-score rouge-score 'trl>=1.20,<1.21' peft
 	@touch .venv/core $@
 
 .venv/models: .venv/dev

@@ -134,6 +134,14 @@ def cluster(root):
         nodes.shutdown()
 
 
+def test_a_cluster_does_jobs_in_order(cluster, tmp_path):
+    from gfmrag.build.cluster import RayExecutor
+
+    with closing(RayExecutor(cluster.address, tmp_path)) as ray:
+        assert list(ray.map(abs, [-3, 1])) == [3, 1]
+
+
+@pytest.mark.long
 def test_a_cluster_builds_the_same_index_by_the_command(cluster, files, expected):
     command = [sys.executable, "-m", "gfmrag", "index", files, "--index", "index"]
     done = subprocess.run([*command, "--ray", cluster.address], capture_output=True, text=True)

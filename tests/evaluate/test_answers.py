@@ -53,6 +53,7 @@ def test_a_letter_is_read_and_an_article_is_not(reply, index):
     assert read_letter(reply, 3) == index
 
 
+@pytest.mark.long
 def test_rouge_and_bertscore_take_the_best_reference(tmp_path):
     pytest.importorskip("bert_score")
     pytest.importorskip("rouge_score")

@@ -41,6 +41,7 @@ def test_a_crop_finds_its_lighthouse_and_the_keeper(example, root):
     assert (answer.hits[0].title, answer.answer) == ("Skerrow Light", "Ilse Varn")
 
 
+@pytest.mark.long
 def test_whisper_tells_sounds_apart_and_invents_no_speech(tone):
     random, encoder = np.random.default_rng(0), SoundEncoder(WHISPER)
     sounds = [random.normal(0, 3000, 64000), random.normal(0, 2000, 8000), tone(300, 4)]

@@ -78,6 +78,7 @@ def test_a_gain_counts_only_if_other_questions_are_safe(
         return np.full((len(questions), 4), 0.5 + change * is_trained)
 
     monkeypatch.setattr(adapt, "question_recalls", recalls)
+    monkeypatch.setattr(adapt, "_GENERATED", 200)
     monkeypatch.setattr(adapt, "make_examples", lambda _, asked, *__: taught.extend(asked) or asked)
     monkeypatch.setattr(adapt, "train_network", lambda *_: SimpleNamespace(weights=shipped_weights))
     assert index.train(labelled if is_labelled else None).kept == kept
@@ -86,6 +87,7 @@ def test_a_gain_counts_only_if_other_questions_are_safe(
 
 def test_weights_that_do_no_better_are_not_kept(index, labelled, monkeypatch):
     monkeypatch.setattr("gfmrag.train.adapt._LABELLED_RATE", 1e-12)
+    monkeypatch.setattr(adapt, "_MOST_EPOCHS", 2)
     assert not index.train(labelled).kept
     assert not index.info().trained
 

@@ -139,9 +139,8 @@ def test_a_raw_dataset_is_indexed_trained_on_and_searched(stage, dataset, write)
     assert [step.relation for step in result.paths[0].steps] == ["was founded by", "was born in"]
 
 
-@pytest.mark.parametrize(
-    ("name", "nodes"), [pytest.param(PRETRAIN, 1, marks=pytest.mark.long), (FINETUNE, 2)]
-)
+@pytest.mark.long
+@pytest.mark.parametrize(("name", "nodes"), [(PRETRAIN, 1), (FINETUNE, 2)])
 def test_two_ranks_equal_one_with_the_joint_batch(
     stage, spawn, ranks, families, linked, name, nodes
 ):

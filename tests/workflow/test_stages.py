@@ -264,7 +264,6 @@ def test_with_no_model_answers_are_quotations(stage, isles):
     assert load("out/report.json")["models"]["final answers"] == "embedded"
 
 
-@pytest.mark.long
 def test_two_ranks_write_one_row_a_question(stage, spawn, ranks, isles):
     pytest.importorskip("torch")
     assert (
