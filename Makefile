@@ -8,6 +8,9 @@ NEWEST_PYTHON ?= python3.13
 NEWEST_EXTRAS ?= neural,planning,media,serve,mcp,langchain,llamaindex,ray,ocr,metrics
 NEURAL := torch==2.13.0 'transformers>=5,<6' 'triton; sys_platform == "linux"'
 
+# Packages are installed without bytecode. Unless it is kept, every process compiles them again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test suite test-long test-newest test-models lint benchmark weights clean
 
 demo: .venv/core

@@ -130,8 +130,7 @@ def test_the_kernel_adds_half_precision_numbers_in_float32():
     assert total[:, 0, 0].tolist() == [4_000, 0]  # float16 alone stops counting at 2,048
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("number", ["fp32", "bf16"])
+@pytest.mark.parametrize("number", [pytest.param("fp32", marks=pytest.mark.long), "bf16"])
 def test_the_kernel_compiles_for_a_gpu(number, monkeypatch, root, tmp_path):
     pytest.importorskip("triton")
     monkeypatch.delenv("TRITON_INTERPRET")
