@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 POETRY := env -u CONDA_PREFIX VIRTUAL_ENV="$(CURDIR)/.venv" POETRY_KEYRING_ENABLED=false .tools/bin/poetry
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 NEWEST_PYTHON ?= python3.13
 NEWEST_EXTRAS ?= neural,planning,media,serve,mcp,langchain,llamaindex,ray,ocr,metrics
 NEURAL := torch==2.13.0 'transformers>=5,<6' 'triton; sys_platform == "linux"'
