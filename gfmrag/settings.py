@@ -27,6 +27,8 @@ MAX_READER_BYTES = 4 * 2**30
 READER_SILENCE_SECONDS = 600
 
 SAMPLE_RATE = 16_000
+UPLOADS = "uploads"
+"""The index's folder for the files that are sent to the server."""
 
 RANKERS = {"idf_topk": 20, "topk": 10, "idf": 0, "simple": 0}
 """The document rankers, with how many of the best entities each counts; 0 for all."""

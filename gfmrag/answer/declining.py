@@ -15,7 +15,7 @@ def reasons_to_decline(result: SearchResult, has_model: bool) -> list[UnknownNam
     to pick out a passage, as "Ada's salary" has; a model is left to judge those itself.
     """
     names, question = _asked_names(result), result.question
-    unknown = {name.asked for name in names}
+    unknown = {word for name in names for word in name.asked.split()}
     rest = {w.term for w in split_words(question) if question[w.start : w.end] not in unknown}
     is_bare = not has_model and len(rest - {0}) <= _FEW_TERMS
     return [name for name in names if name.nearest or is_bare]
@@ -44,7 +44,7 @@ def declined(result: SearchResult, names: Sequence[UnknownName], k: int | None =
 def _asked_names(result: SearchResult) -> list[UnknownName]:
     """What was searched for may be more than the question, such as a picture put into words."""
     words = {result.question[word.start : word.end] for word in split_words(result.question)}
-    return [name for name in result.unknown_names if name.asked in words]
+    return [name for name in result.unknown_names if words.issuperset(name.asked.split())]
 
 
 def _absence(name: UnknownName) -> str:

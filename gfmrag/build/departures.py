@@ -9,6 +9,7 @@ from pathlib import Path
 from gfmrag.build.stamps import Stamp, fingerprint
 from gfmrag.readers.walk import Found, display_name
 from gfmrag.records import SourceReport
+from gfmrag.settings import UPLOADS
 from gfmrag.store.tables import StoredSource
 
 
@@ -41,14 +42,18 @@ class Departures:
             if not os.path.lexists(path):
                 absent.setdefault(_missing_place(known[path]), []).append(path)
 
-        new = [path for path in found.sources if path not in known] if gone or absent else []
+        # What a client sends is its own, however like one of the server's files it is.
+        new = sorted(found.sources.keys() - known.keys()) if gone or absent else []
+        new = [path for path in new if path.parent != index / UPLOADS]
         copies: dict[str, list[Path]] = {}
         for path in new:
             copies.setdefault(fingerprint(path), []).append(path)
         moved = _copied(gone, stamps, copies)
         for place, paths in list(absent.items()):
-            # A few copies say nothing of a share that is unmounted; most of a folder does.
-            if 2 * len(copied := _copied(paths, stamps, copies)) > len(paths):
+            # Copies of some files say nothing of a share that is unmounted.
+            copied = _copied(paths, stamps, copies)
+            is_renamed = any(stamps[old].is_of_file(old, path) for path, old in copied.items())
+            if is_renamed or len(copied) == len(paths):
                 moved |= _edited_on_the_way(place, paths, copied, new) | copied
                 absent[place] = sorted(set(paths).difference(moved.values()))
         return cls(gone | set(moved.values()), moved, {p: s for p, s in absent.items() if s})
@@ -90,10 +95,11 @@ def _emptied(
 
     Below the folder that was given, the loss of a single file is taken for a deletion.
     """
-    barren = [root for root in found.roots if unfound and not under(found.sources, [root])]
+    filled = {each for path in found.sources for each in (path, *path.parents)} if unfound else ()
+    barren = set(found.roots).difference(filled)
     places: dict[Path, list[Path]] = {}
     for path in sorted(unfound):
-        root = next((root for root in barren if path.is_relative_to(root)), None)
+        root = next((each for each in (*reversed(path.parents), path) if each in barren), None)
         places.setdefault(root or _nearest_present(path), []).append(path)
     return {
         place: paths

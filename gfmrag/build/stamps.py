@@ -18,7 +18,8 @@ _SETTLING_NANOSECONDS = 3 * 10**9
 """Some file systems keep times so coarsely that a file this new could change and keep its own."""
 
 State = tuple[list[int], str]
-"""A file's size and times, if they can be trusted; and its digest, or "" if it is absent."""
+"""A file's size (-1 if its times cannot be trusted yet), times of writing and of change, and inode;
+then its digest, or "" if it is absent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,13 @@ class Stamp:
     def fingerprint(self, source: Path) -> str:
         """Return what `fingerprint` gave for the source when it was read."""
         return _fingerprint(source, lambda path: self.files.get(str(path), ([], ""))[1])
+
+    def is_of_file(self, source: Path, path: Path) -> bool:
+        """Tell whether `path` is the very file or dataset that was read as `source`, not a copy."""
+        pairs = zip((source, *dataset_files(source)), (path, *dataset_files(path)), strict=True)
+        states = ((self.files.get(str(old), ([], ""))[0], new) for old, new in pairs)
+        # A deleted file's inode is soon given to another, so the time of writing must agree too.
+        return any(state and state[1::2] == file_state(new)[0][1::2] for state, new in states)
 
     def moved(self, move: Callable[[Path], Path]) -> "Stamp":
         return replace(self, files={str(move(Path(p))): state for p, state in self.files.items()})
@@ -112,7 +120,7 @@ def file_state(path: Path, old: State | None = None) -> State:
     except OSError:
         return [], ""
     is_new = abs(time.time_ns() - max(times[1:3])) < _SETTLING_NANOSECONDS
-    return [] if is_new else times, digest
+    return [-1, *times[1:]] if is_new else times, digest
 
 
 def _reading(source: Source, as_graph: bool) -> str:

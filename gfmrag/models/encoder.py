@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -18,6 +18,8 @@ from gfmrag.settings import DEFAULT_ENCODER
 
 DEFAULT_NETWORK = "onnx/model_quantized.onnx"
 MAX_TOKENS = 256
+WINDOW_BYTES = 1_500
+"""About 500 tokens of English at most, which the smallest served models can take."""
 _FLOAT_NETWORK = "onnx/model.onnx"
 _CPU, _GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
 _GPU_BATCH = 64
@@ -55,15 +57,20 @@ def later_windows(title: str, text: str) -> list[str]:
     content, heading = f"{title}\n{text}", title[:_HEADING_CHARACTERS]
     spans, reach = _counter().encode(content, add_special_tokens=False).offsets, MAX_TOKENS - 2
     room = max(reach - count_tokens(heading), 4 * _OVERLAP)
+
+    def size_of(start: int, span: tuple[int, int]) -> int:
+        return len(content[start : span[1]].encode())
+
     windows, first, size, before = [], 0, reach, 0
     while first < len(spans):
-        start = spans[first][0]
-        # Rows of dots and long codes make few tokens of many characters.
-        last = bisect_right(spans, start + _MAX_CHARACTERS - before, first, key=lambda s: s[1])
-        stop = max(min(first + size, last), first + 1)
+        start, most = spans[first][0], min(first + size, len(spans))
+        # Long words and codes make few tokens of many bytes.
+        stop = bisect_right(
+            spans, WINDOW_BYTES - before, first + 1, most, key=partial(size_of, start)
+        )
         windows.append(f"{heading}\n{content[start : spans[stop - 1][1]]}")
         overlap = min(_OVERLAP, (stop - first) // 2) if stop < len(spans) else 0
-        first, size, before = stop - overlap, room, len(heading) + 1
+        first, size, before = stop - overlap, room, len(heading.encode()) + 1
     return windows[1:]
 
 

@@ -11,14 +11,12 @@ from gfmrag.environment import ENCODER, ENCODER_KEY, ENCODER_URL, from_file
 from gfmrag.errors import ModelUnavailableError
 from gfmrag.models.addresses import Address
 from gfmrag.models.chat import CallError
-from gfmrag.models.encoder import OnnxEncoder, TextEncoder, encoder_name
+from gfmrag.models.encoder import WINDOW_BYTES, OnnxEncoder, TextEncoder, encoder_name
 from gfmrag.models.extras import loading, require
 
 _SENTENCE_TRANSFORMERS = "st:"
 _ENDPOINT = "server:"
 _ENDPOINT_BATCH = 32
-_ENDPOINT_BYTES = 1_500
-"""About 500 tokens of English at most, which the smallest embedding models can take."""
 
 
 def full_name(name: str) -> str:
@@ -94,7 +92,7 @@ class EndpointEncoder:
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
         cut = [
-            text.encode()[:_ENDPOINT_BYTES].decode(errors="ignore").strip() or "." for text in texts
+            text.encode()[:WINDOW_BYTES].decode(errors="ignore").strip() or "." for text in texts
         ]
         batches = (cut[at : at + _ENDPOINT_BATCH] for at in range(0, len(cut), _ENDPOINT_BATCH))
         try:

@@ -7,21 +7,27 @@ import yaml
 
 from gfmrag.readers.source import Source, tidy
 
-_FIELD = regex.compile(r"(?m)^(\w[\w-]*):(.*+)((?:\n(?:[ \t-].*+)?$)*+)")
+_FIELD = regex.compile(r"(?m)^(\w[\w-]*):(.*+)((?:\n(?:[ \t#-].*+)?$)*+)")
 _QUOTES = regex.compile(r"""^["']|["']$""")
 
 
 def read_front_matter(source: Source, text: str) -> None:
     """Each field is read alone, since people write lines like `title: A: B` that YAML refuses."""
     for key, first, rest in _FIELD.findall(text):
-        line, value = first.strip(), None
+        line = first.strip()
+        value: object = None
         if rest.strip() or line.startswith("["):
-            with suppress(yaml.YAMLError, RecursionError):  # this loader makes only text of values
-                value = yaml.load(f"key:{first}{rest}", yaml.BaseLoader)["key"]
+            with suppress(yaml.YAMLError, RecursionError, ValueError, OverflowError):
+                value = yaml.load(f"key:{first}{rest}", yaml.BaseLoader)["key"]  # only text
         if isinstance(value, list) and all(isinstance(item, str) for item in value):
-            source.lists[key] = tuple(value)
-            source.metadata[key] = tidy(first + rest) if line.startswith("[") else ", ".join(value)
+            source.lists[key] = items = tuple(map(_paired, value))
+            source.metadata[key] = tidy(first + rest) if line.startswith("[") else ", ".join(items)
         elif isinstance(value, str):
-            source.metadata[key] = value.strip()
+            source.metadata[key] = _paired(value).strip()
         else:
             source.metadata[key] = _QUOTES.sub("", tidy(first + rest))
+
+
+def _paired(text: str) -> str:
+    """JSON writes an emoji as two escapes, which YAML leaves apart."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

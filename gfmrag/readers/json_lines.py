@@ -47,9 +47,7 @@ def _passages(
 ) -> Iterator[Document]:
     values = {name: _text(value) for name, value in fields.items()}
     lists = {
-        name: [*map(_text, value)]
-        for name, value in fields.items()
-        if isinstance(value, list) and len(values[name]) <= _REPEATED_CHARACTERS
+        name: [*map(_text, value)] for name, value in fields.items() if isinstance(value, list)
     }
     for start, end in passage_spans(title, text):
         passage = source.document("text", title, text[start:end], f"line {line}")

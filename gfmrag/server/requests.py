@@ -13,17 +13,15 @@ MAX_BODY_BYTES = 16 * 2**20
 MAX_UPLOAD_BYTES = 200 * 2**20
 
 
-def _no_operators(where: object) -> object:
-    """Have `Filter` explain these, which it does better than a list of types."""
-    if isinstance(where, dict):
-        Filter(metadata=where)
-    return where
+def _as_values(where: object) -> object:
+    """`Filter` makes text of numbers, and explains operators better than a list of types would."""
+    return Filter(metadata=where).metadata if isinstance(where, dict) else where
 
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=2_000, pattern=r"^[^\x00]*$")]
 Names = Annotated[list[Name], Field(max_length=50)]
 Kinds = Annotated[list[Kind], Field(max_length=50)]
-Where = Annotated[dict[Name, Name | Names], Field(max_length=50), BeforeValidator(_no_operators)]
+Where = Annotated[dict[Name, Name | Names], Field(max_length=50), BeforeValidator(_as_values)]
 Question = Annotated[str, StringConstraints(min_length=1, max_length=MAX_QUESTION_CHARACTERS)]
 Count = Annotated[int, Field(ge=1, le=MAX_K)]
 

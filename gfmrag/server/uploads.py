@@ -12,13 +12,13 @@ from gfmrag.index import Index
 from gfmrag.readers.dataset import CORPUS, MULTIMODAL
 from gfmrag.readers.sidecars import sidecars
 from gfmrag.records import SourceReport
+from gfmrag.settings import UPLOADS
 
-_FOLDER = "uploads"
 _FILE_NAME = regex.compile(r"(?![. ]|~\$)[^/\\:\p{Cc}\p{Cs}]+\.\w+")
 _MAX_NAME_BYTES = 200
 _INDEX_ENTRY = regex.compile(
     r"(gfmrag|replies|vectors)\.(sqlite(-\w+)?|lock)|arrays|pictures|uploads"
-    r"|(compact|facts)\.safetensors|unit_titles\.json|\.DS_Store|lost\+found"
+    r"|(compact|facts)\.safetensors|unit_titles\.json|\.(?!git$).*|lost\+found"
 )
 
 
@@ -29,7 +29,7 @@ class Uploads:
     """
 
     def __init__(self, index: Index, folder: Path) -> None:
-        self.folder = Path(os.path.realpath(os.path.expanduser(folder)), _FOLDER)  # noqa: PTH111
+        self.folder = Path(os.path.realpath(os.path.expanduser(folder)), UPLOADS)  # noqa: PTH111
         self._marks = self.folder.with_name(".uploaded")
         self._index = index
         self._writing = threading.Lock()

@@ -1,9 +1,10 @@
 """How records are written in the database."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from hashlib import blake2b
+from itertools import groupby
 from typing import Any
 
 from gfmrag.records import Clip, Document, Fact, Lists, Reading, Sense, Table
@@ -29,9 +30,8 @@ def document_to_json(document: Document) -> str:
         record["reading"] = {k: v for k, v in asdict(reading).items() if v or k != "senses"}
     if clip := record.pop("clip"):
         record["clip"] = asdict(clip)
-    del record["outdated"]
-    if document.lists == _implied_lists(document.metadata, document.source):
-        del record["lists"]
+    del record["outdated"], record["lists"]
+    record["metadata"] = list(_metadata_pairs(document))
     for name in ("triples", "previous", "next", "metadata"):
         if not record[name]:
             del record[name]
@@ -47,8 +47,7 @@ def document_from_json(text: str) -> Document:
     )
     for name in ("triples", "metadata"):
         record[name] = tuple(map(tuple, record.get(name, ())))
-    lists = record.get("lists", _implied_lists(record["metadata"], record["source"]))
-    record["lists"] = tuple((key, tuple(items)) for key, items in lists)
+    record["metadata"], record["lists"] = _metadata(record["metadata"], record["source"])
     if reading := record.get("reading"):
         reading["names"] = tuple(reading["names"])
         for name in ("triples", "seen"):
@@ -60,14 +59,33 @@ def document_from_json(text: str) -> Document:
     return Document(**record)
 
 
-def _implied_lists(metadata: Iterable[tuple[str, str]], source: str) -> Lists:
-    """Index format 1 began without `lists`. A record with none has those that its text shows."""
-    is_page = source.lower().endswith((".html", ".htm", ".xhtml"))
-    return tuple(
-        (key, tuple(item.strip(" \"'") for item in value.strip("[]").split(",")))
-        for key, value in metadata
-        if (value[:1], value[-1:]) == ("[", "]") or (is_page and key == "keywords")
-    )
+def _metadata_pairs(document: Document) -> Iterator[tuple[str, str]]:
+    """A value's items come before it under the same key, unless they are those that it implies."""
+    lists = dict(document.lists)
+    for key, value in document.metadata:
+        if (items := lists.get(key, (value,))) != _implied_items(key, value, document.source):
+            yield from ((key, item) for item in items)
+        yield key, value
+
+
+def _metadata(
+    pairs: Iterable[tuple[str, str]], source: str
+) -> tuple[tuple[tuple[str, str], ...], Lists]:
+    values, lists = [], []
+    for key, group in groupby(pairs, lambda pair: pair[0]):
+        *given, value = (each for _, each in group)
+        values.append((key, value))
+        if (items := tuple(given) or _implied_items(key, value, source)) != (value,):
+            lists.append((key, items))
+    return tuple(values), tuple(lists)
+
+
+def _implied_items(key: str, value: str, source: str) -> tuple[str, ...]:
+    """Index format 1 began without items. These are the lists that its text leaves no doubt of."""
+    is_keywords = key == "keywords" and source.lower().endswith((".html", ".htm", ".xhtml"))
+    if not (is_keywords or (value[:1], value[-1:]) == ("[", "]")):
+        return (value,)
+    return tuple(filter(None, (item.strip(" \"'") for item in value.strip("[]").split(","))))
 
 
 def fact_to_row(fact: Fact) -> FactRow:

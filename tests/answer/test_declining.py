@@ -5,6 +5,7 @@ import pytest
 from gfmrag import Filter
 
 STAFF = "Name,Salary,Office\nMarit Halvek,52000,Quillon\nMario Smith,48000,Tessaly\nJosé,1,Orin\n"
+STAFF += "Jon Berg,41000,Orin\nLisa Lund,2,Orin\n"
 
 
 @pytest.fixture
@@ -28,6 +29,9 @@ def staff(index, write):
         ("What is the salary of Marit Halvik?", "Halvik", "Halvek"),
         ("What is the salary of Maria?", "Maria", "Mari"),
         ("what is smyth's salary", "smyth", "Smith"),
+        ("What is Jan Berg's salary?", "Jan", "Jon"),
+        ("Lina Lund salary", "Lina", "Lisa"),
+        ("Wie hoch ist das Gehalt von Halvik?", "Halvik", "Halvek"),
         ("How many days does Bakker get?", "Bakker", "Baker"),
     ],
 )
@@ -40,7 +44,15 @@ def test_a_near_name_is_suggested_and_not_answered_for(staff, question, asked, n
             assert answer.hits
 
 
-@pytest.mark.parametrize("question", ["What is the salary of Zorblat?", "What is Susan's salary?"])
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What is the salary of Zorblat?",
+        "What is Susan's salary?",
+        "What is Bob Lund's salary?",
+        "What is Lisa Berg's salary?",
+    ],
+)
 def test_with_no_near_name_nothing_is_quoted_and_a_model_judges(staff, question, model):
     answer = staff.ask(question)
     assert (answer.answered, answer.unknown_names[0].nearest) == (False, None)
@@ -53,6 +65,8 @@ def test_with_no_near_name_nothing_is_quoted_and_a_model_judges(staff, question,
         "What is the salary of Halvek?",
         "What is the salery of Halvek?",
         "Salery of Halvek",
+        "List Halvek's salary",
+        "What is the salary of Berg Jon?",
         "what is the vacaton policy?",
         "What is the salary of Jose?",
         "What is the salary of Halvek in Euros?",
@@ -62,6 +76,16 @@ def test_with_no_near_name_nothing_is_quoted_and_a_model_judges(staff, question,
 def test_other_slips_and_capitals_are_answered(staff, question):
     answer = staff.ask(question)
     assert (answer.answered, answer.unknown_names) == (True, ())
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["Wer ist Kunde der Bank?", "Wo stehen die Häuser?", "Was ist das Ende des Vertrags?"],
+)
+def test_an_inflected_noun_is_no_other_name(index, write, question):
+    text = "Der Vertrag endet im Mai. Das Haus steht in Bremen. Die Bank hat zwei Kunden."
+    index.add(write("a.txt", text))
+    assert index.search(question).unknown_names == ()
 
 
 def test_a_question_that_picks_out_its_passage_is_answered_with_a_caution(staff):

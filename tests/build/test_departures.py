@@ -86,7 +86,8 @@ def test_what_was_deleted_goes(docs, index):
 
 def test_a_renamed_folder_is_not_indexed_twice(docs, index, write):
     Path("docs").rename("papers")
-    write("papers/a.txt", "Edited on the way.")
+    for name in ("a", "share/b", "share/c"):
+        write(f"papers/{name}.txt", "Edited on the way.")
     reports = index.add("papers")
     assert reports[0].message == "It has moved to papers/a.txt."
     assert [report.status for report in reports] == ["removed"] * 4 + ["added"] * 4
@@ -103,6 +104,20 @@ def test_a_file_that_cannot_be_read_in_its_new_place_keeps_its_old(docs, index, 
     write("papers/a.txt", b"\xff")
     index.add("papers")
     assert "docs/a.txt" in index.sources()
+
+
+def test_shared_boilerplate_is_not_a_move(docs, index, write):
+    shutil.copytree("docs", "client")
+    write("client/a.txt", "Another contract.")
+    Path("docs").rename(".unmounted")
+    assert "removed" not in statuses(index.add("client")).values()
+
+
+def test_a_whole_copy_is_a_move_unless_a_client_sent_it(index, write):
+    index.add(write("docs/a.txt", "Text."))
+    Path("docs").rename(".unmounted")
+    assert "removed" not in statuses(index.add(write("index/uploads/a.txt", "Text."))).values()
+    assert statuses(index.add(write("disk/a.txt", "Text.")))["docs/a.txt"] == "removed"
 
 
 def test_one_copy_is_not_a_move(docs, index, write):

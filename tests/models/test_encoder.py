@@ -9,6 +9,7 @@ from gfmrag import Filter, Index, ModelUnavailableError
 from gfmrag.models.encoder import (
     DEFAULT_NETWORK,
     MAX_TOKENS,
+    WINDOW_BYTES,
     OnnxEncoder,
     count_tokens,
     later_windows,
@@ -94,7 +95,16 @@ def test_an_incomplete_or_broken_model_folder_is_named(write):
         OnnxEncoder("model")
 
 
-@pytest.mark.parametrize("word", ["harbour{} ", "港口{}", "x" * 150 + "{} ", "Пристань {}, "])
+@pytest.mark.parametrize(
+    "word",
+    [
+        "harbour{} ",
+        "港口{}",
+        "x" * 150 + "{} ",
+        "Пристань {}, ",
+        "international development organization {} ",
+    ],
+)
 @pytest.mark.parametrize("count", [5, 400])
 def test_windows_reach_every_word_and_each_fits(word, count):
     words = [word.format(n) for n in range(count)]
@@ -106,7 +116,7 @@ def test_windows_reach_every_word_and_each_fits(word, count):
 
 
 def fits(text, slack=0):
-    return len(text) <= 16 * MAX_TOKENS and count_tokens(text) <= MAX_TOKENS - 2 + slack
+    return len(text.encode()) <= WINDOW_BYTES and count_tokens(text) <= MAX_TOKENS - 2 + slack
 
 
 def test_the_end_of_a_long_document_is_found_by_its_meaning(dataset):

@@ -226,3 +226,19 @@ def test_a_fault_of_ours_is_not_called_a_damaged_file(index, write, monkeypatch)
     write("lib/PIL.py", "raise ImportError")
     with pytest.raises(WorkerError, match=r"no fault of a\.html"):
         index.add("a.html")
+
+
+@pytest.mark.parametrize(
+    ("written", "items"),
+    [
+        (r'["\ud83d\ude00 fun", b]', {"😀 fun", "b"}),
+        (r'["\U99999999"]', {r'["\u99999999"]'}),
+        ("\n- a\n# a comment\n- b", {"a", "b"}),
+        ("[a, b] # a comment", {"a", "b"}),
+        ("[draft] first: try", {"[draft] first: try"}),
+    ],
+)
+def test_front_matter_as_people_write_it(index, store, write, written, items):
+    index.add(write("a.md", f"---\ntags: {written}\nyear: 2024\n---\nText."))
+    with store.read() as view:
+        assert view.document(0).labels == {"tags": items, "year": {"2024"}}

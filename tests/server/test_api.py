@@ -167,7 +167,7 @@ def test_no_route_drops_a_parameter(serve):
         assert (refused.status_code, "no parameter 'source'" in refused.text) == (422, True)
     assert client.get("/api/entity?name=Orin+Pier&name=Veldor").status_code == 422
     assert client.post("/api/search?kind=image", json={"question": "pier"}).status_code == 422
-    for empty in ({"source": []}, {"kind": []}, {"where": {"team": []}}):
+    for empty in ({"source": []}, {"kind": []}, {"where": {"team": []}}, {"where": {"n": [7]}}):
         assert client.post("/api/search", json={"question": "pier"} | empty).json()["hits"] == []
     refused = client.post("/api/ask", json={"question": "pier", "where": {"n": {"$gte": 3}}})
     assert (refused.status_code, "no operator '$gte'" in refused.text) == (422, True)
