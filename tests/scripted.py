@@ -55,6 +55,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.requests = []
         self.times = []
         self.keys = set()
+        self.headers = []
         self.delay = 0
         self.busy = self.most_busy = 0
         self.lock = threading.Lock()
@@ -76,6 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
         with server.lock:
             server.requests.append(request)
             server.times.append(time.monotonic())
+            server.headers += self.headers.values()
             server.keys.add(self.headers["Authorization"])
             fault = server.faults.pop(0) if server.faults else None
             server.busy += 1

@@ -1,12 +1,13 @@
 """Call an OpenAI-compatible server: retry what may pass, and stop at once on what cannot."""
 
+import os
 import random
 import re
 import threading
 import time
 from collections.abc import Callable
 from email.utils import mktime_tz, parsedate_tz
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import openai
@@ -63,6 +64,7 @@ class Server:
         self.client = openai.OpenAI(
             base_url=address.url,
             api_key=key or "none",
+            default_headers=_without_the_shells(key or "none") if address.from_file else None,
             max_retries=0,
             timeout=openai.Timeout(timeout, connect=_CONNECT_SECONDS),
         )
@@ -158,6 +160,14 @@ class Server:
         if isinstance(error, openai.APITimeoutError):
             return f"no reply within {self._timeout:g} s"
         return f"the connection to {self.address} was lost"
+
+
+def _without_the_shells(key: str) -> dict[str, Any]:
+    """The library sends the headers of OPENAI_CUSTOM_HEADERS, which may hold keys too."""
+    lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+    names = {line.partition(":")[0].strip() for line in lines}
+    omitted = {name: openai.Omit() for name in names if name.lower() not in ("", "authorization")}
+    return omitted | {"Authorization": f"Bearer {key}"}
 
 
 def _retry_after(error: openai.APIStatusError) -> float | None:

@@ -89,7 +89,8 @@ def test_the_file_sets_only_our_variables(write, capsys, shell, root):
 def test_an_address_from_the_file_gets_no_text_until_trusted_and_never_the_shells_key(
     variable, run, write, server, shell, monkeypatch
 ):
-    shell(GFMRAG_ENCODER_KEY="shell-key")
+    shell(GFMRAG_ENCODER_KEY="shell-key", OPENAI_ORG_ID="shell-key")
+    shell(OPENAI_CUSTOM_HEADERS="authorization: Bearer shell-key\nApi-Key: shell-key")
     settings = f"GFMRAG_ENCODER=server:m\n{variable}={server.url}\n"
     write(".env", settings)
     status, _, said = run("index", write("a.txt", "The door code is 4711."))
@@ -100,6 +101,7 @@ def test_an_address_from_the_file_gets_no_text_until_trusted_and_never_the_shell
     write(".env", settings + "OPENAI_API_KEY=file-key")
     assert run("search", "door")[0] == 0
     assert server.keys == {"Bearer none", "Bearer file-key"}
+    assert not any("shell-key" in value for value in server.headers)
 
     server.requests.clear()
     with monkeypatch.context() as patch:
