@@ -8,7 +8,7 @@ from gfmrag.models.chat import Part, Picture, Prompt, estimate_tokens
 from gfmrag.records import Chain, Document, Table
 from gfmrag.settings import AnswerOptions
 from gfmrag.text.sentences import split_sentences
-from gfmrag.text.words import split_words
+from gfmrag.text.words import terms_of
 
 NO_ANSWER = "The evidence does not answer this question."
 
@@ -131,11 +131,11 @@ def shortened(text: str, tokens: int, question: str, quotes: Sequence[str] = ())
             [line] if line.startswith(marks) else (line[a:b] for a, b in split_sentences(line))
         )
     ]
-    asked = {word.term for word in split_words(question)} - {0}
+    asked = terms_of(question)
 
     def worth(at: int) -> tuple[bool, bool, int, int]:
         piece = pieces[at]
-        shared = len(asked & {word.term for word in split_words(piece)})
+        shared = len(asked & terms_of(piece))
         return piece.startswith(marks[:2]), any(piece in quote for quote in quotes), shared, -at
 
     kept: dict[int, str] = {}

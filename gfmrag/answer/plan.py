@@ -15,7 +15,7 @@ from gfmrag.plan_records import IntentState, PlannedAnswer, PlanStep, Trajectory
 from gfmrag.records import Answer, Hit, SearchResult
 from gfmrag.retrieve.routing import Offer, Router
 from gfmrag.settings import MAX_QUESTION_CHARACTERS
-from gfmrag.text.words import split_words
+from gfmrag.text.words import terms_of
 
 
 class Episode:
@@ -163,6 +163,6 @@ def plan_with_model(episode: Episode, caller: Caller) -> None:
 
 def _grounded(query: str, referent: str) -> str:
     """Add the referent to a query that has none of its words, such as "where this bird nests"."""
-    named, said = ({w.term for w in split_words(text)} - {0} for text in (referent, query))
+    named, said = terms_of(referent), terms_of(query)
     whole = f"{referent} {query}" if named and named.isdisjoint(said) else query
     return whole[:MAX_QUESTION_CHARACTERS]

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from gfmrag.build.enrich import pixel_digest
+from gfmrag.readers.source import tidy
 from gfmrag.records import Document, Reading
 from gfmrag.text.sentences import split_sentences
-from gfmrag.text.words import split_words
+from gfmrag.text.words import terms_of
 
 _RAREST, _CANDIDATES = 3, 50
 _COVERED = 0.9
@@ -44,12 +45,12 @@ def carried(
 
 def covered(old: Sequence[Document], new: Iterable[Document]) -> set[str]:
     """Return the ids of the new documents that hold nothing which the old ones lacked."""
-    known = {term for document in old for term in _terms(document.content)}
+    known = {term for document in old for term in terms_of(document.content)}
     seen = {document.reading.pixels for document in old if document.reading}
     return {
         document.id
         for document in new
-        if len((own := _terms(document.text)) & known) >= _COVERED * len(own)
+        if len((own := terms_of(document.text)) & known) >= _COVERED * len(own)
         if not document.pictures or pixel_digest(document) in seen
     }
 
@@ -59,7 +60,8 @@ class _Finder:
 
     def __init__(self, documents: Sequence[Document]) -> None:
         self.documents = documents
-        self.terms = [_terms(document.content) for document in documents]
+        self.terms = [terms_of(document.content) for document in documents]
+        self._texts = [tidy(document.text) for document in documents]
         self._places = {document.id: at for at, document in enumerate(documents)}
         self._holders: dict[int, list[int]] = {}
         for at, terms in enumerate(self.terms):
@@ -70,10 +72,10 @@ class _Finder:
         """Where a sentence stands twice, the words `around` it decide."""
         if not orphan.is_part:
             return self._places.get(orphan.id)
-        own = _terms(sentence)
+        own = terms_of(sentence)
 
         def fit(at: int) -> tuple[bool, int, int, int]:
-            is_there = sentence in " ".join(self.documents[at].text.split())
+            is_there = sentence in self._texts[at]
             return is_there, len(own & self.terms[at]), len(around & self.terms[at]), -at
 
         best = max({*self._holding(own), *self._holding(around)}, key=fit, default=None)
@@ -88,16 +90,16 @@ def _shared_out(
     orphan: Document, finder: _Finder, is_same_file: bool
 ) -> Iterable[tuple[Document, Reading]]:
     plain, reading = orphan.without_reading(), orphan.reading or Reading()
-    sentences = {sentence: _terms(sentence) for sentence in _sentences(plain.text)}
-    around = _terms(plain.content)
-    titles_own = frozenset() if is_same_file else around - _terms(plain.text)
+    sentences = {sentence: terms_of(sentence) for sentence in _sentences(plain.text)}
+    around = terms_of(plain.content)
+    titles_own = frozenset() if is_same_file else around - terms_of(plain.text)
     heirs = {sentence: finder.heir(plain, sentence, around) for sentence in sentences}
     parts: list[tuple[str, tuple[str, ...], Reading]]
     parts = [(triple[2], triple, Reading(triples=(triple,))) for triple in reading.triples]
     parts += [(name, (name,), Reading(names=(name,))) for name in reading.names]
     parts += [(s.concept, (s.concept,), Reading(senses=(s,))) for s in reading.senses]
     for end, words, part in parts if sentences else ():
-        last, every = _terms(end), _terms(" ".join(words))
+        last, every = terms_of(end), terms_of(" ".join(words))
         stating = max(sentences, key=lambda s: len(last & sentences[s]) + len(every & sentences[s]))
         at = heirs[stating]
         if at is not None and every & titles_own <= finder.terms[at]:
@@ -123,8 +125,4 @@ def _joined(whole: Reading, part: Reading) -> Reading:
 
 
 def _sentences(text: str) -> list[str]:
-    return [" ".join(text[start:end].split()) for start, end in split_sentences(text)]
-
-
-def _terms(text: str) -> Terms:
-    return frozenset(word.term for word in split_words(text) if word.term)
+    return [tidy(text[start:end]) for start, end in split_sentences(text)]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gfmrag.build.stamps import Stamp, fingerprint
 from gfmrag.readers.walk import Found, display_name
-from gfmrag.records import SourceReport
+from gfmrag.records import SourceReport, Status
 from gfmrag.settings import UPLOADS
 from gfmrag.store.tables import StoredSource
 
@@ -35,10 +35,11 @@ class Departures:
         found: Found,
         index: Path,
     ) -> "Departures":
-        gone = _unfound(known, found, index)
+        walked = under(known, found.roots)
+        gone = _unfound(walked, known, found, index)
         absent = _emptied(gone - found.captions, known, found)
         gone -= {path for paths in absent.values() for path in paths}
-        for path in sorted(known.keys() - under(known, found.roots)):
+        for path in sorted(known.keys() - walked):
             if not os.path.lexists(path):
                 absent.setdefault(_missing_place(known[path]), []).append(path)
 
@@ -69,8 +70,8 @@ class Departures:
             command = f"gfmrag remove {shlex.quote(f'./{name}' if name[0] in '-~' else name)}"
             state = "is empty, as an unmounted share is" if os.path.lexists(place) else "has gone"
             message = f"It {state}, and the index keeps {held}. To change that: {command}"
-            status = "failed" if place in asked_for else "missing"
-            reports.append(SourceReport(name, status, message=message))  # type: ignore[arg-type]
+            status: Status = "failed" if place in asked_for else "missing"
+            reports.append(SourceReport(name, status, message=message))
         return reports
 
 
@@ -79,9 +80,11 @@ def under(paths: Iterable[Path], folders: Sequence[Path]) -> set[Path]:
     return {path for path in paths if path in above or not above.isdisjoint(path.parents)}
 
 
-def _unfound(known: Mapping[Path, StoredSource], found: Found, index: Path) -> set[Path]:
+def _unfound(
+    walked: set[Path], known: Mapping[Path, StoredSource], found: Found, index: Path
+) -> set[Path]:
     """A walk passes over hidden files, uploads and what is beside a dataset, which may all stay."""
-    unfound = under(known, found.roots) - found.sources.keys() - under(known, found.unreadable)
+    unfound = walked - found.sources.keys() - under(known, found.unreadable)
     hidden = {path for path in unfound if any(part[0] == "." for part in path.parts[1:])}
     hidden |= under(unfound, [index])
     hidden |= {p for p in unfound if any(above in found.sources for above in p.parents)}

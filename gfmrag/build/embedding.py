@@ -33,10 +33,10 @@ def embed_missing_windows(build: Build) -> None:
 
 
 def _texts(documents: Iterable[Document]) -> dict[bytes, str]:
-    return {
-        codec.vector_key(document.content, window): text
-        for document in documents
-        for window, text in enumerate(
-            [document.content, *later_windows(document.title, document.text)]
-        )
-    }
+    texts = {}
+    for document in documents:
+        key = codec.digest(document.content)
+        texts[key] = document.content
+        for window, text in enumerate(later_windows(document.title, document.text), 1):
+            texts[codec.window_key(key, window)] = text
+    return texts

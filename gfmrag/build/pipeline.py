@@ -130,18 +130,18 @@ def _embed_names(build: Build, names: Collection[str]) -> None:
     writer = build.writer
     if writer.space_model(NAMES) not in (None, linker.name):
         writer.drop_space(NAMES)
-    fresh = [name for name in names if writer.vector(NAMES, codec.vector_key(name)) is None]
+    fresh = [name for name in names if writer.vector(NAMES, codec.digest(name)) is None]
     for batch in build.batches(sorted(fresh, key=len), "Embedding names"):
         # Names have different numbers of tokens, so each is stored flat, after its width.
         flat = [np.append(tokens.shape[1], tokens) for tokens in linker.encode(batch)]
         with writer.transaction():
-            writer.put_vectors(NAMES, linker.name, [*map(codec.vector_key, batch)], flat)
+            writer.put_vectors(NAMES, linker.name, [*map(codec.digest, batch)], flat)
 
 
 def _variants(tables: Tables, spellings: Mapping[str, int]) -> Array:
     """Return the pairs of name keys that late interaction joins, in both directions."""
     by_key = {key: name for name, key in reversed(list(spellings.items()))}
-    stored = {key: tables.vector(NAMES, codec.vector_key(name)) for key, name in by_key.items()}
+    stored = {key: tables.vector(NAMES, codec.digest(name)) for key, name in by_key.items()}
     tokens = {
         k: flat[1:].reshape(-1, int(flat[0])) for k, flat in stored.items() if flat is not None
     }

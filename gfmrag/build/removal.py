@@ -23,8 +23,8 @@ _REMOVED = "removed namesakes"
 def remove_sources(build: Build, given: Sequence[Path]) -> list[SourceReport]:
     """Drop sources, each given by its path or a folder above it, or else by a hit's source."""
     writer = build.writer
-    known = known_sources(writer)
-    gone = {path for each in given for path in _meant(each, known, writer.listed(_REMOVED))}
+    known, removed = known_sources(writer), writer.listed(_REMOVED)
+    gone = {path for each in given for path in _meant(each, known, removed)}
     reports = removals(writer, known, gone)
     apply_changes(build, {}, gone)
     return reports

@@ -102,7 +102,8 @@ class Address:
 
 def set_trust(url: str, is_trusted: bool) -> None:
     """Accept an address for the .env file of the working directory alone, or take that back."""
-    mark, address = _trust_mark(Address(url)), Address(url)
+    address = Address(url)
+    mark = _trust_mark(address)
     if is_trusted:
         mark.parent.mkdir(parents=True, exist_ok=True)
         mark.write_bytes(os.fsencode(f"{Path.cwd()}\n{address}\n"))

@@ -67,7 +67,8 @@ class ChatModel:
     @property
     def identity(self) -> str:
         """What replies are cached under: the label, and for a served model, which server."""
-        return f"{self.label} at {self.server_digest}" if self.server_digest else self.label
+        server = self.server_digest
+        return f"{self.label} at {server}" if server else self.label
 
     @property
     def server_digest(self) -> str:

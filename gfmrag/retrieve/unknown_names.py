@@ -12,7 +12,7 @@ from gfmrag.retrieve.intent import englishness
 from gfmrag.retrieve.spelling import Spelling, likeliest, one_slip_from
 from gfmrag.store.view import View
 from gfmrag.text.sentences import split_sentences
-from gfmrag.text.words import Word, name_key, split_words
+from gfmrag.text.words import Word, name_key, split_words, terms_of
 
 _DOCUMENTS = 12
 """In this many documents, we look at how a word is written."""
@@ -118,7 +118,7 @@ class _NameReader:
         both = np.intersect1d(one, other)
         wanted = {self._words[at].term for at in places}
         return len(both) > _DOCUMENTS or any(
-            wanted <= {word.term for word in split_words(f"{document.title} {line}")}
+            wanted <= terms_of(f"{document.title} {line}")
             for document in map(self._view.document, both.tolist())
             for line in document.text.split("\n")
         )

@@ -57,8 +57,8 @@ class _Cache(Generic[T]):
             self._connection = None
 
     def _is_writable(self) -> bool:
-        places = (place for place in (self._path.parent, self._path) if place.exists())
-        return self._path.parent.exists() and all(os.access(each, os.W_OK) for each in places)
+        path = self._path
+        return os.access(path.parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:

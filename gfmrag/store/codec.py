@@ -18,9 +18,9 @@ def digest(text: str) -> bytes:
     return blake2b(text.encode(), digest_size=16).digest()
 
 
-def vector_key(text: str, window: int = 0) -> bytes:
-    """Key a text's vector, or that of one of its later windows, which count from 1."""
-    return digest(text) + (window.to_bytes(4) if window else b"")
+def window_key(key: bytes, window: int) -> bytes:
+    """A text's vector goes by its digest. Its later windows add their numbers, from 1."""
+    return key + window.to_bytes(4)
 
 
 def document_to_json(document: Document) -> str:
@@ -45,9 +45,8 @@ def document_from_json(text: str) -> Document:
         Table(name, tuple(columns), tuple(map(tuple, rows)))
         for name, columns, rows in record["tables"]
     )
-    for name in ("triples", "metadata"):
-        record[name] = tuple(map(tuple, record.get(name, ())))
-    record["metadata"], record["lists"] = _metadata(record["metadata"], record["source"])
+    record["triples"] = tuple(map(tuple, record.get("triples", ())))
+    record["metadata"], record["lists"] = _metadata(record.get("metadata", ()), record["source"])
     if reading := record.get("reading"):
         reading["names"] = tuple(reading["names"])
         for name in ("triples", "seen"):
@@ -68,9 +67,7 @@ def _metadata_pairs(document: Document) -> Iterator[tuple[str, str]]:
         yield key, value
 
 
-def _metadata(
-    pairs: Iterable[tuple[str, str]], source: str
-) -> tuple[tuple[tuple[str, str], ...], Lists]:
+def _metadata(pairs: Iterable[list[str]], source: str) -> tuple[tuple[tuple[str, str], ...], Lists]:
     values, lists = [], []
     for key, group in groupby(pairs, lambda pair: pair[0]):
         *given, value = (each for _, each in group)

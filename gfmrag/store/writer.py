@@ -201,12 +201,12 @@ class Writer(Tables):
         self._ask(
             """DELETE FROM vectors WHERE space = ?
                AND NOT EXISTS (SELECT 1 FROM documents WHERE content_key = substr(key, 1, ?))""",
-            [PASSAGES, len(codec.vector_key(""))],
+            [PASSAGES, len(codec.digest(""))],
         )
         stored = {key for (key,) in self._ask("SELECT key FROM vectors WHERE space = ?", [NAMES])}
         self._connection.executemany(
             "DELETE FROM vectors WHERE space = ? AND key = ?",
-            [(NAMES, key) for key in stored.difference(map(codec.vector_key, names))],
+            [(NAMES, key) for key in stored.difference(map(codec.digest, names))],
         )
 
     def sweep(self) -> None:

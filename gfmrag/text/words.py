@@ -131,6 +131,11 @@ def split_words(text: str, start: int = 0, end: int | None = None) -> list[Word]
     return words
 
 
+def terms_of(text: str) -> frozenset[int]:
+    """Return the terms that a text holds. Stop words have none."""
+    return frozenset(word.term for word in split_words(text) if word.term)
+
+
 def name_key(words: Sequence[Word]) -> int:
     """Identify a name whatever its case, punctuation, Latin accents or leading "the"."""
     key = 0

@@ -43,7 +43,8 @@ def adapt(
     if labelled is None:
         labelled = generate_questions(view, _counts(view, _GENERATED), seed)
     usable = {q.text: q for q in labelled if any(map(view.holds, q.supporting))}
-    questions, held_out = list(usable.values()), _held_out(list(usable.values()), seed)
+    questions = list(usable.values())
+    held_out = _held_out(questions, seed)
     tested = [question for group in held_out for question in group]
     cut, apart = len(tested), set(tested)
     examples = make_examples(searcher, [q for q in questions if q not in apart], progress)

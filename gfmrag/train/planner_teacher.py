@@ -17,7 +17,7 @@ from gfmrag.plan_records import Lesson, Teaching, Trajectory
 from gfmrag.records import Hit, Progress
 from gfmrag.retrieve.routing import Router
 from gfmrag.retrieve.units import units_of
-from gfmrag.text.words import split_words
+from gfmrag.text.words import terms_of
 from gfmrag.train.generate import generate_questions
 
 _RIGHT_F1 = 0.8
@@ -93,7 +93,7 @@ def is_correct(episode: Episode, lesson: Lesson) -> bool:
     if lesson.answers:
         return any(answer_scores(said, [each])["f1"] >= _RIGHT_F1 for each in lesson.answers)
     cited = [hit for hit in outcome.hits if hit.id in outcome.citations]
-    news = bool(_terms(said) - _terms(lesson.question))
+    news = bool(terms_of(said) - terms_of(lesson.question))
     return news and any(_is_gold(hit, lesson) and _states(hit, said) for hit in cited)
 
 
@@ -151,7 +151,7 @@ def _plan_with_hindsight(episode: Episode, lesson: Lesson) -> None:
     # An answer that no document states, such as "yes", rests on them all.
     answer, cited = stated[-1] if stated else (answers[0], gold)
     shown = " ".join([*(turn.shown for turn in episode.turns), episode.shown])
-    if answer.casefold() not in ("yes", "no") and not _terms(answer) <= _terms(shown):
+    if answer.casefold() not in ("yes", "no") and not terms_of(answer) <= terms_of(shown):
         return  # it was cut from a long document, and would teach the planner to guess
     titles = "; ".join(dict.fromkeys(hit.title or hit.source for _, hit in cited))
     marks = "".join(f"[{n}]" for n, _ in cited)
@@ -163,8 +163,4 @@ def _is_gold(hit: Hit, lesson: Lesson) -> bool:
 
 
 def _states(hit: Hit, answer: str) -> bool:
-    return set() < _terms(answer) <= _terms(f"{hit.title}\n{hit.text}")
-
-
-def _terms(text: str) -> set[int]:
-    return {word.term for word in split_words(text)} - {0}
+    return set() < terms_of(answer) <= terms_of(f"{hit.title}\n{hit.text}")
