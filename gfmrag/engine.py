@@ -20,6 +20,7 @@ from gfmrag.models.addresses import Address
 from gfmrag.models.calls import Caller
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.colbert import TokenEncoder
+from gfmrag.models.cross_encoder import PairScorer, cross_encoder
 from gfmrag.models.encoder import TextEncoder, encoder_name
 from gfmrag.models.extras import require
 from gfmrag.models.other_encoders import encoder_address, full_name, is_served, load_encoder
@@ -30,7 +31,7 @@ from gfmrag.records import Progress, SourceReport, no_progress
 from gfmrag.retrieve.adapted import AdaptedWeights
 from gfmrag.retrieve.filtering import narrowed
 from gfmrag.retrieve.searcher import Scorer, Searcher
-from gfmrag.settings import DEFAULT_ENCODER, Checkpoint, SearchSettings
+from gfmrag.settings import DEFAULT_ENCODER, DEFAULT_READER, Checkpoint, SearchSettings
 from gfmrag.store.caches import ReplyStore, VectorStore
 from gfmrag.store.store import Store
 from gfmrag.store.tables import PASSAGES, Tables
@@ -55,8 +56,10 @@ class Engine:
         encoder: str | TextEncoder | None = None,
         encoder_url: str | None = None,
         progress: Progress = no_progress,
+        reader: str = DEFAULT_READER,
     ) -> None:
         self.folder = folder
+        self._reader = encoder_name(reader)
         self.progress = progress
         self.vectors = VectorStore(folder)
         self.adapted = AdaptedWeights(folder)
@@ -124,6 +127,9 @@ class Engine:
                 self._foundation = choice, FoundationScorer(choice, self.vectors, self.progress)
             return self._foundation[1]
 
+    def reader(self) -> PairScorer:
+        return cross_encoder(self._reader)
+
     def media_model(self, kind: type[P], name: str) -> P:
         """The last one of each kind stays loaded."""
         if (model := self._media.get(kind)) is None or model.name != name:
@@ -160,7 +166,7 @@ class Engine:
             view = whole if where is None or where.allows_all else narrowed(whole, where)
             name = self._encoder_name(view.spaces().get(PASSAGES))
             encoder = cache(lambda: self._load_encoder(name, self._address(name, view.tables)))
-            yield Searcher(view, encoder, self.adapted.scorer, settings)
+            yield Searcher(view, encoder, self.adapted.scorer, settings, self.reader)
 
     def view(self) -> AbstractContextManager[View]:
         return self._store.read()

@@ -23,7 +23,7 @@ _KEPT_APART = (
 )
 _EXPORTED = (
     *("GFMRAG_INDEX", ENCODER, "GFMRAG_OCR", "GFMRAG_SPEECH", "GFMRAG_API_KEY", "GFMRAG_SHARED"),
-    *("HF_HOME", "HF_TOKEN", "LOKY_MAX_CPU_COUNT", "RAY_AUTH_TOKEN"),
+    *("GFMRAG_READER", "HF_HOME", "HF_TOKEN", "LOKY_MAX_CPU_COUNT", "RAY_AUTH_TOKEN"),
 )
 _WOULD_MATTER = re.compile(r"(?i)(GFMRAG|OPENAI|HF|CUDA|RAY|VLLM|SSL)_\w+|PYTHON\w+|\w+_PROXY")
 """Any other variable is taken to be another program's, and is passed over without a word."""

@@ -48,6 +48,13 @@ class Table:
             ]
         )
 
+    def labelled(self, row: Sequence[str], column: int) -> str:
+        """Return a cell after its column's name."""
+        return ": ".join(filter(None, (*self.columns[column : column + 1], row[column])))
+
+    def in_words(self, row: Sequence[str]) -> str:
+        return "; ".join(self.labelled(row, at) for at, cell in enumerate(row) if cell)
+
 
 @dataclass(frozen=True, slots=True)
 class Sense:
@@ -162,6 +169,14 @@ class Document:
         """The text before the tables."""
         return self.text.removesuffix("\n".join(table.text for table in self.tables))
 
+    def row_in_words(self, quote: str | None) -> str | None:
+        """If a quotation is a row of its tables, return the cells under their columns' names."""
+        for table in self.tables if quote and quote.startswith(Table.ROW_MARK) else ():
+            for row in table.rows:
+                if quote == Table.ROW_MARK + Table.CELL_GAP.join(row):
+                    return table.in_words(row)
+        return None
+
     def depiction(self, offset: int) -> str:
         """Return the relation by which its text at `offset` describes it, or "" for mere prose."""
         if self.kind == "image":
@@ -224,7 +239,8 @@ class Fact:
 class Hit:
     """A retrieved document. A part of a clip has its `start` and `end` in seconds.
 
-    It is `outdated` if its file has changed since, and could not be read again.
+    It is `outdated` if its file has changed since, and could not be read again. `excerpts` are
+    its sentences or rows that bear most on the question.
     """
 
     id: str
@@ -240,6 +256,7 @@ class Hit:
     start: float | None = None
     end: float | None = None
     outdated: bool = False
+    excerpts: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, document: Document, score: float) -> Self:
@@ -252,7 +269,10 @@ class Hit:
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One link of a chain. With `reverse`, the document says "`to` `relation` `from_`"."""
+    """One link of a chain. With `reverse`, the document says "`to` `relation` `from_`".
+
+    If `quote` is a table's row, `context` has its cells under their columns' names.
+    """
 
     from_: str
     relation: str
@@ -265,13 +285,15 @@ class Step:
     reverse: bool = False
     page: int | None = None
     outdated: bool = False
+    context: str | None = None
 
     @classmethod
     def of(
         cls, triple: Triple, stated_in: Document, origin: Origin, quote: str | None, reverse: bool
     ) -> Self:
         d = stated_in
-        return cls(*triple, d.id, origin, quote, d.source, d.place, reverse, d.page, d.outdated)
+        where = d.source, d.place, reverse, d.page, d.outdated
+        return cls(*triple, d.id, origin, quote, *where, d.row_in_words(quote))
 
 
 @dataclass(frozen=True, slots=True)
@@ -292,7 +314,7 @@ class FoundFact:
     """A retrieved fact, and where it is stated.
 
     `parent` is the position, in the same list, of the fact from which it was reached. `senses`
-    describe its ends, where its document has descriptions of them.
+    describe its ends, where its document has descriptions of them. `context` is as in a step.
     """
 
     head: str
@@ -308,6 +330,7 @@ class FoundFact:
     parent: int | None = None
     senses: tuple[Sense, ...] = ()
     outdated: bool = False
+    context: str | None = None
 
     @classmethod
     def of(cls, fact: Fact, stated_in: Document, score: float, parent: int | None = None) -> Self:
@@ -317,7 +340,8 @@ class FoundFact:
         known = stated_in.reading.senses if stated_in.reading else ()
         senses = tuple(sense for sense in known if sense.concept in (fact.head, fact.tail))
         stated = fact.document, fact.origin, quote
-        return cls(*triple, score, *stated, *where, parent, senses, stated_in.outdated)
+        context = stated_in.row_in_words(quote)
+        return cls(*triple, score, *stated, *where, parent, senses, stated_in.outdated, context)
 
 
 @dataclass(frozen=True, slots=True)
@@ -359,16 +383,35 @@ class SearchResult:
 
 
 @dataclass(frozen=True, slots=True)
+class Quotation:
+    """Words copied from a document, and what else it takes to understand them."""
+
+    text: str
+    context: str
+    document: str
+
+
+@dataclass(frozen=True, slots=True)
 class Answer(SearchResult):
     """A search result with its answer. With `quotation`, the answer is copied from a document.
 
     `answered` is False where the evidence does not hold the answer, and `answer` then says so.
+
+    Attributes:
+        confidence: the chance that the reader's best guess is right; None for a model's answer.
+        context: what a quotation needs to be understood, such as its subject or its column.
+        sides: for a comparison, what the documents say of each thing compared.
+        table: the one to look at, where the question needs counting, adding or ranking.
     """
 
     answer: str
     citations: tuple[str, ...]
     quotation: bool
     answered: bool = True
+    confidence: float | None = field(default=None, kw_only=True)
+    context: str = field(default="", kw_only=True)
+    sides: tuple[Quotation, ...] = field(default=(), kw_only=True)
+    table: Table | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -393,11 +436,15 @@ class Entity:
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """A question from a file, with its gold documents where it has any."""
+    """A question from a file, with its gold documents where it has any.
+
+    Any of `answers` is right. They are None if unknown, and empty if the documents hold none.
+    """
 
     text: str
     supporting: tuple[str, ...] = ()
     type: str = ""
+    answers: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -481,6 +528,27 @@ class Recall:
     at: dict[int, float]
     unlabelled: int
     missing_gold: int
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerScores:
+    """Counts of questions, and then percentages, which are None where there is nothing to count.
+
+    Attributes:
+        short: the answerable ones that a model or a cell answered. `em` and `f1` are over these.
+        right: of the answerable ones, those that got a right answer.
+        trusted: of the answers given, those that were right.
+        declined: of the unanswerable ones, those that got no answer.
+    """
+
+    answerable: int
+    unanswerable: int
+    short: int
+    right: float | None
+    trusted: float | None
+    declined: float | None
+    em: float | None
+    f1: float | None
 
 
 @dataclass(frozen=True, slots=True)

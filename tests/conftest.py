@@ -51,7 +51,13 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(executor, "PATIENCE_SECONDS", inf)  # so that patches always apply
     monkeypatch.delenv("GFMRAG_API_KEY", raising=False)
-    for name in ("GFMRAG_INDEX", "GFMRAG_ENCODER", "GFMRAG_ENCODER_URL", "GFMRAG_SPEECH"):
+    for name in (
+        "GFMRAG_INDEX",
+        "GFMRAG_ENCODER",
+        "GFMRAG_ENCODER_URL",
+        "GFMRAG_SPEECH",
+        "GFMRAG_READER",
+    ):
         monkeypatch.delenv(name, raising=False)
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "GFMRAG_MODEL_KEY", "GFMRAG_ENCODER_KEY"):
         monkeypatch.delenv(name, raising=False)

@@ -1,6 +1,7 @@
-"""Decline to answer about someone whom the documents do not know."""
+"""Decline to answer, as about someone whom the documents do not know."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gfmrag.records import Answer, SearchResult, UnknownName
 from gfmrag.text.words import split_words
@@ -27,17 +28,25 @@ def cautions(result: SearchResult) -> tuple[str, ...]:
 
 
 def declined(result: SearchResult, names: Sequence[UnknownName], k: int | None = None) -> Answer:
-    """The k closest documents are shown, but no path: that would read as proof."""
+    return saying(replace(result, unknown_names=tuple(names)), " ".join(map(_absence, names)), k)
+
+
+def saying(
+    result: SearchResult, why: str, k: int | None, confidence: float | None = None
+) -> Answer:
+    """Give no answer. The k closest documents are shown, but no path: that would read as proof."""
     return Answer(
         result.question,
         result.hits[:k],
         (),
-        " ".join(map(_absence, names)),
+        why,
         (),
         quotation=False,
         answered=False,
+        confidence=confidence,
         notes=result.notes,
-        unknown_names=tuple(names),
+        unknown_names=result.unknown_names,
+        facts=result.facts,
     )
 
 

@@ -7,7 +7,7 @@ from gfmrag.answer.context import NO_ANSWER
 from gfmrag.answer.declining import declined, reasons_to_decline
 from gfmrag.answer.generate import read_citations
 from gfmrag.answer.plan_moves import Finish, Move, Search
-from gfmrag.answer.quotation import quote_answer
+from gfmrag.answer.reader.answering import read_answer
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Part, Picture, Prompt
 from gfmrag.models.chat_model import ChatModel
@@ -23,6 +23,7 @@ class Episode:
 
     Attributes:
         shown: what the planner is to reply to now.
+        min_confidence: below which the reader declines, if it is the one to answer.
         outcome: is set once the plan has ended.
     """
 
@@ -41,9 +42,10 @@ class Episode:
         self.fallback = ""
         self._k = k
         self._searches = searches
+        self.min_confidence: float | None = None
         self.turns: list[Turn] = []
         if router.is_empty():
-            self.outcome = quote_answer(router.search_all(question, k))
+            self.outcome = self.read(router.search_all(question, k), k)
 
     @property
     def may_search(self) -> bool:
@@ -56,6 +58,18 @@ class Episode:
             asked = replace(asked, unknown_names=self.router.unknown_names(self.question))
         if names := reasons_to_decline(asked, has_model):
             self.outcome = declined(self.router.search_all(self.question, self._k), names)
+
+    def read(self, found: SearchResult, k: int) -> Answer:
+        """Have the reader answer from what a search of the graph found."""
+        with self.router.searcher() as searcher:
+            return read_answer(
+                found,
+                searcher,
+                k,
+                has_chances=True,
+                min_confidence=self.min_confidence,
+                question=self.question,
+            )
 
     def task(self) -> Task[Move]:
         """Return the dialogue so far, and how to read the next move."""
@@ -101,7 +115,7 @@ class Episode:
         )
         ignored = ("The picture was not used.",) * bool(self.picture and not self.intent)
         notes = (note, *ignored, *found.notes)
-        self.outcome = quote_answer(replace(found, question=self.question, notes=notes))
+        self.outcome = self.read(replace(found, notes=notes), self._k)
 
     def result(self, model: ChatModel | None, image: str | None = None) -> PlannedAnswer:
         assert self.outcome, "the plan has not ended"

@@ -6,7 +6,6 @@ import numpy as np
 
 from gfmrag.answer.plan import Episode
 from gfmrag.answer.plan_moves import Finish, Search
-from gfmrag.answer.quotation import quote_answer
 from gfmrag.graph.ragged import find
 from gfmrag.models.word_table import word_table
 from gfmrag.plan_records import IntentState
@@ -20,13 +19,13 @@ _HUB = 30
 
 
 def plan_by_rules(episode: Episode) -> None:
-    """Search, then answer by quoting from the best path through what was found."""
+    """Search, then have the reader answer from what was found."""
     if episode.outcome:
         return
     search_by_rules(episode, lambda: False)
     quoted = quoted_evidence(episode)
     marks = [f"[{n}]" for n, hit in enumerate(episode.evidence, 1) if hit.id in quoted.citations]
-    episode.play(Finish("", f"{quoted.answer} {''.join(marks)}".strip()))
+    episode.play(Finish("", f"{quoted.answer} {''.join(marks)}".strip() * quoted.answered))
     episode.outcome = quoted
 
 
@@ -54,7 +53,7 @@ def search_by_rules(episode: Episode, is_enough: Callable[[], bool]) -> None:
 
 def quoted_evidence(episode: Episode) -> Answer:
     ids = [hit.id for hit in episode.evidence]
-    return quote_answer(episode.router.search_among(episode.question, ids))
+    return episode.read(episode.router.search_among(episode.question, ids), len(ids))
 
 
 def _names(question: ParsedQuestion) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gfmrag.cli import display, plan_display
+from gfmrag.cli import plan_display, result_display
 from gfmrag.cli.groups import with_group
 from gfmrag.cli.media_options import GivenMedia, with_media
 from gfmrag.cli.model_options import with_model
@@ -18,10 +18,13 @@ from gfmrag.cli.options import (
     Encoder,
     EncoderUrl,
     Folder,
+    MinConfidence,
     OfKind,
     OfSource,
     QuestionFile,
     Ranker,
+    Reader,
+    Rerank,
     Scorer,
     Where,
     chosen_filter,
@@ -33,7 +36,7 @@ from gfmrag.cli.plans import Planned, Searches, TrajectoryFile
 from gfmrag.errors import UsageError
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.plan_records import SEARCHES
-from gfmrag.settings import DEFAULT_FACTS, AnswerOptions
+from gfmrag.settings import DEFAULT_FACTS, DEFAULT_READER, AnswerOptions
 
 _ANSWER = AnswerOptions()
 
@@ -74,6 +77,7 @@ def search(
     questions: QuestionFile = None,
     folder: Folder = DEFAULT_FOLDER,
     k: Count = 5,
+    rerank: Rerank = False,
     scorer: Scorer = "compact",
     ranker: Ranker = None,
     budget: Budget = None,
@@ -82,15 +86,18 @@ def search(
     where: Where = None,
     encoder: Encoder = None,
     encoder_url: EncoderUrl = None,
+    reader: Reader = DEFAULT_READER,
     as_json: AsJson = False,
 ) -> None:
     """Find the documents that a question needs, and the paths between them."""
     chosen, only = chosen_scorer(scorer, ranker, budget), chosen_filter(source, kind, where)
-    with open_index(folder, encoder, encoder_url) as opened:
+    with open_index(folder, encoder, encoder_url, reader) as opened:
         is_wordless = media and question is None and questions is None
         for text in [""] if is_wordless else each_question(question, questions):
-            found = opened.search(text, k, scorer=chosen, model=model, where=only, **media)
-            display.result(found, as_json)
+            found = opened.search(
+                text, k, scorer=chosen, model=model, where=only, rerank=rerank, **media
+            )
+            result_display.result(found, as_json)
 
 
 @with_model
@@ -109,6 +116,8 @@ def ask(
     from_facts: Annotated[
         bool, typer.Option("--facts", help="Answer from what gfmrag facts finds.")
     ] = False,
+    min_confidence: MinConfidence = None,
+    rerank: Rerank = True,
     plan: Planned = False,
     searches: Searches = SEARCHES,
     trajectory: TrajectoryFile = None,
@@ -120,9 +129,10 @@ def ask(
     where: Where = None,
     encoder: Encoder = None,
     encoder_url: EncoderUrl = None,
+    reader: Reader = DEFAULT_READER,
     as_json: AsJson = False,
 ) -> None:
-    """Answer from the evidence with a model, or with none, quote the best sentence or cell."""
+    """Answer from the evidence with a model, or with none, quote the sentence or cell that answers."""
     chosen, only = chosen_scorer(scorer, ranker, budget), chosen_filter(source, kind, where)
     if not plan and (trajectory or searches != SEARCHES):
         raise UsageError("--trajectory and --searches are for a plan. Add --plan.")
@@ -135,16 +145,31 @@ def ask(
     if from_facts and (plan or media or chosen != "compact"):
         raise UsageError("--facts takes no plan, media or scorer. Leave them out, or --facts.")
     k = k or (DEFAULT_FACTS if from_facts else 5)
-    with open_index(folder, encoder, encoder_url) as opened:
-        planned = partial(opened.ask_planned, searches=searches, trajectory=trajectory)
-        answering = opened.ask_facts if from_facts else partial(opened.ask, scorer=chosen, **media)
+    with open_index(folder, encoder, encoder_url, reader) as opened:
+        planned = partial(
+            opened.ask_planned,
+            searches=searches,
+            trajectory=trajectory,
+            min_confidence=min_confidence,
+        )
+        answering = (
+            opened.ask_facts
+            if from_facts
+            else partial(opened.ask, scorer=chosen, rerank=rerank, **media)
+        )
         for text in each_question(question, questions):
             if plan:
                 found = planned(text, k, model=model, image=media.get("image"), where=only)
                 plan_display.planned(found, as_json)
             else:
-                on_text = None if as_json else display.Streaming(text)
+                on_text = None if as_json else result_display.Streaming(text)
                 answer = answering(
-                    text, k, model=model, options=options, on_text=on_text, where=only
+                    text,
+                    k,
+                    model=model,
+                    options=options,
+                    on_text=on_text,
+                    where=only,
+                    min_confidence=min_confidence,
                 )
-                display.result(answer, as_json, on_text)
+                result_display.result(answer, as_json, on_text)

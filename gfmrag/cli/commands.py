@@ -6,22 +6,19 @@ from typing import Annotated
 
 import typer
 
-from gfmrag.cli import display
+from gfmrag.cli import display, printing
 from gfmrag.cli.asking import ask, search
+from gfmrag.cli.evaluation import evaluate
 from gfmrag.cli.facts import facts, train_facts
 from gfmrag.cli.model_options import with_model
 from gfmrag.cli.options import (
     DEFAULT_FOLDER,
     SOURCES,
     AsJson,
-    Budget,
     Encoder,
     EncoderUrl,
     Folder,
-    Ranker,
-    Scorer,
     app,
-    chosen_scorer,
     open_index,
 )
 from gfmrag.cli.plans import knowledge_map, planner
@@ -115,7 +112,7 @@ def index(
     display.notices(reports)
     if as_json:
         usage = {"usage": asdict(model.usage)} if model else {}
-        display.json_line(asdict(totals) | usage | {"reports": [*map(asdict, reports)]})
+        printing.json_line(asdict(totals) | usage | {"reports": [*map(asdict, reports)]})
     else:
         display.changes(reports, totals)
     if any(report.status == "failed" or report.omissions for report in reports):
@@ -131,27 +128,7 @@ for command in (search, ask, facts, train_facts):
     app.command()(command)
 
 
-@app.command("eval")
-def evaluate(
-    questions: Annotated[
-        Path,
-        typer.Argument(
-            metavar="QUESTIONS", help='A file of questions with "supporting_facts", or a dataset.'
-        ),
-    ],
-    folder: Folder = DEFAULT_FOLDER,
-    scorer: Scorer = "compact",
-    ranker: Ranker = None,
-    budget: Budget = None,
-    encoder: Encoder = None,
-    encoder_url: EncoderUrl = None,
-    as_json: AsJson = False,
-) -> None:
-    """Measure recall on labelled questions, beside flat search."""
-    with open_index(folder, encoder, encoder_url) as opened:
-        scorers = dict.fromkeys([chosen_scorer(scorer, ranker, budget), "flat"])
-        recalls = [opened.evaluate(questions, scorer=each) for each in scorers]
-    display.recall(recalls, as_json)
+app.command("eval")(evaluate)
 
 
 @app.command()
@@ -176,7 +153,7 @@ def train(
     with open_index(folder, encoder, encoder_url) as opened:
         if reset:
             opened.reset_training()
-            return display.notice("This index now uses the shipped weights.")
+            return printing.notice("This index now uses the shipped weights.")
         report = opened.train(questions, seed=seed)
     display.adaptation(report, as_json)
 
@@ -187,7 +164,7 @@ def info(folder: Folder = DEFAULT_FOLDER, as_json: AsJson = False) -> None:
     with open_index(folder) as opened:
         totals = opened.info()
     if as_json:
-        display.json_line(asdict(totals))
+        printing.json_line(asdict(totals))
     else:
         display.info(totals)
 
@@ -218,7 +195,7 @@ def trust(
 ) -> None:
     """Let the .env file of this folder send questions and documents to a server."""
     set_trust(url, not revoke)
-    display.notice(f"The .env file of this folder may {'no longer' if revoke else 'now'} use it.")
+    printing.notice(f"The .env file of this folder may {'no longer' if revoke else 'now'} use it.")
 
 
 app.command("map")(knowledge_map)

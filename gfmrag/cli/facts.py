@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gfmrag.cli import display
+from gfmrag.cli import printing, result_display
 from gfmrag.cli.model_options import with_model
 from gfmrag.cli.options import (
     DEFAULT_FOLDER,
@@ -59,7 +59,7 @@ def facts(
     only = chosen_filter(source, kind, where)
     with open_index(folder, encoder, encoder_url) as opened:
         for text in each_question(question, questions):
-            display.result(opened.facts(text, k, retrieval=retrieval, where=only), as_json)
+            result_display.result(opened.facts(text, k, retrieval=retrieval, where=only), as_json)
 
 
 @with_model
@@ -81,10 +81,10 @@ def train_facts(
     with open_index(folder, encoder, encoder_url) as opened:
         if reset:
             opened.reset_fact_training()
-            return display.notice("This index now finds facts with no training.")
+            return printing.notice("This index now finds facts with no training.")
         report = opened.train_facts(model=model, sample=sample, seed=seed)
     if as_json:
-        display.json_line(asdict(report))
+        printing.json_line(asdict(report))
     else:
         typer.echo(_described(report))
 

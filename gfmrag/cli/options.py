@@ -10,7 +10,7 @@ import typer
 
 from gfmrag.errors import UsageError
 from gfmrag.filters import KINDS, Filter
-from gfmrag.settings import DEFAULT_INDEX, RANKERS, Checkpoint
+from gfmrag.settings import DEFAULT_INDEX, DEFAULT_READER, MIN_CONFIDENCE, RANKERS, Checkpoint
 from gfmrag.terminal import progress_bars
 
 if TYPE_CHECKING:
@@ -39,6 +39,20 @@ Encoder = Annotated[
 EncoderUrl = Annotated[
     str | None,
     typer.Option(metavar="URL", help="The server of server:MODEL. By default GFMRAG_ENCODER_URL."),
+]
+Reader = Annotated[
+    str,
+    typer.Option(
+        metavar="MODEL", envvar="GFMRAG_READER", help="The cross-encoder that reranks and answers."
+    ),
+]
+Rerank = Annotated[bool, typer.Option(help="Have the reader's model order the best hits again.")]
+MinConfidence = Annotated[
+    float | None,
+    typer.Option(
+        metavar="P",
+        help=f"Decline below this, by default {MIN_CONFIDENCE}. 0 gives the best guess.",
+    ),
 ]
 SOURCES = typer.Argument(metavar="SOURCE...", help="Files, folders, or datasets in the raw layout.")
 Asked = Annotated[str | None, typer.Argument(metavar="QUESTION", help="The question, in quotes.")]
@@ -78,11 +92,13 @@ DEFAULT_FOLDER = Path(DEFAULT_INDEX)
 
 @contextmanager
 def open_index(
-    folder: Path, encoder: str | None = None, url: str | None = None
+    folder: Path, encoder: str | None = None, url: str | None = None, reader: str = DEFAULT_READER
 ) -> Iterator["Index"]:
     from gfmrag.index import Index
 
-    with Index(folder, encoder=encoder, encoder_url=url, progress=progress_bars) as opened:
+    with Index(
+        folder, encoder=encoder, encoder_url=url, progress=progress_bars, reader=reader
+    ) as opened:
         try:
             yield opened
         finally:

@@ -6,8 +6,8 @@ from statistics import fmean
 
 import typer
 
-from gfmrag.cli import display
-from gfmrag.cli.display import _line
+from gfmrag.cli import printing, result_display
+from gfmrag.cli.printing import line
 from gfmrag.plan_records import (
     KnowledgeMap,
     PlannedAnswer,
@@ -19,41 +19,41 @@ from gfmrag.plan_records import (
 
 def knowledge_map(found: KnowledgeMap, as_json: bool) -> None:
     if as_json:
-        display.json_line(asdict(found))
+        printing.json_line(asdict(found))
     else:
         for unit in found.units:
             size = f"{unit.size:,} document" + "s" * (unit.size != 1)
-            _line(f"{unit.id}. {unit.title} ({size})", bold=True)
-            _line(unit.description, 3)
+            line(f"{unit.id}. {unit.title} ({size})", bold=True)
+            line(unit.description, 3)
     if not found.units:
-        display.notice("The index has no documents. Add some with: gfmrag index SOURCE")
+        printing.notice("The index has no documents. Add some with: gfmrag index SOURCE")
     for note in found.notes:
-        display.notice(f"Note: {note}")
+        printing.notice(f"Note: {note}")
 
 
 def planned(answer: PlannedAnswer, as_json: bool) -> None:
     """Print the answer as `ask` does, and then how it was reached."""
-    display.result(answer, as_json)
+    result_display.result(answer, as_json)
     trajectory = answer.trajectory
     if as_json or not trajectory.steps:
         return
-    _line(f"Plan, by {trajectory.planner}", underline=True)
+    line(f"Plan, by {trajectory.planner}", underline=True)
     for name, value in asdict(trajectory.intent).items() if trajectory.intent else ():
-        _line(f"{name.capitalize()}: {value or 'none'}", 2)
+        line(f"{name.capitalize()}: {value or 'none'}", 2)
     labels = {hit.id: hit.title or hit.id for hit in answer.hits}
     for number, step in enumerate(trajectory.steps, 1):
         place = f"unit {step.unit} ({step.unit_title})" if step.unit else "the whole index"
-        _line(f"{number}. Search {place} for: {step.query}", 2, fg="yellow")
-        _line(step.note, 5)
+        line(f"{number}. Search {place} for: {step.query}", 2, fg="yellow")
+        line(step.note, 5)
         found = "; ".join(labels.get(id_, id_) for id_ in step.hits)
-        _line(f"Found: {found or 'nothing new'}", 5, dim=True)
-        _line(step.summary and f"Summary: {step.summary}", 5)
+        line(f"Found: {found or 'nothing new'}", 5, dim=True)
+        line(step.summary and f"Summary: {step.summary}", 5)
     typer.echo()
 
 
 def teaching(report: Teaching) -> None:
     kind = "generated" if report.generated else "labelled"
-    _line(
+    line(
         f"Kept the trajectories of {report.kept:,} {kind} questions. {report.wrong:,} did not "
         f"reach the answer, and {report.malformed:,} were given up."
     )
@@ -61,21 +61,21 @@ def teaching(report: Teaching) -> None:
 
 def training(report: SupervisedRun | ReinforcedRun, output: Path, as_json: bool) -> None:
     if as_json:
-        display.json_line(asdict(report))
+        printing.json_line(asdict(report))
     elif isinstance(report, SupervisedRun):
-        _line(
+        line(
             f"Took {len(report.losses):,} steps on {report.trained_on:,} trajectories. The loss on "
             f"{report.held_out:,} others went from {report.before:.2f} to {report.after:.2f}."
         )
     else:
         mean = fmean(reward for group in report.rewards for reward in group)
-        _line(
+        line(
             f"Took {report.steps:,} steps, with a mean reward of {mean:.2f}. Rewards varied for "
             f"{report.varied:,} of {len(report.rewards):,} questions."
         )
     if isinstance(report, ReinforcedRun) and not report.varied:
-        display.notice(
+        printing.notice(
             "Every group of rewards tied, so nothing was learnt. Run gfmrag planner train first."
         )
     elif not as_json:
-        _line(f"To use it: gfmrag ask QUESTION --plan --model {output}")
+        line(f"To use it: gfmrag ask QUESTION --plan --model {output}")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gfmrag.cli import display, plan_display
+from gfmrag.cli import plan_display, printing
 from gfmrag.cli.model_options import with_model
 from gfmrag.cli.options import DEFAULT_FOLDER, AsJson, Encoder, EncoderUrl, Folder, open_index
 from gfmrag.errors import InputError, UsageError
@@ -70,7 +70,7 @@ def teach(
             output, questions, model=model, count=count, k=k, searches=searches, seed=seed
         )
     if as_json:
-        display.json_line(asdict(report))
+        printing.json_line(asdict(report))
     else:
         plan_display.teaching(report)
     if not report.kept:

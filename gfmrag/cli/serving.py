@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gfmrag.cli import display
+from gfmrag.cli import printing
 from gfmrag.cli.model_options import with_model
 from gfmrag.cli.options import (
     DEFAULT_FOLDER,
@@ -13,12 +13,14 @@ from gfmrag.cli.options import (
     EncoderUrl,
     Folder,
     Ranker,
+    Reader,
     Scorer,
     chosen_scorer,
     open_index,
 )
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.extras import require
+from gfmrag.settings import DEFAULT_READER
 
 
 @with_model
@@ -46,6 +48,7 @@ def serve(
     budget: Budget = None,
     encoder: Encoder = None,
     encoder_url: EncoderUrl = None,
+    reader: Reader = DEFAULT_READER,
 ) -> None:
     """Serve the web page and the HTTP API."""
     for module in ("fastapi", "uvicorn", "prometheus_client"):
@@ -57,20 +60,23 @@ def serve(
     access = Access(host, key, tuple(allow_host or ()))
     chosen = chosen_scorer(scorer, ranker, budget)
     with (
-        open_index(folder, encoder, encoder_url) as opened,
+        open_index(folder, encoder, encoder_url, reader) as opened,
         open_index(folder, encoder, encoder_url) as shelf,
     ):
         service = Service(opened, shelf, model, chosen, folder if allow_write else None)
-        run(service, access, port, display.notice)
+        run(service, access, port, printing.notice)
 
 
 def mcp(
-    folder: Folder = DEFAULT_FOLDER, encoder: Encoder = None, encoder_url: EncoderUrl = None
+    folder: Folder = DEFAULT_FOLDER,
+    encoder: Encoder = None,
+    encoder_url: EncoderUrl = None,
+    reader: Reader = DEFAULT_READER,
 ) -> None:
     """Give an MCP client read-only tools, over standard input and output."""
     require("mcp.server.mcpserver", "mcp")
     from gfmrag.server.tools import mcp_server
 
-    with open_index(folder, encoder, encoder_url) as opened:
+    with open_index(folder, encoder, encoder_url, reader) as opened:
         opened.info()  # so that a missing index is reported where the user can see it
         mcp_server(opened).run("stdio")

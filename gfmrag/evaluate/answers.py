@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gfmrag.text.words import split_words
+
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLES = re.compile(r"\b(?:a|an|the)\b")
 _CLOSED = {"yes", "no", "noanswer"}
@@ -39,6 +41,12 @@ def answer_scores(predicted: str, answers: Sequence[str]) -> dict[str, float]:
         "recall": recall,
         **list_scores(items, answers),
     }
+
+
+def has_answer(text: str, answer: str) -> bool:
+    """Tell whether a text has all the words of an answer in a row, whatever their case."""
+    said, wanted = (" ".join(w.folded for w in split_words(each)) for each in (text, answer))
+    return bool(wanted) and f" {wanted} " in f" {said} "
 
 
 def list_scores(predicted: Sequence[str], gold: Sequence[str]) -> dict[str, float]:

@@ -8,6 +8,7 @@ import numpy as np
 from gfmrag.errors import InputError
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Hit, Progress, Question, Recall
+from gfmrag.retrieve.rerank import rerank_result
 from gfmrag.retrieve.searcher import Scorer, Searcher
 
 CUTOFFS = (1, 2, 5, 10)
@@ -24,6 +25,7 @@ def measure_recall(
     scorer: Scorer,
     searcher: Searcher,
     progress: Progress,
+    rerank: bool = False,
 ) -> Recall:
     """Score the questions that have gold documents. Gold that the index lacks counts as missed."""
     labelled = [question for question in questions if question.supporting]
@@ -39,7 +41,7 @@ def measure_recall(
             f"The index has none of the questions' gold documents, such as {missing[0]!r}. "
             "Give the index of the corpus that the questions are about."
         )
-    rows = question_recalls(labelled, scorer, searcher, progress)
+    rows = question_recalls(labelled, scorer, searcher, progress, rerank)
     name = scorer if isinstance(scorer, str) else scorer.name
     return Recall(
         name, len(labelled), mean_recall(rows), len(questions) - len(labelled), len(missing)
@@ -47,13 +49,18 @@ def measure_recall(
 
 
 def question_recalls(
-    questions: Sequence[Question], scorer: Scorer, searcher: Searcher, progress: Progress
+    questions: Sequence[Question],
+    scorer: Scorer,
+    searcher: Searcher,
+    progress: Progress,
+    rerank: bool = False,
 ) -> Array:
     """Return each question's recall at each of `CUTOFFS`, from 0 to 1."""
     rows = []
     found = searcher.search([question.text for question in questions], max(CUTOFFS), scorer)
     for question, result in zip(questions, found, strict=True):
-        rows.append([recall_at(result.hits, question.supporting, k) for k in CUTOFFS])
+        hits = (rerank_result(result, searcher.view, searcher.reader) if rerank else result).hits
+        rows.append([recall_at(hits, question.supporting, k) for k in CUTOFFS])
         progress("Searching", len(rows), len(questions))
     return np.array(rows)
 

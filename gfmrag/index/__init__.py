@@ -16,4 +16,5 @@ class Index(Browsing, Editing, Searching, Facts, Plans):
             index keeps the encoder that built it; `add` with another embeds it again.
         encoder_url: the server of an encoder named "server:MODEL".
         progress: called with (task, done, total) during long work.
+        reader: the cross-encoder that reranks, and answers with no model: a hub id or a folder.
     """

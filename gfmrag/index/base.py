@@ -8,7 +8,7 @@ from typing import Self
 from gfmrag.engine import Engine
 from gfmrag.models.encoder import TextEncoder
 from gfmrag.records import Progress, no_progress
-from gfmrag.settings import DEFAULT_INDEX
+from gfmrag.settings import DEFAULT_INDEX, DEFAULT_READER
 
 Given = str | PathLike[str]
 
@@ -21,9 +21,14 @@ class Base:
         encoder: str | TextEncoder | None = None,
         encoder_url: str | None = None,
         progress: Progress = no_progress,
+        reader: Given = DEFAULT_READER,
     ) -> None:
         self._engine = Engine(
-            Path(os.path.realpath(user_path(path))), encoder, encoder_url, progress
+            Path(os.path.realpath(user_path(path))),
+            encoder,
+            encoder_url,
+            progress,
+            os.path.expanduser(reader),  # noqa: PTH111
         )
         self._names_encoder = encoder is not None
 

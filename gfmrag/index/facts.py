@@ -6,13 +6,14 @@ from random import Random
 
 from gfmrag.answer.facts import as_evidence
 from gfmrag.answer.generate import generate_answer
-from gfmrag.answer.quotation import quote_answer
+from gfmrag.answer.reader.answering import check_confidence, read_answer
 from gfmrag.errors import UsageError
 from gfmrag.filters import Filter
 from gfmrag.index.base import Base, ignore
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.extras import require
 from gfmrag.records import Answer, FactTraining, Hit, SearchResult
+from gfmrag.retrieve.excerpts import with_excerpts
 from gfmrag.retrieve.kamr.graph import fact_graph
 from gfmrag.retrieve.kamr.search import find_facts
 from gfmrag.retrieve.kamr.trained import read_shift, remove_shift, write_shift
@@ -45,12 +46,14 @@ class Facts(Base):
         on_text: Callable[[str], None] | None = None,
         retrieval: FactOptions | None = None,
         where: Filter | None = None,
+        min_confidence: float | None = None,
     ) -> Answer:
-        """Have `model` answer from k facts, or with none, quote where the best chain ends.
+        """Have `model` answer from k facts, or with none, have the reader quote from their documents.
 
         The hits are the facts' documents.
         """
         check_request(question, k)
+        check_confidence(min_confidence, model)
         if options and not model:
             raise UsageError("An answer option needs a model. Name one.")
         with self._engine.searcher(where=where) as searcher:
@@ -59,9 +62,10 @@ class Facts(Base):
             for fact in result.facts:
                 scores.setdefault(fact.document, fact.score)
             documents = {id_: searcher.view.document_with(id_) for id_ in scores}
-        result = replace(result, hits=tuple(map(Hit.of, documents.values(), scores.values())))
-        if not (caller := self._engine.caller(model)):
-            return quote_answer(result)
+            result = replace(result, hits=tuple(map(Hit.of, documents.values(), scores.values())))
+            if not (caller := self._engine.caller(model)):
+                answer = read_answer(result, searcher, k, min_confidence=min_confidence)
+                return with_excerpts(answer, searcher.view)
         evidence = {document.id: document for document in as_evidence(result.facts, documents)}
         return generate_answer(
             result, evidence, k, None, caller, options or AnswerOptions(), on_text or ignore

@@ -5,6 +5,7 @@ from functools import partial
 
 from gfmrag.answer.plan import Episode, plan_with_model
 from gfmrag.answer.plan_rules import plan_by_rules
+from gfmrag.answer.reader.answering import check_confidence
 from gfmrag.errors import InputError, ModelCallError, UsageError
 from gfmrag.filters import Filter
 from gfmrag.index.base import Base, Given, user_path
@@ -53,6 +54,7 @@ class Plans(Base):
         searches: int = SEARCHES,
         trajectory: Given | None = None,
         where: Filter | None = None,
+        min_confidence: float | None = None,
     ) -> PlannedAnswer:
         """Have `model` plan its searches and answer, or with none, plan by rules and quote.
 
@@ -63,6 +65,7 @@ class Plans(Base):
         """
         check_request(question, k)
         _check_limits(k, searches)
+        check_confidence(min_confidence, model)
         if image is not None and not model:
             raise UsageError("The rules cannot read a picture. Name a model that can.")
         path = None if image is None else os.path.realpath(user_path(image))
@@ -70,7 +73,9 @@ class Plans(Base):
         episode = Episode(question, self._router(where), k, searches, picture)
         if trajectory is not None:
             append_trajectories(user_path(trajectory))
-        episode.decline_unknown_names(has_model=bool(model))
+        episode.min_confidence = min_confidence
+        if model or min_confidence != 0:
+            episode.decline_unknown_names(has_model=bool(model))
         if caller := self._engine.caller(model):
             plan_with_model(episode, caller)
         else:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from gfmrag.answer.facts import with_facts
 from gfmrag.answer.generate import generate_answer, with_picture
-from gfmrag.answer.quotation import quote_answer
+from gfmrag.answer.reader.answering import check_confidence, read_answer
 from gfmrag.errors import ModelUnavailableError, UsageError
+from gfmrag.evaluate.answering import measure_answers
 from gfmrag.evaluate.recall import measure_recall
 from gfmrag.filters import Filter
 from gfmrag.index.base import Given, ignore, user_path
@@ -16,8 +18,10 @@ from gfmrag.models.calls import Caller
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.extras import require
 from gfmrag.readers.questions import read_questions
-from gfmrag.records import Adaptation, Answer, Recall, SearchResult, Triple
+from gfmrag.records import Adaptation, Answer, AnswerScores, Recall, SearchResult, Triple
+from gfmrag.retrieve.excerpts import with_excerpts
 from gfmrag.retrieve.model_patterns import parse_with_model
+from gfmrag.retrieve.rerank import RERANKED
 from gfmrag.retrieve.searcher import Request, Scorer, check_request, scorer_choice
 from gfmrag.settings import AnswerOptions, Checkpoint, MediaOptions
 
@@ -37,6 +41,7 @@ class Searching(Matching):
         audio: Given | None = None,
         video: Given | None = None,
         media: MediaOptions | None = None,
+        rerank: bool = False,
     ) -> SearchResult:
         """Return the k best documents and the paths to them.
 
@@ -46,14 +51,16 @@ class Searching(Matching):
             where: only these documents are searched, as if the index held no others.
             image, audio, video: find what is like these first, with its facts. The question may
                 then be left out.
+            rerank: whether the reader's model orders the best hits again.
         """
         given = given_media(image, audio, video, media)
         check_request(question if question or not given else "?", k)
         loaded, caller = self._scorer(scorer), self._engine.caller(model)
         if not given:
-            return self._by_words(question, k, loaded, caller, where)
+            return self._by_words(question, k, loaded, caller, where, rerank)
         alike = self._likeness(question, given, k, media or MediaOptions(), caller, where)
-        words = self._by_words(alike.worded(question), k, loaded, None, where) if question else None
+        query = alike.worded(question)
+        words = self._by_words(query, k, loaded, None, where, rerank) if question else None
         return alike.joined(question, words, k)
 
     def ask(
@@ -70,29 +77,25 @@ class Searching(Matching):
         audio: Given | None = None,
         video: Given | None = None,
         media: MediaOptions | None = None,
+        rerank: bool = True,
+        min_confidence: float | None = None,
     ) -> Answer:
-        """Have `model` answer from the evidence, or with none, quote the best sentence or cell.
+        """Have `model` answer from the evidence, or with none, quote the sentence or cell that does.
 
-        `on_text` is given the model's answer as it is written.
+        Args:
+            on_text: is given the model's answer as it is written.
+            min_confidence: below this, the reader declines. 0 always gives its best guess.
         """
         check_request(question, k)
+        check_confidence(min_confidence, model)
         if not (caller := self._engine.caller(model)):
             if options:
                 raise UsageError("An answer option needs a model. Name one.")
-            if scorer == "flat":
-                raise UsageError("Flat search has no path to quote from. Name a model.")
-            return quote_answer(
-                self.search(
-                    question,
-                    k,
-                    scorer=scorer,
-                    where=where,
-                    media=media,
-                    image=image,
-                    audio=audio,
-                    video=video,
-                )
+            given, loaded = given_media(image, audio, video, media), self._scorer(scorer)
+            like = given and self._likeness(
+                question, given, k, media or MediaOptions(), None, where
             )
+            return self._read(question, k, loaded, like, where, rerank, min_confidence)
         side = caller.model.picture_side
         given = given_media(image, audio, video, media, side)
         loaded, alike = self._scorer(scorer), Likeness()
@@ -109,10 +112,11 @@ class Searching(Matching):
         request, notes = self._request(query, loaded, None if loaded == "flat" else caller)
         with self._engine.searcher(where=where) as searcher:
             # Extra hits take the places of pictures beyond the visual budget.
-            (found,) = searcher.retrieve([request], k + _SPARE_HITS * (not alike.facts), loaded)
-            documents = {hit.id: searcher.view.document_with(hit.id) for hit in found.result.hits}
-        notes = (*alike.notes, *seen, *notes, *found.result.notes)
-        result = replace(found.result, question=question, notes=notes)
+            found = searcher.find(request, k + _SPARE_HITS * (not alike.facts), loaded, rerank)
+            result = with_excerpts(found, searcher.view)
+            documents = {hit.id: searcher.view.document_with(hit.id) for hit in result.hits}
+        notes = (*alike.notes, *seen, *notes, *result.notes)
+        result = replace(result, question=question, notes=notes)
         if alike.facts:
             result, documents = with_facts(result, documents, alike.facts, alike.stated_in, k)
             k = len(result.hits)
@@ -120,11 +124,28 @@ class Searching(Matching):
             result, documents, k, picture, caller, options or AnswerOptions(), on_text or ignore
         )
 
-    def evaluate(self, questions: Given, *, scorer: str | Checkpoint = "compact") -> Recall:
+    def evaluate(
+        self, questions: Given, *, scorer: str | Checkpoint = "compact", rerank: bool = False
+    ) -> Recall:
         """Measure recall on a file of questions with `supporting_facts`."""
         asked, loaded = read_questions(Path(questions)), self._scorer(scorer)
         with self._engine.searcher() as searcher:
-            return measure_recall(asked, loaded, searcher, self._engine.progress)
+            return measure_recall(asked, loaded, searcher, self._engine.progress, rerank)
+
+    def evaluate_answers(
+        self,
+        questions: Given,
+        *,
+        scorer: str | Checkpoint = "compact",
+        model: ChatModel | None = None,
+        rerank: bool = True,
+        min_confidence: float | None = None,
+    ) -> AnswerScores:
+        """Score `ask` on a file of questions with an `answer`, which is null where there is none."""
+        ask = partial(
+            self.ask, scorer=scorer, model=model, rerank=rerank, min_confidence=min_confidence
+        )
+        return measure_answers(read_questions(Path(questions)), ask, self._engine.progress)
 
     def train(self, questions: Given | None = None, *, seed: int = 0) -> Adaptation:
         """Adapt the compact scorer to this index, on labelled questions or on generated ones.
@@ -155,12 +176,42 @@ class Searching(Matching):
         return self._engine.scorer(choice)
 
     def _by_words(
-        self, question: str, k: int, scorer: Scorer, caller: Caller | None, where: Filter | None
+        self,
+        question: str,
+        k: int,
+        scorer: Scorer,
+        caller: Caller | None,
+        where: Filter | None,
+        rerank: bool,
     ) -> SearchResult:
         request, notes = self._request(question, scorer, caller)
         with self._engine.searcher(where=where) as searcher:
-            (found,) = searcher.retrieve([request], k, scorer)
-        return replace(found.result, notes=(*notes, *found.result.notes))
+            found = with_excerpts(searcher.find(request, k, scorer, rerank), searcher.view)
+        return replace(found, notes=(*notes, *found.notes))
+
+    def _read(
+        self,
+        question: str,
+        k: int,
+        scorer: Scorer,
+        alike: Likeness | None,
+        where: Filter | None,
+        rerank: bool,
+        min_confidence: float | None,
+    ) -> Answer:
+        query, depth = alike.worded(question) if alike else question, max(k, RERANKED)
+        with self._engine.searcher(where=where) as searcher:
+            found = searcher.find(Request(query), depth, scorer)
+            answer = read_answer(
+                alike.joined(query, found, depth) if alike else found,
+                searcher,
+                k,
+                has_chances=scorer == "compact" and not alike,
+                rerank=rerank and not alike,
+                min_confidence=min_confidence,
+                question=question,
+            )
+            return with_excerpts(answer, searcher.view)
 
     def _request(
         self, question: str, scorer: Scorer, caller: Caller | None

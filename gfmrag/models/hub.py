@@ -3,10 +3,13 @@
 from pathlib import Path
 
 from gfmrag.errors import ModelUnavailableError
-from gfmrag.settings import DEFAULT_ENCODER
+from gfmrag.settings import DEFAULT_ENCODER, DEFAULT_READER
 
 # The shipped weights and every stored vector depend on these exact files.
-_REVISIONS = {DEFAULT_ENCODER: "751bff37182d3f1213fa05d7196b954e230abad9"}
+_REVISIONS = {
+    DEFAULT_ENCODER: "751bff37182d3f1213fa05d7196b954e230abad9",
+    DEFAULT_READER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+}
 
 
 def model_file(model: str, filename: str) -> Path:

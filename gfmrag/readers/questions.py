@@ -16,6 +16,17 @@ class _Row(BaseModel):
     question: str
     supporting_facts: Listed[Text] = []
     type: Text = ""
+    answer: object = ""
+    answer_aliases: object = ()
+
+    @property
+    def answers(self) -> tuple[str, ...] | None:
+        """Only `eval` reads them, so one of another form is passed over."""
+        if self.answer is None:
+            return ()
+        given = (self.answer, self.answer_aliases)
+        each = (a for own in given for a in (own if isinstance(own, list) else [own]))
+        return tuple(str(a) for a in each if isinstance(a, str | int | float) and a != "") or None
 
 
 def questions_file(path: Path, split: Literal["test", "train"]) -> Path:
@@ -39,4 +50,7 @@ def read_questions(path: Path, split: Literal["test", "train"] = "test") -> list
                 f"Question {number} in {path} is empty or over {MAX_QUESTION_CHARACTERS:,} "
                 "characters. Correct it or take it out."
             )
-    return [Question(r.question, tuple(dict.fromkeys(r.supporting_facts)), r.type) for r in rows]
+    return [
+        Question(r.question, tuple(dict.fromkeys(r.supporting_facts)), r.type, r.answers)
+        for r in rows
+    ]

@@ -59,14 +59,23 @@ def closing(
     if by_name and is_row[evidence.mention_unit[entry] - first]:
         unit = int(evidence.mention_unit[entry] - first)
 
-    eligible = new & (unit_of == unit)
-    typed = (eligible & wanted).sum()
-    if typed:
-        eligible &= wanted
-    worth = eligible * (0.01 + fit + (mentions["marks"] & Mark.CELL > 0) / 20)
+    return first + unit, answering_mention(evidence, first + unit, passed, question, graph)
+
+
+def answering_mention(
+    evidence: Evidence, unit: int, passed: set[int], question: ParsedQuestion, graph: DualGraph
+) -> int | None:
+    """Return the mention in a unit that stands out as the answer, if one does."""
+    low, high = evidence.mention_unit.searchsorted([unit, unit + 1]).tolist()
+    mentions = evidence.mentions[low:high]
+    eligible = _is_news(mentions, passed, question, graph)
+    wanted = eligible & _is_wanted(mentions["marks"], question.text)
+    if typed := wanted.sum():
+        eligible = wanted
+    worth = eligible * (0.01 + evidence.fit[low:high] + (mentions["marks"] & Mark.CELL > 0) / 20)
     if typed == 1 or worth.max(initial=0) > _SURE_FIT - 0.2 * (typed > 0):
-        return first + unit, low + int(worth.argmax())
-    return first + unit, None
+        return int(low + worth.argmax())
+    return None
 
 
 def _is_news(

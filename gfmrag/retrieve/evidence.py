@@ -10,7 +10,7 @@ from gfmrag.models.word_table import WordTable
 from gfmrag.retrieve.flat import coverage
 from gfmrag.retrieve.question import ParsedQuestion
 
-_KIN = 0.8
+KIN = 0.8
 """How close a word with a term's root is taken to be, and so the least that counts as a match."""
 
 
@@ -96,9 +96,9 @@ class EvidenceReader:
         soft = group_max(cells, self._closeness[words], len(units) * self._slots)
         soft = soft.reshape(-1, self._slots)
         kindred = token_unit, self._kin_of[tokens["term"]]
-        soft[kindred] = np.maximum(soft[kindred], _KIN)
+        soft[kindred] = np.maximum(soft[kindred], KIN)
         soft[token_unit[exact], slots[exact]] = 1
-        matched = soft[:, :-1] >= np.float32(_KIN)
+        matched = soft[:, :-1] >= np.float32(KIN)
         framed = np.logical_or.reduceat(matched & is_frame[:, None], unit_starts[:-1])
         shares = ~framed / np.maximum(np.add.reduceat(matched, unit_starts[:-1], dtype="f4"), 1)
         pairs = exact[:-1][np.diff(exact) == 1]

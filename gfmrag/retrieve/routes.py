@@ -16,11 +16,9 @@ from gfmrag.settings import SearchSettings
 _TARGETS = 4
 _NAMED_SEEDS = 5
 _DOCUMENT_SEED_WEIGHT = 0.02
-_DETOUR, _COMPACT_DETOUR = 0.3, 0.35
-"""The relevance below which a document is not worth passing. Scorers differ in their scale."""
+_DETOUR = 0.3
+"""The relevance below which a document is not worth passing."""
 _FLOW_POWER = 0.05
-_ASKS_LOOKS = 0.4
-_PICTURE_WORTH = 0.55
 
 T = TypeVar("T")
 
@@ -49,7 +47,6 @@ def best_routes(
     affinity: Array,
     relevance: Array,
     hits: Array,
-    is_picture: Array,
     question: ParsedQuestion,
     settings: SearchSettings,
 ) -> list[Route]:
@@ -81,24 +78,17 @@ def best_routes(
             passed = frozenset(owner[[n for n in nodes if n < len(owner)]].tolist())
             route = nodes, inputs.links[edges].tolist()
             walks.append(Walk(trellis.best[-1, seed, target], passed, route))
-    relevance = relevance / relevance[hits[0]]
-    if question.intent.looks[0] > _ASKS_LOOKS:
-        # Such a chain is unfinished without a picture, even if the network is unsure which.
-        likeliest = targets[is_picture[targets]][:1]
-        relevance[likeliest] = np.maximum(relevance[likeliest], _PICTURE_WORTH)
-    chosen = most_telling(walks, relevance, settings.paths, _COMPACT_DETOUR)
+    chosen = most_telling(walks, relevance / relevance[hits[0]], settings.paths)
     return [Route(score, *route) for score, route in chosen]
 
 
-def most_telling(
-    walks: Iterable[Walk[T]], relevance: Array, limit: int, detour: float = _DETOUR
-) -> list[tuple[float, T]]:
+def most_telling(walks: Iterable[Walk[T]], relevance: Array, limit: int) -> list[tuple[float, T]]:
     """Return the best walks with their scores, leaving out any that adds no document to a better.
 
     A walk scores its Viterbi probability, softened, and loses for each relevant document that it
     leaves out and each irrelevant one that it passes. The best document's `relevance` is 1.
     """
-    worth = relevance - detour
+    worth = relevance - _DETOUR
     most = worth.clip(0).sum()
     scored = []
     for walk in walks:

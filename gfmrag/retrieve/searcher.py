@@ -12,6 +12,7 @@ import numpy as np
 from gfmrag.errors import EncoderMismatchError, UsageError
 from gfmrag.gnn.compact import CompactScorer, GraphInput, relevance, shipped_scorer
 from gfmrag.graph.ragged import Array, find, top
+from gfmrag.models.cross_encoder import PairScorer, cross_encoder
 from gfmrag.models.encoder import TextEncoder
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Document, Hit, SearchResult, Triple
@@ -24,11 +25,18 @@ from gfmrag.retrieve.local_graph import LocalGraph, build_local_graph
 from gfmrag.retrieve.patterns import parse_patterns
 from gfmrag.retrieve.question import ParsedQuestion, parse_question
 from gfmrag.retrieve.ranking import Ranking
+from gfmrag.retrieve.rerank import RERANKED, rerank_result
 from gfmrag.retrieve.routes import best_routes
 from gfmrag.retrieve.spelling import corrected
 from gfmrag.retrieve.steps import Narrator
 from gfmrag.retrieve.unknown_names import unknown_names
-from gfmrag.settings import DEFAULT_ENCODER, MAX_QUESTION_CHARACTERS, Checkpoint, SearchSettings
+from gfmrag.settings import (
+    DEFAULT_ENCODER,
+    DEFAULT_READER,
+    MAX_QUESTION_CHARACTERS,
+    Checkpoint,
+    SearchSettings,
+)
 from gfmrag.store.view import View
 
 if TYPE_CHECKING:
@@ -100,25 +108,39 @@ class Searcher:
         encoder: Callable[[], TextEncoder],
         network: Callable[[], CompactScorer] = shipped_scorer,
         settings: SearchSettings | None = None,
+        reader: Callable[[], PairScorer] = lambda: cross_encoder(DEFAULT_READER),
     ) -> None:
         self.view = view
         self._graph = view.graph
         self._encoder = encoder
         self._network = network
         self._settings = settings or SearchSettings()
+        self._reader = reader
 
     @property
     def encoder(self) -> TextEncoder:
         return self._encoder()
 
+    @property
+    def reader(self) -> PairScorer:
+        return self._reader()
+
     def using(self, network: CompactScorer) -> "Searcher":
-        return Searcher(self.view, self._encoder, lambda: network, self._settings)
+        return Searcher(self.view, self._encoder, lambda: network, self._settings, self._reader)
 
     def within(self, part: View) -> "Searcher":
-        return Searcher(part, self._encoder, self._network, self._settings)
+        return Searcher(part, self._encoder, self._network, self._settings, self._reader)
 
     def search(self, texts: Sequence[str], k: int, scorer: Scorer) -> Iterator[SearchResult]:
         return (each.result for each in self.retrieve([*map(Request, texts)], k, scorer))
+
+    def find(self, request: Request, k: int, scorer: Scorer, rerank: bool = False) -> SearchResult:
+        """Answer one request. With `rerank`, the reader's model orders the best hits again."""
+        (found,) = self.retrieve([request], max(k, RERANKED) if rerank else k, scorer)
+        if not (rerank and found.result.hits):
+            return found.result
+        result = rerank_result(found.result, self.view, self.reader)
+        return replace(result, hits=result.hits[:k])
 
     def retrieve(self, requests: Sequence[Request], k: int, scorer: Scorer) -> Iterator[Retrieval]:
         """Answer the requests in order. A checkpoint is given them in batches."""
@@ -194,10 +216,7 @@ class Searcher:
             rest = rest[find(local.documents, rest) < 0][: k - len(best)]
             documents, scores = np.append(documents, rest), np.append(scores, np.zeros(len(rest)))
         question = cues.question
-        is_picture = self._graph.layout.documents["picture"][local.documents]
-        routes = best_routes(
-            local, inputs, affinity, chances, best, is_picture, question, self._settings
-        )
+        routes = best_routes(local, inputs, affinity, chances, best, question, self._settings)
         narrator = Narrator(local, question, self._graph, fetch)
         return Ranking(documents, scores, tuple(map(narrator.tell, routes)))
 

@@ -23,6 +23,7 @@ Names = Annotated[list[Name], Field(max_length=50)]
 Kinds = Annotated[list[Kind], Field(max_length=50)]
 Where = Annotated[dict[Name, Name | Names], Field(max_length=50), BeforeValidator(_as_values)]
 Question = Annotated[str, StringConstraints(min_length=1, max_length=MAX_QUESTION_CHARACTERS)]
+Confidence = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=MAX_K)]
 
 
@@ -47,3 +48,9 @@ class Search(Asking):
     k: Count = 5
     scorer: Literal["compact", "flat"] | None = Field(None, description="By default the server's.")
     image: Base64Bytes | None = Field(None, description="A picture file, in Base64.")
+    rerank: bool = Field(False, description="Have the reader's model order the best hits again.")
+
+
+class Ask(Search):
+    rerank: bool = Field(True, description=Search.model_fields["rerank"].description)
+    min_confidence: Confidence | None = Field(None, description="Below this, it declines.")

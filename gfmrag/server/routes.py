@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 
 from gfmrag.plan_records import KnowledgeMap
 from gfmrag.records import Answer, Entity, Evidence, Hit, IndexInfo, SearchResult, SourceReport
-from gfmrag.server.requests import MAX_K, FactSearch, Name, Search
+from gfmrag.server.requests import MAX_K, Ask, FactSearch, Name, Search
 from gfmrag.server.service import Service
 from gfmrag.server.streaming import streamed
 from gfmrag.server.uploads import Uploads
@@ -71,13 +71,13 @@ def search(asked: Search, service: Served) -> Response:
 
 
 @reading.post("/ask", response_model=Answer)
-def ask(asked: Search, service: Served) -> Response:
-    """Answer with the server's model, or with none, quote the best sentence or cell."""
+def ask(asked: Ask, service: Served) -> Response:
+    """Answer with the server's model, or with none, quote the sentence or cell that answers."""
     return JSONResponse(service.ask(asked).to_dict())
 
 
 @reading.post("/ask/stream", **_sends("text/event-stream"))
-async def ask_streamed(asked: Search, service: Served) -> StreamingResponse:
+async def ask_streamed(asked: Ask, service: Served) -> StreamingResponse:
     """Send `text` events as the answer is written, and then an `answer` or an `error` event."""
     return await streamed(partial(service.ask, asked))
 

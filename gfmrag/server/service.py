@@ -6,11 +6,11 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gfmrag.errors import InputError, UsageError
+from gfmrag.errors import InputError
 from gfmrag.index import Index
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.records import Answer, SearchResult
-from gfmrag.server.requests import Search
+from gfmrag.server.requests import Ask, Search
 from gfmrag.server.uploads import Uploads
 from gfmrag.settings import Checkpoint
 
@@ -38,8 +38,6 @@ class Service:
 
     def start(self) -> None:
         """Load what the first request would, so that a wrong choice stops the server at once."""
-        if self._scorer == "flat" and not self.model:
-            raise UsageError("Flat search has no path to quote from. Name a model, or no scorer.")
         if self.uploads:
             self.uploads.prepare()
         self.index.search("start", scorer=self._scorer)
@@ -50,10 +48,15 @@ class Service:
         scorer = asked.scorer or self._scorer
         with _as_file(asked.image) as image:
             return self.index.search(
-                asked.question, asked.k, scorer=scorer, where=asked.filter, image=image
+                asked.question,
+                asked.k,
+                scorer=scorer,
+                where=asked.filter,
+                image=image,
+                rerank=asked.rerank,
             )
 
-    def ask(self, asked: Search, on_text: Callable[[str], None] | None = None) -> Answer:
+    def ask(self, asked: Ask, on_text: Callable[[str], None] | None = None) -> Answer:
         with _as_file(asked.image) as image, self._one_answer:
             return self.index.ask(
                 asked.question,
@@ -63,6 +66,8 @@ class Service:
                 on_text=on_text,
                 scorer=asked.scorer or self._scorer,
                 where=asked.filter,
+                rerank=asked.rerank,
+                min_confidence=asked.min_confidence,
             )
 
 

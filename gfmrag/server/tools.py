@@ -13,7 +13,7 @@ from gfmrag.errors import GfmragError
 from gfmrag.filters import Filter
 from gfmrag.index import Index
 from gfmrag.records import Kind
-from gfmrag.server.requests import Count, Name, Names, Question, Where
+from gfmrag.server.requests import Confidence, Count, Name, Names, Question, Where
 
 _INSTRUCTIONS = (
     "These tools read the user's own documents. Ask search the whole question, even one of "
@@ -57,6 +57,23 @@ def mcp_server(index: Index) -> MCPServer:
         with _explained():
             only = Filter(source=source, kind=kind, metadata=where or {})
             return index.search(question, k, where=only).to_dict()
+
+    @tool
+    def ask(
+        question: Question,
+        k: Count = 5,
+        min_confidence: Confidence | None = None,
+        source: Names | None = None,
+        kind: Kind | None = None,
+        where: Where | None = None,
+    ) -> dict[str, Any]:
+        """Quote the sentence or cell that answers a question, with its `context`, the chain that
+        leads to it, and the `confidence` that it is right, from 0 to 1. If `answered` is false, it
+        found none, or the question needs arithmetic: read the `hits` yourself. A `min_confidence`
+        of 0 always gives the best guess."""
+        with _explained():
+            only = Filter(source=source, kind=kind, metadata=where or {})
+            return index.ask(question, k, where=only, min_confidence=min_confidence).to_dict()
 
     @tool
     def facts(

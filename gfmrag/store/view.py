@@ -76,6 +76,10 @@ class View:
         rows = [row for id_ in ids for (row,) in self._connection.execute(query, [id_])]
         return np.flatnonzero(np.isin(self.graph.rows, rows))
 
+    def number(self, id_: str) -> int | None:
+        """Return a document's number, if it holds that document."""
+        return next(iter(self.numbers([id_]).tolist()), None)
+
     def sources(self) -> list[str]:
         """Return the name of each document's source, by number."""
         return [name for (name,) in self._each("name", "JOIN sources ON path = source")]

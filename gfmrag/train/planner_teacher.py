@@ -146,6 +146,7 @@ def _plan_with_hindsight(episode: Episode, lesson: Lesson) -> None:
         return
     numbered = list(enumerate(episode.evidence, 1))
     gold = [(n, hit) for n, hit in numbered if _is_gold(hit, lesson) or not lesson.supporting]
+    episode.min_confidence = 0  # the gold documents are at hand
     answers = lesson.answers or (quoted_evidence(episode).answer,)
     stated = [(answer, [(n, hit)]) for answer in answers for n, hit in gold if _states(hit, answer)]
     # An answer that no document states, such as "yes", rests on them all.

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gfmrag.answer.budget import budget_by_rule
-from gfmrag.answer.quotation import quote_answer
+from gfmrag.answer.reader.answering import read_answer
 from gfmrag.answer.templates import Shown
 from gfmrag.models.calls import Caller
 from gfmrag.models.chat import CallError
-from gfmrag.records import Progress, Triple
+from gfmrag.records import Progress, SearchResult, Triple
 from gfmrag.retrieve.links import held_names, link_documents
 from gfmrag.retrieve.model_patterns import pattern_task
 from gfmrag.retrieve.searcher import Request, Retrieval, Scorer, Searcher
@@ -85,7 +85,7 @@ class Predictor:
             linking = Linking(links, paths.max_neighbors_per_doc, paths.max_evidence_per_neighbor)
         ids = {hit.id for hit in hits}
         within = replace(
-            result, hits=(), paths=tuple(p for p in result.paths if ids >= {*p.documents})
+            result, hits=tuple(hits), paths=tuple(p for p in result.paths if ids >= {*p.documents})
         )
         on_paths = (end for path in result.paths for s in path.steps for end in (s.from_, s.to))
         entities = dict.fromkeys(map(exported, found.ranking.entities or on_paths))
@@ -102,8 +102,14 @@ class Predictor:
             "final_context_images": [],
             "final_context_media_metadata": [],
             "paths": within.to_dict()["paths"] if paths.enable else [],
-            "quotation": quote_answer(within).answer,
+            "quotation": self._quotation(within),
         }
+
+    def _quotation(self, kept: SearchResult) -> str:
+        """A benchmark scores every question, so the reader always gives its best guess."""
+        has_chances = self.scorer == "compact"
+        answer = read_answer(kept, self.searcher, 1, has_chances=has_chances, min_confidence=0)
+        return answer.answer * answer.answered
 
 
 def with_responses(rows: Sequence[Row], keys: Stage3, caller: Caller | None) -> Iterator[Row]:

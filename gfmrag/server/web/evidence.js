@@ -40,7 +40,7 @@ function marked(text, quotes, brief) {
   return el("p.prose", { dir: "auto" }, parts, text.slice(at));
 }
 
-function table({ name, columns, rows }, quotes, brief) {
+export function table({ name, columns, rows }, quotes, brief) {
   const isQuoted = (row) => quotes.some((quote) => quote.trim() === `Row: ${row.join(" | ")}`.trim());
   const first = brief ? Math.max(Math.min(rows.findIndex(isQuoted) - 1, rows.length - BRIEF_ROWS), 0) : 0;
   const shown = brief ? rows.slice(first, first + BRIEF_ROWS) : rows;

@@ -11,7 +11,7 @@ function fact(step, hit) {
   const kind = hit?.kind ?? "text", isMicro = kind !== "text";
   const label = `${step.from} ${step.reverse ? "←" : "→"} ${step.relation}: open the ${KINDS[kind].toLowerCase()}`;
   return el(`button.step.${kind}.${isMicro ? "micro" : "macro"}`,
-    { title: step.quote ?? step.relation, "aria-label": label, onclick: () => openDocument(step.document, [step.quote].filter(Boolean)) },
+    { title: step.context ?? step.quote ?? step.relation, "aria-label": label, onclick: () => openDocument(step.document, [step.quote].filter(Boolean)) },
     isMicro && hit.pictures.length && pictureOf(hit.id, ""),
     isMicro && el(`span.tag.${kind}`, {}, KINDS[kind]),
     el("span", { dir: "auto" }, cut(step.relation, 48)));
@@ -22,7 +22,7 @@ const entity = (name) =>
 
 /** A path may end on a whole sentence, which is not an entity. */
 function end(step, hit) {
-  const said = step.quote?.split(/\s+/).join(" ") ?? "";
+  const said = (step.context ?? step.quote)?.split(/\s+/).join(" ") ?? "";
   const isExcerpt = step.to === step.document || said === step.to || (step.to.endsWith("…") && said.startsWith(step.to.slice(0, -1)));
   if (!isExcerpt) return entity(step.to);
   return el(`button.excerpt.${hit && hit.kind !== "text" ? "micro" : "macro"}`,

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { counted, cut, el, empty, fill, section } from "./dom.js";
-import { KINDS, body, citation } from "./evidence.js";
+import { KINDS, body, citation, table } from "./evidence.js";
 import { openDocument } from "./panel.js";
 import { drawPath } from "./path.js";
 
@@ -24,7 +24,7 @@ function card(hit, number, found, quotes, remark) {
   return el("article.card", {},
     el("header", {},
       el("span.number", {}, String(number)),
-      el("h3", {}, el("button.link", { dir: "auto", onclick: () => openDocument(hit.id, quotes) }, hit.title || cut(hit.text, 50))),
+      el("h3", {}, el("button.link", { dir: "auto", onclick: () => openDocument(hit.id, quotes) }, hit.title || cut(hit.excerpts[0] ?? hit.source, 50))),
       el(`span.tag.${hit.kind}`, {}, KINDS[hit.kind])),
     body(found, quotes, true),
     el("footer", {},
@@ -37,7 +37,7 @@ function answerCard(answer, found) {
   const open = (id) => () => openDocument(id, quotesIn(id, answer));
   const numberOf = (id) => answer.hits.findIndex((hit) => hit.id === id) + 1;
   const withMarks = answer.answer.split(/(\[\d+(?:, ?\d+)*\])/).map((part, at) => {
-    const numbers = at % 2 && !answer.quotation ? part.match(/\d+/g) : [];
+    const numbers = at % 2 && answer.confidence === null ? part.match(/\d+/g) : [];
     if (!numbers.length || !numbers.every((n) => answer.hits[n - 1])) return part;
     return numbers.map((n) => el("button.number", { "aria-label": `Citation ${n}`, onclick: open(answer.hits[n - 1].id) }, n));
   });
@@ -45,11 +45,17 @@ function answerCard(answer, found) {
     el("button.cite", { onclick: open(id) },
       numberOf(id) && el("span.number", {}, String(numberOf(id))),
       cut(found.get(id).document.title || id, 50)));
-  return el("section.answer", {},
-    el("h2.eyebrow", {}, answer.quotation ? "Answer · a quotation" : "Answer"),
-    answer.answer
-      ? el(answer.quotation ? "blockquote" : "p.written", { dir: "auto" }, withMarks)
-      : el("p.muted", {}, "There is nothing to quote. The closest documents are below."),
+  const quotations = answer.quotation ? [{ text: answer.answer, context: answer.context }] : answer.sides;
+  const kind = answer.quotation ? "Answer · a quotation" : quotations.length ? "Answer · each side, quoted" : "Answer";
+  return el(answer.answered ? "section.answer" : "section.answer.declined", {},
+    el("h2.eyebrow", {}, answer.answered ? kind : "No answer"),
+    quotations.length
+      ? quotations.map(({ text, context }) =>
+        [el("blockquote", { dir: "auto" }, text), context && el("p.context", { dir: "auto" }, context)])
+      : el("p.written", { dir: "auto" }, withMarks),
+    answer.answered && answer.confidence !== null && el("label.confidence", {},
+      el("meter", { value: answer.confidence }), `Confidence ${Math.round(100 * answer.confidence)}%`),
+    answer.table && table(answer.table, []),
     cited.length && el("div.cites", { role: "group", "aria-label": "Citations" }, cited));
 }
 
@@ -67,7 +73,7 @@ export async function answered(answer, signal) {
   const hits = new Map([...found].map(([id, each]) => [id, each.document]));
   const drawing = el("div"), cards = el("div.cards");
   const choices = answer.paths.map((path, at) =>
-    el("button.quiet", { onclick: () => choose(at) }, at ? `Path ${at + 1}` : "Best path"));
+    el("button.quiet", { onclick: () => choose(at) }, at || answer.sides.length ? `Path ${at + 1}` : "Best path"));
   function choose(at) {
     const path = answer.paths[at];
     choices.forEach((choice, n) => choice.setAttribute("aria-pressed", n === at));
@@ -79,7 +85,7 @@ export async function answered(answer, signal) {
     answerCard(answer, found),
     notes(answer),
     choices.length && section("Path", choices.length > 1 && el("div.choices", {}, choices), drawing),
-    answer.hits.length && section("Evidence", cards),
+    answer.hits.length && section(answer.answered ? "Evidence" : "Closest documents, which may not answer", cards),
   ];
 }
 

@@ -1,0 +1,79 @@
+"""Gather a question's candidates, and word each of them for the reader's model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gfmrag.answer.reader.chains import Approach, ChainFinder, Hop
+from gfmrag.answer.reader.passages import Passages, strength
+from gfmrag.answer.reader.statements import Statement, heading, statements
+from gfmrag.models.cross_encoder import Pair
+from gfmrag.records import Chain
+
+_RESOLVED = 0.5
+_MODEL_CONTEXT = 160
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A statement, and the hops that lead to it. There are none if it answers alone."""
+
+    statement: Statement
+    approach: Approach
+
+
+def find_candidates(passages: Passages, paths: Sequence[Chain]) -> list[Candidate]:
+    approaches = list(ChainFinder(passages, paths).approaches())
+    nothing = np.zeros(len(passages.asked.weights), np.float32)
+    candidates = []
+    for statement in statements(passages, {each.unit for each in approaches}):
+        units = statement.units
+        candidates.append(Candidate(statement, Approach(units.start, (), None, nothing)))
+        reaching = {len(each.hops): each for each in reversed(approaches) if each.unit in units}
+        candidates += (Candidate(statement, each) for each in reaching.values())
+    return candidates
+
+
+def model_pair(candidate: Candidate, passages: Passages) -> Pair:
+    """Return the question as it stands after the candidate's hops, and the statement in context."""
+    statement = candidate.statement
+    title = heading(passages.documents[passages.owner(statement.units.start)])
+    is_sentence = statement.column is None and not statement.subject
+    context = statement.context
+    if is_sentence and (len(context) > _MODEL_CONTEXT or (title and context.startswith(title))):
+        context = ""
+    parts = filter(None, (title, context, statement.text))
+    return _resolved(candidate, passages), ": ".join(parts)
+
+
+def exit_name(hop: Hop, passages: Passages) -> str:
+    writer, owner = passages.writer, passages.owner(hop.unit)
+    return writer.subject(owner) if hop.exit is None else writer.name(owner, hop.exit)
+
+
+def _resolved(candidate: Candidate, passages: Passages) -> str:
+    """Put the name that the hops found in place of the words that describe it.
+
+    "Who founded the firm that built the pier?" becomes "Who founded the firm Halvek?".
+    """
+    parsed, approach = passages.asked.parsed, candidate.approach
+    left = approach.covered - strength(candidate.statement.own) * ~passages.asked.is_name
+    spent = [at for at, slot in enumerate(parsed.slots) if slot >= 0 and left[slot] >= _RESOLVED]
+    if not spent:
+        return parsed.text
+    named = [at for at in spent if passages.asked.is_name[parsed.slots[at]]]
+    place, words = (named or spent)[-1], list[str]()
+    for at, word in enumerate(parsed.words):
+        if at == place:
+            words.append(exit_name(approach.hops[-1], passages))
+        elif at not in spent and not _lies_between(at, spent, parsed.slots):
+            words.append(parsed.text[word.start : word.end])
+    return " ".join(words) + "?"
+
+
+def _lies_between(at: int, spent: list[int], slots: np.ndarray) -> bool:
+    """Tell whether a stop word has spent words on both sides."""
+    content = np.flatnonzero(slots >= 0)
+    after = int(content.searchsorted(at))
+    return slots[at] < 0 < after < len(content) and {*content[after - 1 : after + 1]} <= {*spent}

@@ -1,0 +1,301 @@
+"""Describe each candidate by numbers that name no word, so that they hold for any corpus."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+
+from gfmrag.answer.reader.asked import WANTS
+from gfmrag.answer.reader.candidates import Candidate
+from gfmrag.answer.reader.passages import Passages, strength
+from gfmrag.graph.dual import Mark
+from gfmrag.graph.ragged import Array
+from gfmrag.records import Chain
+from gfmrag.retrieve.evidence import KIN
+from gfmrag.text.discourse import FIRST_PERSON, SECOND_PERSON
+
+Features = dict[str, Array]
+Column = tuple[str, Array | Sequence[float] | float]
+
+_FOR_ANY_LANGUAGE = (
+    *(
+        "covers: own words",
+        "covers: in all",
+        "covers: below best",
+        "covers: with",
+        "covers: phrases",
+    ),
+    *("covers: beyond hops", "covers: hops beyond", "covers: singles", "question: absent"),
+    *("entities", "hit", "hops", "path", "cell", "sentence: length", "sentence: opens"),
+)
+_DATE = regex.compile(
+    r"\b(?:1\d{3}|20\d\d|\d\d?:\d\d|\d+ ?[ap]m|January|February|March|April|May|June|July|August"
+    r"|September|October|November|December|(?i:\w+day|tomorrow|ago|century|noon|midnight"
+    r"|(?:last|next|this) (?:week|month|year|night|spring|summer|autumn|winter)\w*))\b"
+)
+_NUMBER = regex.compile(
+    r"(?<![\w.,-])(?!(?:1\d{3}|20\d\d)\b)\d[\d,.]*|\b(?:one|two|three|four|five|six|seven|eight"
+    r"|nine|ten|eleven|twelve|\w+teen|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
+    r"|hundred|thousand|million|billion|dozen|half|once|twice)\b",
+    regex.IGNORECASE,
+)
+_PLACE = regex.compile(r"\b(?:in|at|on|near|from|to|of) (?:the )?(?:[\p{Ll}]+ of )?(\p{Lu}\w+)")
+_ENDS = regex.compile(r"""[.!?。！？:]["'”’)\]*]*$""")
+
+
+@dataclass(frozen=True, slots=True)
+class Retrieved:
+    """What the search made of the documents, by owner.
+
+    `chances` are the compact scorer's, and zeros for any other.
+    """
+
+    scores: Array
+    chances: Array
+    paths: Sequence[Chain]
+    unknown_names: int
+
+
+def word_features(
+    candidates: Sequence[Candidate], passages: Passages, found: Retrieved
+) -> Features:
+    """Return the features that need no model, each of shape (candidates,)."""
+    owners, firsts = places(candidates, passages)
+    columns = (
+        *_question(passages, found),
+        *_coverage(candidates, passages, owners),
+        *_names(candidates, passages, owners),
+        *_form(candidates, passages, owners),
+        *_cells(candidates, passages),
+        *_ranks(candidates, passages, owners, firsts, found),
+    )
+    return {name: np.broadcast_to(np.asarray(own, "f4"), len(owners)) for name, own in columns}
+
+
+def is_for_any_language(feature: str) -> bool:
+    """Tell the features that rest on no English word list, and on no telling of names by case."""
+    return feature.startswith(_FOR_ANY_LANGUAGE)
+
+
+def places(candidates: Sequence[Candidate], passages: Passages) -> Array:
+    """Return (2, candidates): the owner of each, and that of its first hop, or its own again."""
+    ends = [
+        (each.approach.unit, (*each.approach.hops, each.approach)[0].unit) for each in candidates
+    ]
+    return np.asarray(passages.evidence.unit_owner[np.array(ends).T])
+
+
+def with_model(features: Features, by_statement: Array, by_passage: Array, at: Array) -> Features:
+    """Add the model's logits for the candidates, and for the documents at their `places`."""
+    (owners, firsts), is_direct = at, features["hops: any"] == 0
+    logits = {
+        "statement": by_statement,
+        "statement below best": by_statement - by_statement.max(),
+        "best direct statement": by_statement[is_direct].max(initial=-11) + 0 * by_statement,
+        "passage": by_passage[owners],
+        "passage below best": by_passage[owners] - by_passage.max(),
+        "first passage": by_passage[firsts],
+        "first passage below best": by_passage[firsts] - by_passage.max(),
+    }
+    return features | {f"model: {name}": own / 10 for name, own in logits.items()}
+
+
+def _question(passages: Passages, found: Retrieved) -> Iterator[Column]:
+    asked = passages.asked
+    absent = asked.weights * (asked.parsed.terms < 0)
+    yield "question: terms", np.log1p(np.count_nonzero(asked.weights))
+    yield "question: relation terms", np.log1p(asked.is_relation.sum())
+    yield "question: has names", asked.is_name.any()
+    yield "question: absent from index", absent.sum()
+    yield "question: name absent from index", absent[asked.is_name].any() or found.unknown_names > 0
+    yield "question: yes or no", asked.parsed.intent.yes_or_no
+    yield "question: counts", asked.counts
+    for name in WANTS:
+        yield f"question: wants {name}", name in asked.wants
+
+
+def _coverage(
+    candidates: Sequence[Candidate], passages: Passages, owners: Array
+) -> Iterator[Column]:
+    """How much of the question is accounted for, and by which part of the candidate."""
+    asked, weights = passages.asked, passages.asked.weights
+    exact = np.array([each.statement.own for each in candidates])
+    own, hops = strength(exact), np.array([each.approach.covered for each in candidates])
+    frame = strength(np.array([each.statement.frame for each in candidates]))
+    near = strength(np.array([each.statement.near for each in candidates]))
+    stated = np.maximum(own, frame)
+    whole = np.maximum(stated, hops)
+    around = np.maximum(whole, near)
+    widest = np.maximum(around, strength(passages.anywhere)[owners])
+
+    def share(matched: Array, terms: Array, otherwise: float = 1.0) -> Array:
+        total = float((weights * terms).sum())
+        return matched @ (weights * terms) / total if total else np.full(len(matched), otherwise)
+
+    yield "covers: own words", own @ weights
+    yield "covers: own words exactly", (exact >= KIN) @ weights
+    yield "covers: in all", whole @ weights
+    yield "covers: below best", whole @ weights - (whole @ weights).max()
+    yield "covers: with words before", around @ weights
+    yield "covers: with document", widest @ weights
+    yield "covers: beyond hops", (stated - hops).clip(0) @ weights
+    yield "covers: hops beyond it", (hops - stated).clip(0) @ weights
+    yield "covers: own beyond rest", (own - np.maximum(frame, hops)).clip(0) @ weights
+    yield "covers: terms missed", np.log1p((1 - around) @ (weights > 0))
+    yield "covers: relations", share(whole, asked.is_relation)
+    yield "covers: relations by own words", share(own, asked.is_relation)
+    yield "covers: relations with words before", share(around, asked.is_relation)
+    yield "covers: weakest relation", np.where(asked.is_relation, around, 1).min(1, initial=1)
+    yield (
+        "covers: relations in other documents",
+        share((strength(passages.anywhere).max(0) - widest).clip(0), asked.is_relation, 0),
+    )
+    for name, terms in ("focus", asked.focus), ("tail", asked.tail):
+        yield f"covers: {name} by own words", share(own, terms)
+        yield f"covers: {name} by hops alone", share((hops - own).clip(0), terms, 0)
+    for name, terms in ("names", asked.is_name), ("numbers", asked.is_number):
+        yield f"covers: {name}", share(whole > 0.99, terms)
+        yield f"covers: {name} with words before", share(around > 0.99, terms)
+        yield f"covers: {name} with document", share(widest > 0.99, terms)
+    yield "covers: names by hops alone", share(hops > np.maximum(stated, 0.99), asked.is_name, 0)
+    for name, terms in ("extreme", asked.extremes), ("aggregate", asked.aggregates):
+        yield f"unstated {name}", (terms & (whole < 1)).any(1)
+    units = [each.statement.units for each in candidates]
+    yield "covers: phrases", [passages.evidence.phrases[u.start : u.stop].max() for u in units]
+    yield "covers: singles out", [passages.evidence.singles[u.start : u.stop].max() for u in units]
+
+
+def _names(candidates: Sequence[Candidate], passages: Passages, owners: Array) -> Iterator[Column]:
+    """Whether it is about the very things that the question names, and not their like."""
+    asked = passages.asked
+    shares = np.array([name.share for name in asked.names]) + 1e-6
+    named = passages.mentioned | passages.subject_asked[passages.evidence.unit_owner]
+    chains = [[*c.statement.units, *(hop.unit for hop in c.approach.hops)] for c in candidates]
+    held = np.array([named[units].any(0) for units in chains])
+    yield "entities: held", held @ shares / shares.sum() if len(shares) else 1.0
+    yield "entities: about one", passages.subject_asked[owners].any(1)
+    yield (
+        "entities: another is about one",
+        passages.subject_asked.any() & ~passages.subject_asked[owners].any(1),
+    )
+
+    speakers = [s.subject if s.column is None else "" for s in (c.statement for c in candidates)]
+    is_asked = np.array(
+        [((passages.matches(name) >= 1) & asked.is_name).any() for name in speakers]
+    )
+    is_turn = np.array([bool(name) for name in speakers])
+    first, second = (
+        np.array([len(person.findall(each.statement.text)) for each in candidates])
+        for person in (FIRST_PERSON, SECOND_PERSON)
+    )
+    is_other = is_turn & ~is_asked & is_asked.any()
+    yield "turn", is_turn
+    yield "turn: speaker is asked about", is_asked
+    yield "turn: another speaker is asked about", is_other
+    yield "turn: about the speaker", is_turn * (first - second) / np.maximum(first + second, 1)
+
+
+def _form(candidates: Sequence[Candidate], passages: Passages, owners: Array) -> Iterator[Column]:
+    """What it is, and whether it offers the kind of value that is asked for."""
+    asked, evidence = passages.asked, passages.evidence
+    texts = [each.statement.text for each in candidates]
+    is_prose = np.array([each.statement.column is None for each in candidates])
+    is_name = evidence.mentions["marks"] & (Mark.NAME | Mark.VALUE | Mark.DOUBTFUL | Mark.NESTED)
+    fresh = (is_name == Mark.NAME) & (evidence.said == 0)
+    fresh &= evidence.mentions["end"] > evidence.mentions["start"]
+
+    def offers(pattern: "regex.Pattern[str]") -> Array:
+        found = {text: pattern.findall(text) for text in set(texts)}
+        return np.array([any(v not in asked.parsed.text for v in found[text]) for text in texts])
+
+    names, fits = np.zeros((2, len(texts)))
+    for at, each in enumerate(candidates):
+        if each.statement.column is not None:
+            names[at] = texts[at][:1].isupper()
+            continue
+        own = slice(
+            *passages.mention_starts[[each.statement.units.start, each.statement.units.stop]]
+        )
+        passed = [hop.entity for hop in each.approach.hops]
+        new = (
+            fresh[own] & [e not in passed for e in evidence.mentions["entity"][own].tolist()]
+            if own.stop > own.start
+            else fresh[own]
+        )
+        names[at], fits[at] = new.any(), evidence.fit[own][new].max(initial=0)
+    offered = {"date": offers(_DATE), "number": offers(_NUMBER), "person": names > 0}
+    offered["place"] = np.where(is_prose, offers(_PLACE), names > 0)
+    wanted = [own for name, own in offered.items() if name in asked.wants]
+    yield "offers: what is wanted", np.any(wanted, 0) * 2.0 - 1 if wanted else 0.0
+    yield "offers: date", offered["date"]
+    yield "offers: number", offered["number"]
+    yield "offers: name", names
+    yield "offers: name by the relation asked", fits
+
+    is_picture = np.array([document.kind == "image" for document in passages.documents])[owners]
+    places = [c.statement.units.start for c in candidates] - evidence.unit_starts[owners]
+    yield "picture", is_picture
+    yield "picture: looks are asked", (2 * is_picture - 1) * max(asked.parsed.intent.looks[0], 0)
+    yield "sentence: length", is_prose * np.log([max(len(text), 1) / 100 for text in texts])
+    yield "sentence: opens document", is_prose & (places == 1)
+    yield "sentence: is a question", [text.endswith("?") for text in texts]
+    yield "sentence: is unfinished", is_prose & [not _ENDS.search(text) for text in texts]
+    yield "sentence: leans back", is_prose & [bool(each.statement.context) for each in candidates]
+
+
+def _cells(candidates: Sequence[Candidate], passages: Passages) -> Iterator[Column]:
+    asked, evidence = passages.asked, passages.evidence
+    rows = np.zeros((5, len(candidates)))
+    exact = (passages.own >= KIN) & passages.is_row[:, None] & (asked.weights > 0)
+    for at, each in enumerate(candidates):
+        if (column := each.statement.column) is None:
+            continue
+        label, unit, entry = (
+            strength(passages.matches(column)),
+            each.approach.unit,
+            each.approach.entry,
+        )
+        is_entry = entry is not None and passages.name_is(entry, each.statement.text)
+        rivals = exact[:, exact[unit]].all(1) & (evidence.unit_owner == passages.owner(unit))
+        rows[:, at] = (
+            1,
+            label @ asked.weights,
+            (label * asked.focus).max(initial=0),
+            is_entry or asked.repeats(each.statement.text),
+            0 if entry is not None else np.log(max((rivals & passages.is_row).sum(), 1)),
+        )
+    names = ("", ": column is asked", ": column is the focus", ": is given", ": rows as fitting")
+    yield from ((f"cell{name}", own) for name, own in zip(names, rows, strict=True))
+
+
+def _ranks(
+    candidates: Sequence[Candidate],
+    passages: Passages,
+    owners: Array,
+    firsts: Array,
+    found: Retrieved,
+) -> Iterator[Column]:
+    approaches = [each.approach for each in candidates]
+    hops = np.array([len(each.hops) for each in approaches])
+    last = [path.steps[-1] for path in found.paths[:1]]
+    ids = [document.id for document in passages.documents]
+    yield "hit: rank", 1 / (1 + owners)
+    yield "hit: rank of first hop", 1 / (1 + firsts)
+    yield "hit: score", found.scores[owners] / max(found.scores.max(), 1e-9)
+    yield "hit: has chances", found.chances.any()
+    yield "hit: chance", found.chances[owners]
+    yield "hit: chance of first hop", found.chances[firsts]
+    yield "path: ends in document", [any(s.document == ids[o] for s in last) for o in owners]
+    yield (
+        "path: ends here",
+        [
+            any(s.quote == passages.text(unit) for s in last for unit in each.statement.units)
+            for each in candidates
+        ],
+    )
+    yield "hops: any", hops > 0
+    yield "hops: several", hops > 1
+    yield "hops: on path", [each.on_path for each in approaches]
+    yield "hops: relations fit", (hops > 0) * np.array([each.fit for each in approaches])
+    yield "hops: reach its subject", (hops > 0) & [each.entry is None for each in approaches]

@@ -1,0 +1,80 @@
+"""The documents that are read for a question, and how their sentences and rows match it."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from gfmrag.answer.reader.asked import Asked
+from gfmrag.graph.dual import Mark, UnitKind
+from gfmrag.graph.ragged import Array
+from gfmrag.models.word_table import word_table
+from gfmrag.records import Document
+from gfmrag.retrieve.evidence import EvidenceReader
+from gfmrag.retrieve.step_writer import StepWriter
+from gfmrag.store.view import View
+
+_UNRELATED, _ALIKE = 0.2, 0.7
+
+
+def strength(closeness: Array) -> Array:
+    """Turn the closeness of two words into how far one stands for the other, from 0 to 1."""
+    return np.asarray(((closeness - _UNRELATED) / (_ALIKE - _UNRELATED)).clip(0, 1))
+
+
+class Passages:
+    """Owners, units and mentions are positions in `evidence`. The best hit is owner 0.
+
+    Attributes:
+        own: (units, terms) how close each unit comes to each of the question's terms.
+        title, header, anywhere: (owners, terms) the same for those parts of each document.
+        about: per owner, the entities that it is about.
+        mentioned, subject_asked: (units or owners, names) which of the question's names a unit
+            mentions, and which a document is about.
+    """
+
+    def __init__(
+        self, asked: Asked, numbers: Array, view: View, fetch: Callable[[int], Document]
+    ) -> None:
+        self.asked, self.numbers, self.view, self.fetch = asked, numbers, view, fetch
+        self.documents = [*map(fetch, numbers.tolist())]
+        self.evidence = evidence = EvidenceReader(asked.parsed, view.graph, word_table()).read(
+            numbers
+        )
+        self.writer = StepWriter(evidence, numbers, view.graph, fetch)
+        self.matches = cache(asked.matches)
+
+        firsts, kinds = evidence.unit_starts[:-1], evidence.units["kind"]
+        self.own: Array = evidence.soft
+        self.title: Array = self.own[firsts]
+        self.header = np.maximum.reduceat(self.own * (kinds == UnitKind.HEADER)[:, None], firsts)
+        self.anywhere = np.maximum.reduceat(self.own, firsts)
+        self.is_row: Array = kinds == UnitKind.ROW
+        self.is_quotable: Array = self.is_row | (kinds == UnitKind.SENTENCE)
+
+        self.about = [set(view.graph.macro.subjects[n].tolist()) for n in numbers.tolist()]
+        entities = np.array([name.entity for name in asked.names], np.int64)
+        self.subject_asked = np.array([np.isin(entities, list(own)) for own in self.about])
+        whole = evidence.mentions["marks"] & Mark.NESTED == 0
+        self.mentioned = np.zeros((len(kinds), len(entities)), bool)
+        mention, name = np.nonzero(
+            whole[:, None] & (evidence.mentions["entity"][:, None] == entities)
+        )
+        self.mentioned[evidence.mention_unit[mention], name] = True
+        self.mention_starts = evidence.mention_unit.searchsorted(np.arange(len(kinds) + 1))
+
+    def owner(self, unit: int) -> int:
+        return int(self.evidence.unit_owner[unit])
+
+    def span(self, unit: int) -> tuple[int, int]:
+        record = self.evidence.units[unit]
+        return int(record["start"]), int(record["end"])
+
+    def text(self, unit: int) -> str:
+        return self.documents[self.owner(unit)].text[slice(*self.span(unit))]
+
+    def mentions(self, unit: int) -> range:
+        return range(self.mention_starts[unit], self.mention_starts[unit + 1])
+
+    def name_is(self, mention: int, text: str) -> bool:
+        return self.writer.name(self.owner(self.evidence.mention_unit[mention]), mention) in text

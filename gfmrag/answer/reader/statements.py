@@ -1,0 +1,148 @@
+"""What can be quoted: sentences, turns of a conversation, and cells, each with its context."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gfmrag.answer.reader.passages import Passages
+from gfmrag.graph.ragged import Array, top
+from gfmrag.records import Document, Table
+from gfmrag.retrieve.evidence import KIN
+from gfmrag.text.discourse import LIST_ITEM, is_lead_in, leans_back, speakers
+from gfmrag.text.names import is_value
+from gfmrag.text.words import split_words, terms_of
+
+MAX_QUOTATION = 600
+_MAX_TURN = 400
+_MAX_HEADING = 160
+_SENTENCES, _ROWS, _COLUMNS = 16, 3, 12
+"""The most that are read of one document, of its tables, and of one row."""
+_LOOK_BACK = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """`text` is copied from the document of `units`, which are consecutive.
+
+    Attributes:
+        subject: for a cell, the name of its row; for a turn, its speaker.
+        context: what it takes to understand the text, other than the document's title.
+        own, frame, near: how close to each of the question's terms are its own words (for a cell,
+            those of its row and column), its title and speaker, and the words just before it.
+        column: for a cell, its column's name.
+    """
+
+    units: range
+    text: str
+    subject: str
+    context: str
+    own: Array
+    frame: Array
+    near: Array
+    column: str | None = None
+
+
+def heading(document: Document) -> str:
+    title = " ".join(document.title.split())
+    return title if len(title) <= _MAX_HEADING else title[:_MAX_HEADING].rsplit(" ", 1)[0] + "…"
+
+
+def statements(passages: Passages, wanted: Collection[int]) -> list[Statement]:
+    """Return those that best match the question, and those of the `wanted` units."""
+    evidence, found = passages.evidence, list[Statement]()
+    worth = evidence.singles + passages.own @ passages.asked.weights / 4
+    for owner, document in enumerate(passages.documents):
+        units = np.arange(*evidence.unit_starts[owner : owner + 2])
+        is_row = passages.is_row[units] & bool(document.tables)
+        prose, rows = units[passages.is_quotable[units] & ~is_row], units[is_row]
+        kept = {*wanted, *prose[top(worth[prose], _SENTENCES)], *rows[top(worth[rows], _ROWS)]}
+        found += (s for s in _sentences(passages, owner, prose.tolist()) if kept & {*s.units})
+        cells = ((table, row) for table in document.tables for row in table.rows)
+        for unit, (table, row) in zip(rows.tolist(), cells, strict=True):
+            found += _cells(passages, unit, table, row) if unit in kept else ()
+    return found
+
+
+def _sentences(passages: Passages, owner: int, units: list[int]) -> Iterator[Statement]:
+    document, spans = passages.documents[owner], [*map(passages.span, units)]
+    text, texts = document.text, [*map(passages.text, units)]
+    spoken = speakers(document.title, text, spans, lambda: _text_before(passages, document))
+    first, before = 0, np.zeros_like(passages.title[owner])
+    while first < len(units):
+        (speaker, turn), stop = spoken[first], first + 1
+        while stop < len(units) and (
+            spoken[stop][1] == turn and spans[stop][1] - spans[first][0] <= _MAX_TURN
+            if speaker
+            else is_lead_in(texts[first])
+            and spans[stop][1] - spans[first][0] <= MAX_QUOTATION
+            and (stop == first + 1 or _goes_on(text, spans[stop - 1], spans[stop]))
+        ):
+            stop += 1
+        own = passages.own[units[first] : units[stop - 1] + 1].max(0)
+        frame, near = passages.title[owner], before
+        if speaker:
+            frame = np.maximum(frame, passages.matches(speaker))
+            context = "" if speaker in texts[first][: len(speaker) + 30] else f"{speaker} says"
+        else:
+            leaned_on = None if document.triples else _antecedent(texts, first)
+            context = "" if leaned_on is None else " ".join(texts[leaned_on].split())
+            near = near if leaned_on is None else np.maximum(near, passages.own[units[leaned_on]])
+        said = text[spans[first][0] : spans[stop - 1][1]]
+        yield Statement(
+            range(units[first], units[stop - 1] + 1), said, speaker, context, own, frame, near
+        )
+        # What a lead-in brings can also be quoted alone.
+        first, before = (stop, own) if speaker else (first + 1, passages.own[units[first]])
+
+
+def _goes_on(text: str, last: tuple[int, int], following: tuple[int, int]) -> bool:
+    """Tell whether a sentence is in the same paragraph or list as the last."""
+    return text.count("\n", last[1], following[0]) < 2 or bool(LIST_ITEM.match(text, following[0]))
+
+
+def _antecedent(texts: list[str], at: int) -> int | None:
+    """Return the sentence that says what a pronoun stands for, or what a list is of."""
+    earlier = range(at - 1, -1, -1)
+    if LIST_ITEM.match(texts[at]):
+        return next((n for n in earlier if is_lead_in(texts[n])), None)
+    if leans_back(texts[at]):
+        return next((n for n in earlier[:_LOOK_BACK] if not leans_back(texts[n])), None)
+    return None
+
+
+def _text_before(passages: Passages, document: Document) -> str:
+    number = passages.view.number(document.previous) if document.previous else None
+    return "" if number is None else passages.fetch(number).prose
+
+
+def _cells(
+    passages: Passages, unit: int, table: Table, row: tuple[str, ...]
+) -> Iterator[Statement]:
+    owner = passages.owner(unit)
+    filled = [at for at, cell in enumerate(row) if any(map(str.isalnum, cell))]
+    if not filled:
+        return
+    labels = [*table.columns, *[""] * len(row)]
+    held = {at: passages.matches(row[at]) for at in filled}
+    key = next((at for at in filled if not is_value(split_words(row[at]))), filled[0])
+    asked = [at for at in filled if ((held[at] >= KIN) & (passages.asked.weights > 0)).any()]
+    frame = np.maximum(passages.title[owner], passages.matches(table.name))
+    is_titled = terms_of(table.name) <= terms_of(passages.documents[owner].title)
+    fits = np.array([passages.matches(labels[at]) @ passages.asked.weights for at in filled])
+    for at in np.array(filled)[top(fits, _COLUMNS)].tolist():
+        others = [each for each in filled if each != at]
+        known = [each for each in others if each == key or each in asked][:3] or others[:2]
+        own = np.max([passages.matches(labels[at]), *(held[each] for each in others)], 0)
+        named = [passages.matches(labels[each]) for each in known]
+        parts = [table.name * (not is_titled), *(table.labelled(row, each) for each in known)]
+        yield Statement(
+            range(unit, unit + 1),
+            row[at],
+            row[known[0]] if known else "",
+            "; ".join(filter(None, [*parts, labels[at]])),
+            np.max([own, *named], 0),
+            frame,
+            passages.header[owner],
+            labels[at],
+        )

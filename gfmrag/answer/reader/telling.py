@@ -1,0 +1,109 @@
+"""Show a chosen candidate: its quotation in context, and the path that ends there."""
+
+from dataclasses import replace
+
+from gfmrag.answer.reader.candidates import exit_name
+from gfmrag.answer.reader.chains import Hop
+from gfmrag.answer.reader.choice import Choice
+from gfmrag.answer.reader.passages import Passages
+from gfmrag.answer.reader.statements import MAX_QUOTATION, Statement, heading
+from gfmrag.graph.dual import Mark
+from gfmrag.records import Chain, Document, Quotation, Step, Table
+from gfmrag.retrieve.closing import answering_mention
+from gfmrag.retrieve.step_writer import differ, opening
+from gfmrag.text.discourse import LIST_ITEM, is_lead_in, leans_back
+from gfmrag.text.names import without_qualifier
+from gfmrag.text.sentences import group_sentences
+
+_GAP = " — "
+
+
+def quotation(choice: Choice) -> Quotation:
+    passages, statement = choice.passages, choice.candidate.statement
+    document = passages.documents[passages.owner(statement.units.start)]
+    title, context = heading(document), statement.context
+    if statement.column is None and title and context.startswith(without_qualifier(title)):
+        context = context * (title != without_qualifier(title))  # the title says whom it is about
+    parts = title * (title not in statement.text), context, _what_follows(statement, passages)
+    return Quotation(statement.text, _GAP.join(filter(None, parts)), document.id)
+
+
+def _what_follows(statement: Statement, passages: Passages) -> str:
+    """Return what a lead-in brings, where that is a table or lies in the next document."""
+    last = statement.units[-1]
+    document = passages.documents[passages.owner(last)]
+    is_last = not document.prose[passages.span(last)[1] :].strip()
+    if not (is_last and is_lead_in(passages.text(statement.units.start))):
+        return ""
+    number = passages.view.number(document.next) if document.next else None
+    following = document if document.tables or number is None else passages.fetch(number)
+    text = _in_words(following, with_prose=following is not document)
+    if not text or (len(statement.units) > 1 and not LIST_ITEM.match(text)):
+        return ""
+    ((start, end), *rest) = group_sentences(text, MAX_QUOTATION)
+    return f"followed by: {text[start:end]}{' …' * bool(rest)}"
+
+
+def _in_words(document: Document, with_prose: bool) -> str:
+    def rows(table: Table) -> list[str]:
+        return [f"{table.in_words(row)}." for row in table.rows]
+
+    lines = (line for table in document.tables for line in rows(table))
+    return "\n".join([document.prose * with_prose, *lines]).strip()
+
+
+def path(choice: Choice) -> Chain:
+    """Each hop is one step, and so is the statement itself."""
+    passages, approach = choice.passages, choice.candidate.approach
+    steps: list[Step] = []
+    for hop in approach.hops:
+        steps.append(_hop(hop, steps[-1].to if steps else None, passages))
+    return Chain(choice.confidence, (*steps, _last(choice, steps[-1].to if steps else None)))
+
+
+def _start(unit: int, passages: Passages) -> tuple[str, int | None]:
+    """Return where a path begins: at a name of the question in this unit, or at its subject."""
+    owner, evidence = passages.owner(unit), passages.evidence
+    asked = [
+        mention
+        for mention in passages.mentions(unit)
+        if evidence.said[mention] and evidence.mentions["marks"][mention] & (Mark.NAME | Mark.CELL)
+    ]
+    if not asked or (passages.subject_asked[owner].any() and not passages.is_row[unit]):
+        return passages.writer.subject(owner), None
+    entry = max(asked, key=evidence.said.__getitem__)
+    return passages.writer.name(owner, entry), entry
+
+
+def _hop(hop: Hop, head: str | None, passages: Passages) -> Step:
+    writer, owner, tail = passages.writer, passages.owner(hop.unit), exit_name(hop, passages)
+    head, entry = (head, hop.entry) if head else _start(hop.unit, passages)
+    if hop.exit is not None:
+        return writer.step(owner, head, hop.exit, tail, after=entry)
+    if entry is not None:
+        return writer.step(owner, head, entry, tail, reverse=True)
+    said = writer.excerpt(owner, tail, hop.unit)
+    return replace(said, from_=said.to, to=tail, reverse=True)
+
+
+def _last(choice: Choice, reached: str | None) -> Step:
+    passages, statement = choice.passages, choice.candidate.statement
+    approach, writer, unit = choice.candidate.approach, passages.writer, statement.units.start
+    owner, subject = passages.owner(unit), writer.subject(passages.owner(unit))
+    head, entry = (reached, approach.entry) if reached else _start(unit, passages)
+    whole = writer.excerpt(owner, head, unit)
+    if statement.column is not None:
+        start = head if reached or entry is not None else statement.subject or subject
+        return replace(whole, from_=start, relation=statement.column or "lists", to=statement.text)
+    whole = replace(whole, quote=statement.text, to=opening(statement.text))
+    if statement.subject and not reached:
+        return replace(whole, from_=statement.subject)
+    if len(statement.units) == 1:
+        passed, graph = {hop.entity for hop in approach.hops}, passages.view.graph
+        answer = answering_mention(passages.evidence, unit, passed, passages.asked.parsed, graph)
+        if answer is not None:
+            return writer.step(owner, head, answer, writer.name(owner, answer), after=entry)
+        is_about_subject = statement.text.startswith(subject) or leans_back(statement.text)
+        if entry is not None and is_about_subject and differ(head, subject):
+            return writer.step(owner, head, entry, subject, reverse=True)
+    return replace(whole, relation="is mentioned in") if entry is not None else whole

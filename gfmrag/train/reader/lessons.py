@@ -1,0 +1,99 @@
+"""Questions with the places that answer them, and the grading of a candidate against those."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from gfmrag.answer.reader.candidates import Candidate
+from gfmrag.answer.reader.passages import Passages
+from gfmrag.evaluate.answers import has_answer
+from gfmrag.records import Document, Hit
+
+WRONG, RIGHT, PROVEN = range(3)
+"""A right candidate is proven if its hops pass just the documents that the question needs."""
+_TELLING_CHARACTERS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Words that answer, in a file or in a dataset's document. A cell has a `row` by another."""
+
+    file: str
+    quote: str
+    row: str = ""
+
+    def is_in(self, document: Document | Hit) -> bool:
+        return _is_from(document, self.file) and has_answer(document.text, self.quote)
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """A question with no `places` has no answer. A comparison has one for each side."""
+
+    question: str
+    places: tuple[Place, ...] = ()
+    answer: str = ""
+    via: tuple[str, ...] = ()
+    is_comparison: bool = False
+
+    def grade(self, candidate: Candidate, passages: Passages) -> int:
+        statement, unit = candidate.statement, candidate.approach.unit
+        document = passages.documents[passages.owner(unit)]
+        row = "" if statement.column is None else passages.text(unit)
+        is_right = any(
+            _is_from(document, place.file)
+            and place.row in row
+            and any(has_answer(statement.text, words) for words in (place.quote, self._telling))
+            for place in self.places
+        )
+        passed = [passages.documents[passages.owner(hop.unit)] for hop in candidate.approach.hops]
+        via = [file for file in self.via if not _is_from(document, file)]
+        is_proven = len(passed) == len(via) and all(
+            any(_is_from(d, f) for d in passed) for f in via
+        )
+        return (PROVEN if is_proven else RIGHT) if is_right else WRONG
+
+    @property
+    def _telling(self) -> str:
+        """The answer, if a sentence that has it is unlikely to do so by chance."""
+        is_given = has_answer(self.question, self.answer)
+        return self.answer * (len(self.answer) >= _TELLING_CHARACTERS and not is_given)
+
+
+def written_lessons(path: Path) -> list[Lesson]:
+    """Read a questions.jsonl of data/reader."""
+    return [
+        Lesson(
+            row["question"],
+            tuple(Place(**each) for each in row.get("evidence", ())),
+            str(row.get("answer") or ""),
+            tuple(row.get("via", ())),
+            row["type"] == "compare",
+        )
+        for row in map(json.loads, path.read_text(encoding="utf-8").splitlines())
+    ]
+
+
+def dataset_lessons(path: Path, count: int) -> list[Lesson]:
+    """Take questions of a train.json whose answers are words of their gold documents."""
+    rows = [
+        row
+        for row in json.loads(path.read_bytes())
+        if row["answer"].casefold() not in ("yes", "no")
+        and not has_answer(row["question"], row["answer"])
+    ]
+    return [
+        Lesson(
+            row["question"],
+            tuple(Place(id_, row["answer"]) for id_ in row["supporting_facts"]),
+            via=tuple(row["supporting_facts"]),
+        )
+        for row in Random(0).sample(rows, min(count, len(rows)))
+    ]
+
+
+def _is_from(document: Document | Hit, file: str) -> bool:
+    """A picture's source is not the file that holds its caption, but has the same stem."""
+    stem = file.rpartition(".")[0] or file
+    return document.id == file or document.source.rpartition(".")[0].endswith(f"/{stem}")

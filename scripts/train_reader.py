@@ -1,0 +1,106 @@
+"""Train and calibrate the reader's shipped heads. See docs/answers.md."""
+
+import argparse
+import os
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from gfmrag import Index
+from gfmrag.answer.reader.features import is_for_any_language
+from gfmrag.answer.reader.head import SHIPPED_HEADS, Heads
+from gfmrag.engine import Engine
+from gfmrag.evaluate.sets import data_folder, find_set
+from gfmrag.graph.ragged import Array
+from gfmrag.models.cross_encoder import cross_encoder
+from gfmrag.settings import DEFAULT_READER, MIN_CONFIDENCE
+from gfmrag.terminal import progress_bars, reporting_errors
+from gfmrag.train.reader.examples import CachedScorer, Example, make_examples
+from gfmrag.train.reader.fit import calibrated, fit
+from gfmrag.train.reader.lessons import Lesson, dataset_lessons, written_lessons
+
+WRITTEN = Path(__file__).parents[1] / "data" / "reader"
+DATASETS = {"2wiki_train": 250, "hotpotqa_train": 450, "ottqa_train": 300}
+
+
+def indexed(name: str, data: Path, cache: Path) -> list[Lesson]:
+    """Bring a corpus's index up to date, and return its questions."""
+    if name in DATASETS:
+        source = find_set(name, data, cache / "sets")
+        lessons = dataset_lessons(source / "raw" / "train.json", DATASETS[name])
+    else:
+        source = shutil.copytree(
+            WRITTEN / name / "files", cache / "sets" / name, dirs_exist_ok=True
+        )
+        for number, caption in enumerate(sorted(source.glob("pictures/*.txt"))):
+            Image.new("L", (64, 64), number).save(caption.with_suffix(".png"))
+        lessons = written_lessons(WRITTEN / name / "questions.jsonl")
+    with Index(cache / "indexes" / name, progress=progress_bars) as index:
+        if failed := [report for report in index.add(source) if report.status == "failed"]:
+            sys.exit(f"Error: {failed[0].message}")
+    return lessons
+
+
+def scorer(cache: Path) -> CachedScorer:
+    return CachedScorer(cross_encoder(DEFAULT_READER), cache / "reader scores.sqlite")
+
+
+def examples_from(name: str, lessons: Sequence[Lesson], cache: Path) -> list[Example]:
+    with closing(Engine(cache / "indexes" / name)) as engine, engine.searcher() as searcher:
+        examples = list(make_examples(lessons, searcher, scorer(cache)))
+    print(f"{name}: {len(examples):,} examples", file=sys.stderr, flush=True)
+    return examples
+
+
+def report(outcomes: Mapping[str, tuple[Array, Array]]) -> None:
+    print("| Held out | Best guess right | Answered | Of those, right |\n|---|--:|--:|--:|")
+    for name, (confidence, right) in outcomes.items():
+        given = confidence >= MIN_CONFIDENCE
+        shares = (100 * each.mean() for each in (right, given, right[given]))
+        print(f"| `{name}` | {' | '.join(f'{each:.1f}' for each in shares)} |")
+    confidence, right = (np.concatenate(each) for each in zip(*outcomes.values(), strict=True))
+    print("\n| Confidence | Examples | Right |\n|---|--:|--:|")
+    for fifth in range(5):
+        own = right[np.minimum(confidence // 0.2, 4) == fifth]
+        print(
+            f"| {fifth / 5:.1f} to {fifth / 5 + 0.2:.1f} | {len(own):,} | {100 * own.mean():.1f} |"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=data_folder(), help="folder of the sets")
+    parser.add_argument("--cache", type=Path, default=Path(".cache"), help="keeps the indexes")
+    parser.add_argument("--output", type=Path, default=SHIPPED_HEADS)
+    arguments = parser.parse_args()
+
+    names = [*DATASETS, *sorted(path.parent.name for path in WRITTEN.glob("*/questions.jsonl"))]
+    lessons = [indexed(name, arguments.data, arguments.cache) for name in names]
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or idle threads spin on the other worker's core
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        made = pool.map(partial(examples_from, cache=arguments.cache), names, lessons)
+        corpora = dict(zip(names, made, strict=True))
+
+    torch.set_num_threads(1)  # sums then come in one order, whatever the number of cores
+    every = [each for own in corpora.values() for each in own]
+    words, model = fit(every, list(every[0].features)), scorer(arguments.cache)
+    foreign, _ = calibrated(corpora, list(filter(is_for_any_language, words.features)))
+    scored = {name: [each.scored(words, model) for each in own] for name, own in corpora.items()}
+    head, outcomes = calibrated(scored, list(scored[names[0]][0].features))
+    arguments.output.write_bytes(Heads(words, head, foreign).to_bytes())
+    report(outcomes)
+    print(f"\nTrained on {len(every):,} examples. Wrote {arguments.output}.")
+
+
+if __name__ == "__main__":
+    with reporting_errors():
+        main()
