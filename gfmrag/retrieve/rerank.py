@@ -5,20 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from gfmrag.graph.ragged import Array
+from gfmrag.graph.ragged import Array, top
 from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Hit, SearchResult
 from gfmrag.retrieve.intent import is_english
 from gfmrag.retrieve.spelling import corrected
 from gfmrag.store.view import View
-from gfmrag.text.words import split_words, terms_of
+from gfmrag.text.words import split_words
 
 RERANKED = 10
-_WEIGHT = 0.5
-_TEMPERATURE = 2.0
-_SAMPLED = 3
-_STOP_WORDS = 0.15
+_WEIGHT = 0.3
+_REACH = 4.0
+_STOP_WORDS = 0.12
 """At least this share of English prose is stop words."""
 
 
@@ -27,35 +26,40 @@ def rerank_result(result: SearchResult, view: View, model: PairScorer) -> Search
     question, best = corrected(result.question, view, word_table()).text, result.hits[:RERANKED]
     if not knows_language(model, question, best):
         return result
-    return replace(result, hits=reranked(result.hits, passage_scores(question, best, model)))
+    return replace(result, hits=reranked(result, passage_scores(question, best, model)))
 
 
 def knows_language(model: PairScorer, question: str, hits: Sequence[Hit]) -> bool:
-    """A few rare words do not look English, but are if English documents have them."""
-    words, table = split_words(question), word_table()
-    is_latin = all(word.folded.isascii() for word in words if word.lower or not word.capital)
-    if not model.english_only or (is_latin and is_english(words, table)):
+    """A few rare words do not look English, but are taken to be if English documents have them."""
+    words = [word for word in split_words(question) if not word.folded[:1].isdigit()]
+    is_latin = 2 * sum(word.folded.isascii() for word in words) >= len(words)
+    if not model.english_only or (is_latin and is_english(words, word_table())):
         return True
-    found = split_words(" ".join(hit.text for hit in hits[:_SAMPLED]))
-    is_held = terms_of(question) <= {word.term for word in found}
-    return is_held and sum(not word.term for word in found) > _STOP_WORDS * len(found)
+    found = split_words(" ".join(f"{hit.title} {hit.text}" for hit in hits))
+    held = {word.term for word in found}
+    is_held = all(word.term in held for word in words if word.folded.isalpha())
+    return is_latin and is_held and sum(not word.term for word in found) > _STOP_WORDS * len(found)
 
 
 def passage_scores(question: str, hits: Sequence[Hit], model: PairScorer) -> Array:
     return model.score([(question, f"{hit.title}\n{hit.text}") for hit in hits])
 
 
-def reranked(hits: Sequence[Hit], logits: Array) -> tuple[Hit, ...]:
-    """Fuse the scorer's order with the model's logits for the first of the hits.
+def reranked(result: SearchResult, logits: Array) -> tuple[Hit, ...]:
+    """Fuse the scorer's order with the model's logits, which are for the first of the hits.
 
-    fused = (score / best score + w exp((logit - best logit) / t)) / (1 + w)
+    fused = log(score) + weight * max(logit - best logit, -reach)
 
-    The model only promotes. It sees no link between documents, so it takes a second hop for
-    irrelevant, and a hit that the graph is sure of must not fall for that.
+    The model sees no link between documents, so it takes a second hop for irrelevant, and it was
+    trained on prose. So the documents that the best path joins keep their places, as do tables
+    and pictures. The others share out the remaining places, and those places' scores.
     """
-    if not len(logits):
-        return tuple(hits)
-    fused = np.array([hit.score for hit in hits]) / max(hits[0].score, 1e-9)
-    fused[: len(logits)] += _WEIGHT * np.exp((logits - logits.max()) / _TEMPERATURE)
-    order = np.argsort(-fused, kind="stable").tolist()
-    return tuple(replace(hits[at], score=float(fused[at]) / (1 + _WEIGHT)) for at in order)
+    hits = list(result.hits)
+    joined = [id_ for path in result.paths[:1] if len(path.documents) > 1 for id_ in path.documents]
+    free = [at for at in range(len(logits)) if hits[at].kind == "text" and hits[at].id not in joined]
+    if free:
+        fused = np.log([max(hits[at].score, 1e-9) for at in free])
+        fused += _WEIGHT * np.maximum(logits[free] - logits[free].max(), -_REACH)
+        for place, chosen in zip(free, top(fused, len(free)).tolist(), strict=True):
+            hits[place] = replace(result.hits[free[chosen]], score=result.hits[place].score)
+    return tuple(hits)

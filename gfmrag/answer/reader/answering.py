@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from gfmrag.answer.declining import cautions, declined, reasons_to_decline, saying
 from gfmrag.answer.reader.choice import Choice, Reading
 from gfmrag.answer.reader.head import shipped_heads
@@ -14,7 +12,7 @@ from gfmrag.answer.reader.telling import path, quotation
 from gfmrag.errors import UsageError
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.records import Answer, Document, Hit, SearchResult
-from gfmrag.retrieve.rerank import knows_language, passage_scores, reranked
+from gfmrag.retrieve.rerank import reranked
 from gfmrag.retrieve.searcher import Searcher
 from gfmrag.settings import DEFAULT_ENCODER, MIN_CONFIDENCE
 
@@ -51,22 +49,19 @@ def read_answer(
         has_chances: whether the hits' scores are the compact scorer's.
         question: as the user put it, if more than that was searched for.
     """
-    reading, given = (
-        Reading(result, searcher.view, has_chances),
-        replace(result, question=question or result.question),
-    )
-    if not reading.hits:
+    given = replace(result, question=question or result.question)
+    if not result.hits:
         return saying(given, NOT_FOUND, k, 0.0)
-    whole = reading.passages(reading.question)
-    is_known = knows_language(searcher.reader, reading.question, reading.hits)
-    model = searcher.reader if is_known else None
-    by_passage = passage_scores(reading.question, reading.hits, model) if model else np.zeros(0)
-    if rerank and len(reading.hits) == len(result.hits[: len(by_passage)]):
-        given = replace(given, hits=reranked(result.hits, by_passage))
+    reading = Reading(result, searcher.view, searcher.reader, has_chances)
+    if not reading.hits:  # they have left the index since
+        return saying(given, NOT_FOUND, k, 0.0)
+    if rerank and reading.model:
+        given = replace(given, hits=reranked(result, reading.found.logits))
 
     def choose(passages: Passages) -> list[Choice]:
-        return [c for c in [reading.choose(passages, shipped_heads(), model, by_passage)] if c]
+        return [choice for choice in [reading.choose(passages, shipped_heads())] if choice]
 
+    whole, is_known = reading.passages(reading.question), bool(reading.model)
     sides = [each for side in sides_of(whole.asked) for each in choose(reading.passages(side))]
     chosen = _likelier(choose(whole), sides)
     unknown = reasons_to_decline(given, has_model=False)

@@ -107,6 +107,10 @@ def read_asked(parsed: ParsedQuestion) -> Asked:
     has_case = any(word.lower for word in words)
     in_names = [at for name in names for at in range(name.first, name.stop)]
     in_names += [at for at, w in enumerate(words) if at and has_case and w.capital and w.folded[1:]]
+    if not any(word.capital for word in words[1:]):  # then a word that English lacks is a name
+        in_names += [
+            at for at, w in enumerate(words) if w.folded[2:].isalpha() and not word_table().row(w)
+        ]
     is_number = mask([at for at, word in enumerate(words) if word.folded[:1].isdigit()])
     is_name = mask(in_names) & ~is_number
     weights = parsed.soft_weights * (is_name | ~among(_FILLERS))

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from gfmrag.answer.reader.chains import Approach, ChainFinder, Hop
+from gfmrag.answer.reader.head import EXTENT
 from gfmrag.answer.reader.passages import Passages, strength
 from gfmrag.answer.reader.statements import Statement, heading, statements
+from gfmrag.graph.ragged import Array
 from gfmrag.models.cross_encoder import Pair
 from gfmrag.records import Chain
 
 _RESOLVED = 0.5
-_MODEL_CONTEXT = 160
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,15 +36,24 @@ def find_candidates(passages: Passages, paths: Sequence[Chain]) -> list[Candidat
     return candidates
 
 
+def extents(candidates: Sequence[Candidate], passages: Passages) -> Array:
+    """Return each candidate's place among the statements, as records of the type `EXTENT`."""
+    numbers: dict[int, int] = {}
+    records = []
+    for statement in (each.statement for each in candidates):
+        units, number = statement.units, numbers.setdefault(id(statement), len(numbers))
+        start, is_prose = passages.span(units.start)[0], not passages.is_row[units.start]
+        records.append(
+            (number, is_prose, units.start, units.stop, start, start + len(statement.text))
+        )
+    return np.array(records, EXTENT)
+
+
 def model_pair(candidate: Candidate, passages: Passages) -> Pair:
     """Return the question as it stands after the candidate's hops, and the statement in context."""
     statement = candidate.statement
     title = heading(passages.documents[passages.owner(statement.units.start)])
-    is_sentence = statement.column is None and not statement.subject
-    context = statement.context
-    if is_sentence and (len(context) > _MODEL_CONTEXT or (title and context.startswith(title))):
-        context = ""
-    parts = filter(None, (title, context, statement.text))
+    parts = filter(None, (title, statement.hint, statement.text))
     return _resolved(candidate, passages), ": ".join(parts)
 
 
@@ -72,7 +82,7 @@ def _resolved(candidate: Candidate, passages: Passages) -> str:
     return " ".join(words) + "?"
 
 
-def _lies_between(at: int, spent: list[int], slots: np.ndarray) -> bool:
+def _lies_between(at: int, spent: list[int], slots: Array) -> bool:
     """Tell whether a stop word has spent words on both sides."""
     content = np.flatnonzero(slots >= 0)
     after = int(content.searchsorted(at))

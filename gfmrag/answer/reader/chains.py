@@ -41,6 +41,7 @@ class Approach:
         covered: how far the hops account for each of the question's terms.
         fit: how well the words that lead to the names fit the question, at worst.
         on_path: the share of the links that the scorer's own paths take.
+        is_partial: whether one joins a name to a longer one that has it.
     """
 
     unit: int
@@ -49,6 +50,7 @@ class Approach:
     covered: Array
     fit: float = 1.0
     on_path: float = 0.0
+    is_partial: bool = False
 
 
 class ChainFinder:
@@ -74,6 +76,7 @@ class ChainFinder:
         usable &= (records["end"] > records["start"]) & passages.is_quotable[evidence.mention_unit]
         self._usable: Array = usable
         self._arrivals = self._find_arrivals()
+        self._variants = self._find_variants()
 
     def approaches(self) -> Iterator[Approach]:
         """Yield the most promising ways to reach a unit in one hop, and then in more."""
@@ -114,6 +117,24 @@ class ChainFinder:
             )
         return arrivals
 
+    def _find_variants(self) -> dict[int, list[int]]:
+        """Join a name of one word, which has no document of its own, to its one longer form."""
+        macro, variants = self._passages.view.graph.macro, defaultdict(list)
+        terms = {entity: macro.entity_terms[entity].tolist() for entity in self._arrivals}
+        for short in (
+            e for e, own in terms.items() if len(own) == 1 and not len(macro.described_in[e])
+        ):
+            longer = [e for e, own in terms.items() if len(own) > 1 and terms[short][0] in own]
+            for entity in longer if len(longer) == 1 else ():
+                variants[short].append(entity)
+                variants[entity].append(short)
+        return variants
+
+    def _targets(self, entity: int) -> Iterator[tuple[int, int | None, bool]]:
+        for each in (entity, *self._variants.get(entity, ())):
+            for unit, entry in self._arrivals.get(each, {}).items():
+                yield unit, entry, each != entity
+
     def _extensions(self, earlier: Approach) -> Iterator[tuple[float, Approach]]:
         passages, unit = self._passages, earlier.unit
         covered = np.maximum(earlier.covered, self._covers[unit])
@@ -125,7 +146,7 @@ class ChainFinder:
         # A hop that tells nothing which its target does not is a detour.
         needed = (covered - self._covers).clip(0) @ self._weights >= _LEAST_GAIN
         for hop, fit in self._exits(earlier):
-            for target, entry in self._arrivals.get(hop.entity, {}).items():
+            for target, entry, is_partial in self._targets(hop.entity):
                 there = passages.owner(target)
                 is_same_page = entry is None and hop.entity in passages.about[owner]
                 if target == unit or there in visited or is_same_page or not needed[target]:
@@ -135,7 +156,8 @@ class ChainFinder:
                 on_path = (earlier.on_path * len(earlier.hops) + (link in self._taken)) / len(hops)
                 worth = covered @ self._weights + gains[target] + _ON_PATH * on_path
                 worth += _FIT * fit + _ABOUT * (entry is None)
-                yield worth, Approach(target, hops, entry, covered, min(earlier.fit, fit), on_path)
+                how = min(earlier.fit, fit), on_path, is_partial or earlier.is_partial
+                yield worth, Approach(target, hops, entry, covered, *how)
 
     def _exits(self, earlier: Approach) -> Iterator[tuple[Hop, float]]:
         passages, unit = self._passages, earlier.unit

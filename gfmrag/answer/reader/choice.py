@@ -1,22 +1,22 @@
 """Choose among the candidates for one question."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from gfmrag.answer.reader.asked import read_asked
-from gfmrag.answer.reader.candidates import Candidate, find_candidates, model_pair
-from gfmrag.answer.reader.features import Retrieved, places, with_model, word_features
+from gfmrag.answer.reader.candidates import Candidate, extents, find_candidates, model_pair
+from gfmrag.answer.reader.features import Retrieved, with_model, word_features
 from gfmrag.answer.reader.head import Heads
 from gfmrag.answer.reader.passages import Passages
-from gfmrag.graph.ragged import Array, top
+from gfmrag.graph.ragged import top
 from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Document, Hit, SearchResult
 from gfmrag.retrieve.question import parse_question
-from gfmrag.retrieve.rerank import RERANKED
+from gfmrag.retrieve.rerank import RERANKED, knows_language, passage_scores
 from gfmrag.retrieve.spelling import corrected
 from gfmrag.store.view import View
 
@@ -31,46 +31,54 @@ class Choice:
 
 
 class Reading:
-    """The best hits of one search, ready to be read for its question or for a part of that.
+    """The best hits of one search, ready to be read for its question or for a side of that.
 
     Args:
         has_chances: whether the hits' scores are the compact scorer's.
+
+    Attributes:
+        model: None if it does not know the question's language. The words alone then decide.
     """
 
-    def __init__(self, result: SearchResult, view: View, has_chances: bool) -> None:
+    def __init__(
+        self, result: SearchResult, view: View, model: PairScorer, has_chances: bool
+    ) -> None:
         numbers = {hit: view.number(hit.id) for hit in result.hits[:RERANKED]}
         self.hits: list[Hit] = [hit for hit, number in numbers.items() if number is not None]
         self._numbers = np.array([numbers[hit] for hit in self.hits], np.int64)
-        self.question = corrected(result.question, view, word_table()).text
         self._view = view
         self._fetch: Callable[[int], Document] = cache(view.document)
+        self.question = question = corrected(result.question, view, word_table()).text
+        self.model = model if knows_language(model, question, self.hits) else None
         scores = np.array([hit.score for hit in self.hits], np.float32)
-        self.found = Retrieved(
-            scores, scores * has_chances, result.paths, len(result.unknown_names)
-        )
+        logits = passage_scores(question, self.hits, model) if self.model else 0 * scores
+        unknown = len(result.unknown_names)
+        self.found = Retrieved(scores, scores * has_chances, logits, result.paths, unknown)
 
     def passages(self, question: str) -> Passages:
         asked = read_asked(parse_question(question, self._view.graph, word_table()))
         return Passages(asked, self._numbers, self._view, self._fetch)
 
-    def choose(
-        self, passages: Passages, heads: Heads, model: PairScorer | None, by_passage: Array
-    ) -> Choice | None:
-        """With no `model`, the words alone decide. None means that there is nothing to quote."""
+    def choose(self, passages: Passages, heads: Heads) -> Choice | None:
+        """Return None if there is nothing to quote."""
         if not (candidates := find_candidates(passages, self.found.paths)):
             return None
         features, head = word_features(candidates, passages, self.found), heads.foreign
-        if model:
+        if self.model:
             kept = top(heads.words.logits(features), SHORTLIST).tolist()
             candidates, head = [candidates[at] for at in kept], heads.model
-            by_statement = model.score([model_pair(each, passages) for each in candidates])
-            features = {name: own[kept] for name, own in features.items()}
-            features = with_model(features, by_statement, by_passage, places(candidates, passages))
-        best, confidence = head.choose(features, groups_of(candidates))
-        return Choice(candidates[best], confidence, passages)
+            logits = self.model.score([model_pair(each, passages) for each in candidates])
+            features = with_model({name: own[kept] for name, own in features.items()}, logits)
+        chosen, confidence = head.choose(features, extents(candidates, passages))
+        return Choice(_joined([candidates[at] for at in chosen], passages), confidence, passages)
 
 
-def groups_of(candidates: Sequence[Candidate]) -> Array:
-    """Number the candidates by their statements."""
-    numbers: dict[int, int] = {}
-    return np.array([numbers.setdefault(id(each.statement), len(numbers)) for each in candidates])
+def _joined(chosen: Sequence[Candidate], passages: Passages) -> Candidate:
+    """Make one statement of neighbours. It keeps the hops of the best, which comes first."""
+    if len(chosen) == 1:
+        return chosen[0]
+    first = min((each.statement for each in chosen), key=lambda each: each.units.start)
+    units = range(first.units.start, max(each.statement.units.stop for each in chosen))
+    document = passages.documents[passages.owner(units.start)]
+    text = document.text[passages.span(units.start)[0] : passages.span(units[-1])[1]]
+    return replace(chosen[0], statement=replace(first, units=units, text=text))

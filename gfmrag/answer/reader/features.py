@@ -29,6 +29,7 @@ _FOR_ANY_LANGUAGE = (
     *("covers: beyond hops", "covers: hops beyond", "covers: singles", "question: absent"),
     *("entities", "hit", "hops", "path", "cell", "sentence: length", "sentence: opens"),
 )
+_LOGITS = 10.0
 _DATE = regex.compile(
     r"\b(?:1\d{3}|20\d\d|\d\d?:\d\d|\d+ ?[ap]m|January|February|March|April|May|June|July|August"
     r"|September|October|November|December|(?i:\w+day|tomorrow|ago|century|noon|midnight"
@@ -41,6 +42,10 @@ _NUMBER = regex.compile(
     regex.IGNORECASE,
 )
 _PLACE = regex.compile(r"\b(?:in|at|on|near|from|to|of) (?:the )?(?:[\p{Ll}]+ of )?(\p{Lu}\w+)")
+_DESCRIPTION = regex.compile(
+    r"\b(?:the|a|an|our) (?:[\p{Ll}-]+ ){1,2}(?:that|which|who|whose|where|with|\w+(?:ed|t|n) by"
+    r"|of (?=(?:the )?\p{Lu}))|\w['’]s \p{Ll}"
+)
 _ENDS = regex.compile(r"""[.!?。！？:]["'”’)\]*]*$""")
 
 
@@ -48,11 +53,12 @@ _ENDS = regex.compile(r"""[.!?。！？:]["'”’)\]*]*$""")
 class Retrieved:
     """What the search made of the documents, by owner.
 
-    `chances` are the compact scorer's, and zeros for any other.
+    `chances` are the compact scorer's, and zeros for any other. `logits` are the model's.
     """
 
     scores: Array
     chances: Array
+    logits: Array
     paths: Sequence[Chain]
     unknown_names: int
 
@@ -60,8 +66,9 @@ class Retrieved:
 def word_features(
     candidates: Sequence[Candidate], passages: Passages, found: Retrieved
 ) -> Features:
-    """Return the features that need no model, each of shape (candidates,)."""
-    owners, firsts = places(candidates, passages)
+    """Return the features that need no call of the model for each candidate, of shape (candidates,)."""
+    ends = [(c.approach.unit, (*c.approach.hops, c.approach)[0].unit) for c in candidates]
+    owners, firsts = passages.evidence.unit_owner[np.array(ends).T]
     columns = (
         *_question(passages, found),
         *_coverage(candidates, passages, owners),
@@ -78,27 +85,16 @@ def is_for_any_language(feature: str) -> bool:
     return feature.startswith(_FOR_ANY_LANGUAGE)
 
 
-def places(candidates: Sequence[Candidate], passages: Passages) -> Array:
-    """Return (2, candidates): the owner of each, and that of its first hop, or its own again."""
-    ends = [
-        (each.approach.unit, (*each.approach.hops, each.approach)[0].unit) for each in candidates
-    ]
-    return np.asarray(passages.evidence.unit_owner[np.array(ends).T])
-
-
-def with_model(features: Features, by_statement: Array, by_passage: Array, at: Array) -> Features:
-    """Add the model's logits for the candidates, and for the documents at their `places`."""
-    (owners, firsts), is_direct = at, features["hops: any"] == 0
-    logits = {
-        "statement": by_statement,
-        "statement below best": by_statement - by_statement.max(),
-        "best direct statement": by_statement[is_direct].max(initial=-11) + 0 * by_statement,
-        "passage": by_passage[owners],
-        "passage below best": by_passage[owners] - by_passage.max(),
-        "first passage": by_passage[firsts],
-        "first passage below best": by_passage[firsts] - by_passage.max(),
+def with_model(features: Features, logits: Array) -> Features:
+    """Add the model's logits for the candidates themselves."""
+    best_alone = logits[features["hops: any"] == 0].max(initial=-_LOGITS)
+    return features | {
+        "model: statement": logits / _LOGITS,
+        "model: statement below best": (logits - logits.max()) / _LOGITS,
+        "model: statement above best alone": (logits - best_alone) / _LOGITS,
+        "model: statement is sure": (logits / _LOGITS).clip(0.3),
+        "model: statement above passage": logits / _LOGITS - features["model: passage"],
     }
-    return features | {f"model: {name}": own / 10 for name, own in logits.items()}
 
 
 def _question(passages: Passages, found: Retrieved) -> Iterator[Column]:
@@ -111,6 +107,7 @@ def _question(passages: Passages, found: Retrieved) -> Iterator[Column]:
     yield "question: name absent from index", absent[asked.is_name].any() or found.unknown_names > 0
     yield "question: yes or no", asked.parsed.intent.yes_or_no
     yield "question: counts", asked.counts
+    yield "question: descriptions", min(len(_DESCRIPTION.findall(asked.parsed.text)), 3)
     for name in WANTS:
         yield f"question: wants {name}", name in asked.wants
 
@@ -143,6 +140,9 @@ def _coverage(
     yield "covers: hops beyond it", (hops - stated).clip(0) @ weights
     yield "covers: own beyond rest", (own - np.maximum(frame, hops)).clip(0) @ weights
     yield "covers: terms missed", np.log1p((1 - around) @ (weights > 0))
+    yield "covers: missed but in index", (1 - around) @ (weights * (asked.parsed.terms >= 0))
+    yield "covers: left after hops", hops.any(1) * ((1 - hops) @ weights)
+    yield "covers: nothing left after hops", (hops > 0.99) @ weights > 0.999
     yield "covers: relations", share(whole, asked.is_relation)
     yield "covers: relations by own words", share(own, asked.is_relation)
     yield "covers: relations with words before", share(around, asked.is_relation)
@@ -227,7 +227,8 @@ def _form(candidates: Sequence[Candidate], passages: Passages, owners: Array) ->
     offered = {"date": offers(_DATE), "number": offers(_NUMBER), "person": names > 0}
     offered["place"] = np.where(is_prose, offers(_PLACE), names > 0)
     wanted = [own for name, own in offered.items() if name in asked.wants]
-    yield "offers: what is wanted", np.any(wanted, 0) * 2.0 - 1 if wanted else 0.0
+    yield "offers: what is wanted", np.any(wanted, 0)
+    yield "offers: not what is wanted", bool(wanted) & ~np.any(wanted, 0)
     yield "offers: date", offered["date"]
     yield "offers: number", offered["number"]
     yield "offers: name", names
@@ -286,6 +287,9 @@ def _ranks(
     yield "hit: has chances", found.chances.any()
     yield "hit: chance", found.chances[owners]
     yield "hit: chance of first hop", found.chances[firsts]
+    for name, at in ("passage", owners), ("first passage", firsts):
+        yield f"model: {name}", found.logits[at] / _LOGITS
+        yield f"model: {name} below best", (found.logits[at] - found.logits.max()) / _LOGITS
     yield "path: ends in document", [any(s.document == ids[o] for s in last) for o in owners]
     yield (
         "path: ends here",
@@ -298,4 +302,5 @@ def _ranks(
     yield "hops: several", hops > 1
     yield "hops: on path", [each.on_path for each in approaches]
     yield "hops: relations fit", (hops > 0) * np.array([each.fit for each in approaches])
+    yield "hops: by part of a name", [each.is_partial for each in approaches]
     yield "hops: reach its subject", (hops > 0) & [each.entry is None for each in approaches]

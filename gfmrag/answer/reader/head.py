@@ -14,7 +14,17 @@ from scipy.special import expit, logit, softmax
 from gfmrag.graph.ragged import Array
 
 SHIPPED_HEADS = Path(__file__).with_name("heads.safetensors")
+EXTENT = np.dtype(
+    [
+        ("statement", "i4"),
+        ("is_prose", "?"),
+        *((n, "i4") for n in ("first", "stop", "start", "end")),
+    ]
+)
+"""A candidate's statement by number, with its units and its characters."""
 _SURE = 1e-4
+_NEARLY = 0.25
+_LONGEST = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,21 +45,33 @@ class Head:
         hidden = np.tanh(given @ own["hidden"] + own["bias"])
         return np.asarray(hidden @ own["output"] + given @ own["direct"] + own["offset"])
 
-    def choose(self, features: Mapping[str, Array], groups: Array) -> tuple[int, float]:
-        """Return the best candidate, and the chance that it is right."""
-        best, evidence = evidence_for(self.logits(features), groups)
-        return best, float(expit(evidence @ self.arrays["calibration"]))
+    def choose(self, features: Mapping[str, Array], extents: Array) -> tuple[list[int], float]:
+        """Return the candidates to quote, best first, and the chance that this is right."""
+        chosen, evidence = evidence_for(self.logits(features), extents)
+        return chosen, float(expit(evidence @ self.arrays["calibration"]))
 
 
-def evidence_for(logits: Array, groups: Array) -> tuple[int, Array]:
-    """Return the best candidate, and the log-odds of its being the answer and of any being it.
+def evidence_for(logits: Array, extents: Array) -> tuple[list[int], Array]:
+    """Return the candidates to quote, and the log-odds that they answer and that any does.
 
-    Candidates of one group quote the same words by different hops, so their chances add up.
+    Candidates that reach one statement by different hops add up their chances. A sentence next
+    to the best is quoted with it if it is nearly as likely, since answers run across sentences.
     """
     none, *chances = softmax(np.append(0, logits.astype(np.float64)))
-    totals = np.bincount(groups, chances)
-    best = int(np.where(groups == totals.argmax(), logits, -np.inf).argmax())
-    return best, np.append(logit(np.clip([totals.max(), 1 - none], _SURE, 1 - _SURE)), 1)
+    statement = extents["statement"]
+    totals = np.bincount(statement, chances)[statement]
+    chosen = [int(np.where(totals == totals.max(), logits, -np.inf).argmax())]
+    while extents["is_prose"][chosen[0]]:
+        held = extents[chosen]
+        start, end = held["start"].min(), held["end"].max()
+        beside = (extents["first"] <= held["stop"].max()) & (extents["stop"] >= held["first"].min())
+        beside &= extents["is_prose"] & ~np.isin(statement, held["statement"])
+        beside &= np.maximum(extents["end"], end) - np.minimum(extents["start"], start) <= _LONGEST
+        if (totals * beside).max() < _NEARLY * totals.max():
+            break
+        chosen.append(int((totals * beside).argmax()))
+    odds = logit(np.clip([totals[chosen].sum(), 1 - none], _SURE, 1 - _SURE))
+    return chosen, np.append(odds, 1)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from pathlib import PurePath
 
 import numpy as np
 
@@ -22,12 +23,18 @@ def strength(closeness: Array) -> Array:
     return np.asarray(((closeness - _UNRELATED) / (_ALIKE - _UNRELATED)).clip(0, 1))
 
 
+def _file_words(document: Document) -> str:
+    path = PurePath(document.source)
+    return f"{path.parent.name} {path.stem}" if document.is_part else ""
+
+
 class Passages:
     """Owners, units and mentions are positions in `evidence`. The best hit is owner 0.
 
     Attributes:
         own: (units, terms) how close each unit comes to each of the question's terms.
-        title, header, anywhere: (owners, terms) the same for those parts of each document.
+        title, header, anywhere: (owners, terms) the same for those parts of each document. The
+            names of its file and folder count as a part of its title.
         about: per owner, the entities that it is about.
         mentioned, subject_asked: (units or owners, names) which of the question's names a unit
             mentions, and which a document is about.
@@ -46,9 +53,11 @@ class Passages:
 
         firsts, kinds = evidence.unit_starts[:-1], evidence.units["kind"]
         self.own: Array = evidence.soft
-        self.title: Array = self.own[firsts]
+        self.title = np.maximum(
+            self.own[firsts], [self.matches(_file_words(d)) for d in self.documents]
+        )
         self.header = np.maximum.reduceat(self.own * (kinds == UnitKind.HEADER)[:, None], firsts)
-        self.anywhere = np.maximum.reduceat(self.own, firsts)
+        self.anywhere = np.maximum(np.maximum.reduceat(self.own, firsts), self.title)
         self.is_row: Array = kinds == UnitKind.ROW
         self.is_quotable: Array = self.is_row | (kinds == UnitKind.SENTENCE)
 

@@ -22,6 +22,10 @@ def sides_of(asked: Asked) -> list[str]:
         if first < stop and not any(first < b and a < stop for a, b in runs):
             runs.append((first, stop))
 
+    for at, slot in enumerate(asked.parsed.slots.tolist()):
+        if slot >= 0 and asked.is_name[slot] and at and not any(a <= at < b for a, b in runs):
+            runs.append((at, at + 1))
+
     def without(first: int, stop: int) -> str:
         return " ".join((text[: words[first].start] + text[words[stop - 1].end :]).split())
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gfmrag.answer.reader.passages import Passages
+from gfmrag.graph.dual import Mark
 from gfmrag.graph.ragged import Array, top
 from gfmrag.records import Document, Table
 from gfmrag.retrieve.evidence import KIN
@@ -28,6 +29,7 @@ class Statement:
     Attributes:
         subject: for a cell, the name of its row; for a turn, its speaker.
         context: what it takes to understand the text, other than the document's title.
+        hint: as much of that as the model is given. It would credit the text with the rest.
         own, frame, near: how close to each of the question's terms are its own words (for a cell,
             those of its row and column), its title and speaker, and the words just before it.
         column: for a cell, its column's name.
@@ -37,6 +39,7 @@ class Statement:
     text: str
     subject: str
     context: str
+    hint: str
     own: Array
     frame: Array
     near: Array
@@ -80,20 +83,46 @@ def _sentences(passages: Passages, owner: int, units: list[int]) -> Iterator[Sta
         ):
             stop += 1
         own = passages.own[units[first] : units[stop - 1] + 1].max(0)
-        frame, near = passages.title[owner], before
         if speaker:
-            frame = np.maximum(frame, passages.matches(speaker))
-            context = "" if speaker in texts[first][: len(speaker) + 30] else f"{speaker} says"
+            context, referent, near = _said_to(first, texts, spoken), speaker, before
+        elif (leaned_on := None if document.triples else _antecedent(texts, first)) is None:
+            context, referent, near = "", "", before
         else:
-            leaned_on = None if document.triples else _antecedent(texts, first)
-            context = "" if leaned_on is None else " ".join(texts[leaned_on].split())
-            near = near if leaned_on is None else np.maximum(near, passages.own[units[leaned_on]])
-        said = text[spans[first][0] : spans[stop - 1][1]]
+            context = " ".join(texts[leaned_on].split())
+            referent = context if is_lead_in(context) else _first_name(units[leaned_on], passages)
+            near = np.maximum(before, passages.own[units[leaned_on]])
         yield Statement(
-            range(units[first], units[stop - 1] + 1), said, speaker, context, own, frame, near
+            range(units[first], units[stop - 1] + 1),
+            text[spans[first][0] : spans[stop - 1][1]],
+            speaker,
+            context,
+            context if speaker else referent[:_MAX_HEADING],
+            own,
+            np.maximum(passages.title[owner], passages.matches(referent)),
+            near,
         )
         # What a lead-in brings can also be quoted alone.
         first, before = (stop, own) if speaker else (first + 1, passages.own[units[first]])
+
+
+def _said_to(at: int, texts: list[str], spoken: list[tuple[str, int]]) -> str:
+    """Return who speaks, if the words do not show it, or else the question that they answer."""
+    speaker, turn = spoken[at]
+    if (at and spoken[at - 1][1] == turn) or not turn:
+        return f"{speaker} says"
+    earlier = (n for n in reversed(range(at)) if spoken[n][1] == turn - 1)
+    return next((" ".join(texts[n].split()) for n in earlier if texts[n].endswith("?")), "")
+
+
+def _first_name(unit: int, passages: Passages) -> str:
+    """Return whom a sentence is most likely about, unless that is its document's subject."""
+    owner, records = passages.owner(unit), passages.evidence.mentions
+    for mention in passages.mentions(unit):
+        if records["entity"][mention] in passages.about[owner]:
+            break
+        if records["marks"][mention] == Mark.NAME:
+            return passages.writer.name(owner, mention)
+    return ""
 
 
 def _goes_on(text: str, last: tuple[int, int], following: tuple[int, int]) -> bool:
@@ -136,11 +165,13 @@ def _cells(
         own = np.max([passages.matches(labels[at]), *(held[each] for each in others)], 0)
         named = [passages.matches(labels[each]) for each in known]
         parts = [table.name * (not is_titled), *(table.labelled(row, each) for each in known)]
+        context = "; ".join(filter(None, [*parts, labels[at]]))
         yield Statement(
             range(unit, unit + 1),
             row[at],
             row[known[0]] if known else "",
-            "; ".join(filter(None, [*parts, labels[at]])),
+            context,
+            context,
             np.max([own, *named], 0),
             frame,
             passages.header[owner],

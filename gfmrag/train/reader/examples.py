@@ -9,9 +9,9 @@ from random import Random
 
 import numpy as np
 
-from gfmrag.answer.reader.candidates import find_candidates, model_pair
-from gfmrag.answer.reader.choice import SHORTLIST, Reading, groups_of
-from gfmrag.answer.reader.features import Features, places, with_model, word_features
+from gfmrag.answer.reader.candidates import extents, find_candidates, model_pair
+from gfmrag.answer.reader.choice import SHORTLIST, Reading
+from gfmrag.answer.reader.features import Features, with_model, word_features
 from gfmrag.answer.reader.head import Head
 from gfmrag.answer.reader.passages import Passages
 from gfmrag.answer.reader.sides import sides_of
@@ -19,7 +19,7 @@ from gfmrag.graph.ragged import Array, top
 from gfmrag.models.cross_encoder import Pair, PairScorer
 from gfmrag.records import Hit, SearchResult
 from gfmrag.retrieve.filtering import subgraph
-from gfmrag.retrieve.rerank import RERANKED, passage_scores
+from gfmrag.retrieve.rerank import RERANKED
 from gfmrag.retrieve.searcher import Searcher
 from gfmrag.train.reader.lessons import Lesson
 
@@ -30,22 +30,22 @@ _SMALL_INDEX = 1_000
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """One reading of a question. Arrays run over its candidates, but `by_passage` over its hits."""
+    """One reading of a question. Everything runs over its candidates."""
 
     features: Features
     grades: Array
-    groups: Array
+    extents: Array
     pairs: list[Pair]
-    places: Array
-    by_passage: Array
 
     def scored(self, words: Head, model: PairScorer) -> "Example":
         """Keep the shortlist, and add the model's features."""
         kept = top(words.logits(self.features), SHORTLIST)
-        pairs, at = [self.pairs[n] for n in kept], self.places[:, kept]
-        features = {name: own[kept] for name, own in self.features.items()}
-        features = with_model(features, model.score(pairs), self.by_passage, at)
-        return Example(features, self.grades[kept], self.groups[kept], pairs, at, self.by_passage)
+        pairs, features = (
+            [self.pairs[n] for n in kept],
+            {k: v[kept] for k, v in self.features.items()},
+        )
+        features = with_model(features, model.score(pairs))
+        return Example(features, self.grades[kept], self.extents[kept], pairs)
 
 
 class CachedScorer:
@@ -102,13 +102,10 @@ def _without(
 def _read(
     lesson: Lesson, result: SearchResult, searcher: Searcher, scorer: str, model: PairScorer
 ) -> Iterator[Example]:
-    reading = Reading(result, searcher.view, scorer == "compact")
+    reading = Reading(result, searcher.view, model, scorer == "compact")
     if not reading.hits:
         return
-    whole, by_passage = (
-        reading.passages(reading.question),
-        passage_scores(reading.question, reading.hits, model),
-    )
+    whole = reading.passages(reading.question)
     readings: list[tuple[Lesson, Passages]] = [(lesson, whole)]
     if lesson.is_comparison:
         readings = [(Lesson(lesson.question), whole)]  # no one statement answers it
@@ -119,8 +116,6 @@ def _read(
             yield Example(
                 word_features(candidates, passages, reading.found),
                 np.array([own.grade(each, passages) for each in candidates]),
-                groups_of(candidates),
+                extents(candidates, passages),
                 [model_pair(each, passages) for each in candidates],
-                places(candidates, passages),
-                by_passage,
             )

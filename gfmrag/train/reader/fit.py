@@ -94,10 +94,10 @@ def calibrated(
         held_out = list(corpora)[fold::_FOLDS]
         head = fit([e for name, own in corpora.items() if name not in held_out for e in own], names)
         for name in held_out:
-            chosen = [evidence_for(head.logits(e.features), e.groups) for e in corpora[name]]
+            chosen = [evidence_for(head.logits(e.features), e.extents) for e in corpora[name]]
             evidence[name] = np.array([each for _, each in chosen])
             graded = zip(corpora[name], chosen, strict=True)
-            right[name] = np.array([each.grades[best] >= RIGHT for each, (best, _) in graded])
+            right[name] = np.array([each.grades[best].max() >= RIGHT for each, (best, _) in graded])
     curve = LogisticRegression(fit_intercept=False)
     curve.fit(*(np.concatenate(list(each.values())) for each in (evidence, right)))
     head = fit([each for own in corpora.values() for each in own], names)
