@@ -30,33 +30,63 @@ from gfmrag.train.reader.lessons import Lesson, dataset_lessons, written_lessons
 
 WRITTEN = Path(__file__).parents[1] / "data" / "reader"
 DATASETS = {"2wiki_train": 250, "hotpotqa_train": 450, "ottqa_train": 300}
+"""How many of each set's questions are taken."""
+POOL, POOLED = (
+    "reader pool",
+    ("hotpotqa_train", "advice", "lectures", "manuals", "papers", "statements"),
+)
+"""Among a few files, any shared word is a sign. So these are also asked of one large index."""
+ASKED_ELSEWHERE = {"manuals": "ottqa_train", "advice": "2wiki_train"}
+"""These short questions are also asked of a corpus that cannot answer them."""
+QUICK_EPOCHS = 6
+"""For the heads that read all the candidates, not just the shortlist."""
+
+Course = tuple[str, list[Lesson]]
+"""An index, and the questions to ask of it."""
 
 
-def indexed(name: str, data: Path, cache: Path) -> list[Lesson]:
-    """Bring a corpus's index up to date, and return its questions."""
+def files_of(name: str, data: Path, cache: Path) -> Path:
+    """A written folder is copied, so that each caption can get a blank picture to belong to."""
     if name in DATASETS:
-        source = find_set(name, data, cache / "sets")
-        lessons = dataset_lessons(source / "raw" / "train.json", DATASETS[name])
-    else:
-        source = shutil.copytree(
-            WRITTEN / name / "files", cache / "sets" / name, dirs_exist_ok=True
-        )
-        for number, caption in enumerate(sorted(source.glob("pictures/*.txt"))):
-            Image.new("L", (64, 64), number).save(caption.with_suffix(".png"))
-        lessons = written_lessons(WRITTEN / name / "questions.jsonl")
-    with Index(cache / "indexes" / name, progress=progress_bars) as index:
-        if failed := [report for report in index.add(source) if report.status == "failed"]:
-            sys.exit(f"Error: {failed[0].message}")
-    return lessons
+        return find_set(name, data, cache / "sets")
+    shutil.rmtree(copy := cache / "sets" / name, ignore_errors=True)
+    shutil.copytree(WRITTEN / name / "files", copy)
+    for number, caption in enumerate(sorted(copy.glob("pictures/*.txt"))):
+        Image.new("L", (64, 64), number).save(caption.with_suffix(".png"))
+    return copy
+
+
+def indexed(names: Sequence[str], data: Path, cache: Path) -> dict[str, list[Course]]:
+    """Bring the indexes up to date, and return what is asked of them for each corpus."""
+    sources = {name: files_of(name, data, cache) for name in names}
+    indexes = {name: [source] for name, source in sources.items() if name != POOLED[0]}
+    for name, own in (indexes | {POOL: [sources[name] for name in POOLED]}).items():
+        with Index(cache / "indexes" / name, progress=progress_bars) as index:
+            if failed := [report for report in index.add(*own) if report.status == "failed"]:
+                sys.exit(f"Error: {failed[0].message}")
+    courses: dict[str, list[Course]] = {}
+    for name, source in sources.items():
+        if name in DATASETS:
+            lessons = dataset_lessons(source / "raw" / "train.json", DATASETS[name])
+        else:
+            lessons = written_lessons(WRITTEN / name / "questions.jsonl")
+        courses[name] = [(name, lessons)] * (name in indexes) + [(POOL, lessons)] * (name in POOLED)
+        if name in ASKED_ELSEWHERE:
+            courses[name].append(
+                (ASKED_ELSEWHERE[name], [Lesson(each.question) for each in lessons])
+            )
+    return courses
 
 
 def scorer(cache: Path) -> CachedScorer:
     return CachedScorer(cross_encoder(DEFAULT_READER), cache / "reader scores.sqlite")
 
 
-def examples_from(name: str, lessons: Sequence[Lesson], cache: Path) -> list[Example]:
-    with closing(Engine(cache / "indexes" / name)) as engine, engine.searcher() as searcher:
-        examples = list(make_examples(lessons, searcher, scorer(cache)))
+def examples_from(name: str, courses: Sequence[Course], cache: Path) -> list[Example]:
+    examples: list[Example] = []
+    for index, lessons in courses:
+        with closing(Engine(cache / "indexes" / index)) as engine, engine.searcher() as searcher:
+            examples += make_examples(lessons, searcher, scorer(cache))
     print(f"{name}: {len(examples):,} examples", file=sys.stderr, flush=True)
     return examples
 
@@ -84,16 +114,18 @@ def main() -> None:
     arguments = parser.parse_args()
 
     names = [*DATASETS, *sorted(path.parent.name for path in WRITTEN.glob("*/questions.jsonl"))]
-    lessons = [indexed(name, arguments.data, arguments.cache) for name in names]
+    courses = indexed(names, arguments.data, arguments.cache)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or idle threads spin on the other worker's core
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        made = pool.map(partial(examples_from, cache=arguments.cache), names, lessons)
+        made = pool.map(partial(examples_from, cache=arguments.cache), names, courses.values())
         corpora = dict(zip(names, made, strict=True))
 
     torch.set_num_threads(1)  # sums then come in one order, whatever the number of cores
     every = [each for own in corpora.values() for each in own]
-    words, model = fit(every, list(every[0].features)), scorer(arguments.cache)
-    foreign, _ = calibrated(corpora, list(filter(is_for_any_language, words.features)))
+    words, model = fit(every, list(every[0].features), QUICK_EPOCHS), scorer(arguments.cache)
+    foreign, _ = calibrated(
+        corpora, list(filter(is_for_any_language, words.features)), QUICK_EPOCHS
+    )
     scored = {name: [each.scored(words, model) for each in own] for name, own in corpora.items()}
     head, outcomes = calibrated(scored, list(scored[names[0]][0].features))
     arguments.output.write_bytes(Heads(words, head, foreign).to_bytes())

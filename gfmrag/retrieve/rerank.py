@@ -16,7 +16,7 @@ from gfmrag.text.words import split_words
 
 RERANKED = 10
 _WEIGHT = 0.3
-_REACH = 4.0
+_REACH = 3.0
 _STOP_WORDS = 0.12
 """At least this share of English prose is stop words."""
 
@@ -56,7 +56,9 @@ def reranked(result: SearchResult, logits: Array) -> tuple[Hit, ...]:
     """
     hits = list(result.hits)
     joined = [id_ for path in result.paths[:1] if len(path.documents) > 1 for id_ in path.documents]
-    free = [at for at in range(len(logits)) if hits[at].kind == "text" and hits[at].id not in joined]
+    free = [
+        at for at in range(len(logits)) if hits[at].kind == "text" and hits[at].id not in joined
+    ]
     if free:
         fused = np.log([max(hits[at].score, 1e-9) for at in free])
         fused += _WEIGHT * np.maximum(logits[free] - logits[free].max(), -_REACH)

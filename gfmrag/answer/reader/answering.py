@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gfmrag.answer.declining import cautions, declined, reasons_to_decline, saying
+from gfmrag.answer.reader.arithmetic import needs_arithmetic
 from gfmrag.answer.reader.choice import Choice, Reading
 from gfmrag.answer.reader.head import shipped_heads
 from gfmrag.answer.reader.passages import Passages
@@ -63,18 +64,22 @@ def read_answer(
 
     whole, is_known = reading.passages(reading.question), bool(reading.model)
     sides = [each for side in sides_of(whole.asked) for each in choose(reading.passages(side))]
-    chosen = _likelier(choose(whole), sides)
+    best = choose(whole)
+    is_arithmetic = any(needs_arithmetic(each.candidate, whole) for each in best)
+    chosen = _likelier(
+        [replace(each, confidence=0) for each in best] if is_arithmetic else best, sides
+    )
     unknown = reasons_to_decline(given, has_model=False)
     confidence = 0.0 if unknown or not chosen else min(each.confidence for each in chosen)
     if min_confidence is None:
-        is_in_words = whole.anywhere.max(initial=0) >= 1 or searcher.encoder.name != DEFAULT_ENCODER
-        min_confidence = 0 if not is_known and is_in_words and not unknown else MIN_CONFIDENCE
+        is_found = whole.anywhere.max(initial=0) >= 1 or searcher.encoder.name != DEFAULT_ENCODER
+        min_confidence = 0 if not is_known and is_found and confidence else MIN_CONFIDENCE
     if chosen and confidence >= min_confidence:
         notes = (*cautions(given), *[_FOREIGN] * (not is_known), *given.notes)
         return _answered(replace(given, notes=notes), chosen, confidence, k)
     if unknown:
         return replace(declined(given, unknown, k), confidence=confidence)
-    if table := _table_to_work_on(whole, chosen):
+    if table := _table_to_work_on(whole, best, is_arithmetic):
         hits = sorted(given.hits, key=lambda hit: hit.id != table.id)
         answer = saying(replace(given, hits=tuple(hits)), NEEDS_ARITHMETIC, k, confidence)
         return replace(answer, table=table.tables[-1])
@@ -90,15 +95,15 @@ def _likelier(one: list[Choice], sides: list[Choice]) -> list[Choice]:
     return max(one, sides, key=lambda own: min((each.confidence for each in own), default=0))
 
 
-def _table_to_work_on(whole: Passages, chosen: Sequence[Choice]) -> Document | None:
-    """Return the table of the best guess, if the question asks for what no one cell states."""
-    asked = whole.asked
-    for best in chosen[:1]:
-        statement = best.candidate.statement
-        document = whole.documents[whole.owner(statement.units.start)]
-        if document.tables and (asked.counts or (asked.extremes | asked.aggregates).any()):
-            return document
-    return None
+def _table_to_work_on(
+    whole: Passages, best: Sequence[Choice], is_arithmetic: bool
+) -> Document | None:
+    """Return the table of the best guess if that needs arithmetic, or a first hit that may."""
+    asked, first = whole.asked, whole.documents[0]
+    if is_arithmetic:
+        return whole.documents[whole.owner(best[0].candidate.approach.unit)]
+    has_operator = asked.counts or (asked.extremes | asked.aggregates).any()
+    return first if has_operator and first.tables else None
 
 
 def _answered(result: SearchResult, chosen: Sequence[Choice], confidence: float, k: int) -> Answer:

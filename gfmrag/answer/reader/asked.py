@@ -36,9 +36,10 @@ WANTS = {
 _EXTREMES = frozenset(
     """most least fewest highest lowest largest smallest biggest greatest longest shortest tallest
     oldest newest youngest earliest latest best worst cheapest dearest fastest slowest heaviest
-    lightest deepest widest closest nearest maximum minimum top bottom first last next previous
-    before after above below only rank ranked""".split()  # noqa: SIM905
+    lightest deepest widest closest nearest maximum minimum top bottom first last only rank
+    ranked""".split()  # noqa: SIM905
 )
+_NEIGHBOURS = frozenset("next previous before after above below same".split())  # noqa: SIM905
 _AGGREGATES = frozenset(
     """total sum average mean median combined altogether together difference ratio count times
     more fewer less""".split()  # noqa: SIM905
@@ -56,6 +57,7 @@ class Asked:
         focus: the first terms after the question word, which say what is wanted.
         tail: the last term outside the names, as "born" is in "Where was its founder born?".
         extremes, aggregates: words that may call for ranking rows, or for adding them up.
+        neighbours: words that may point from one row to another.
     """
 
     parsed: ParsedQuestion
@@ -67,6 +69,7 @@ class Asked:
     tail: Array
     extremes: Array
     aggregates: Array
+    neighbours: Array
     counts: bool
     wants: frozenset[str]
     keys: Array
@@ -128,6 +131,7 @@ def read_asked(parsed: ParsedQuestion) -> Asked:
         tail=mask(plain[-1:]),
         extremes=among(_EXTREMES) & ~is_name,
         aggregates=among(_AGGREGATES) & ~is_name,
+        neighbours=among(_NEIGHBOURS) & ~is_name,
         counts=bool(_COUNTS.search(parsed.text)),
         wants=frozenset(name for name, pattern in WANTS.items() if pattern.search(parsed.text)),
         keys=keys,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import regex
 
 from gfmrag.answer.reader.chains import Approach, ChainFinder, Hop
 from gfmrag.answer.reader.head import EXTENT
@@ -14,6 +15,8 @@ from gfmrag.models.cross_encoder import Pair
 from gfmrag.records import Chain
 
 _RESOLVED = 0.5
+_CODE = regex.compile(r"\S*\d\S*")
+"""A title such as IMG_0412 says nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +56,7 @@ def model_pair(candidate: Candidate, passages: Passages) -> Pair:
     """Return the question as it stands after the candidate's hops, and the statement in context."""
     statement = candidate.statement
     title = heading(passages.documents[passages.owner(statement.units.start)])
-    parts = filter(None, (title, statement.hint, statement.text))
+    parts = filter(None, (title * (not _CODE.fullmatch(title)), statement.hint, statement.text))
     return _resolved(candidate, passages), ": ".join(parts)
 
 

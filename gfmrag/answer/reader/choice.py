@@ -11,7 +11,6 @@ from gfmrag.answer.reader.candidates import Candidate, extents, find_candidates,
 from gfmrag.answer.reader.features import Retrieved, with_model, word_features
 from gfmrag.answer.reader.head import Heads
 from gfmrag.answer.reader.passages import Passages
-from gfmrag.graph.ragged import top
 from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Document, Hit, SearchResult
@@ -19,8 +18,6 @@ from gfmrag.retrieve.question import parse_question
 from gfmrag.retrieve.rerank import RERANKED, knows_language, passage_scores
 from gfmrag.retrieve.spelling import corrected
 from gfmrag.store.view import View
-
-SHORTLIST = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,12 +62,13 @@ class Reading:
             return None
         features, head = word_features(candidates, passages, self.found), heads.foreign
         if self.model:
-            kept = top(heads.words.logits(features), SHORTLIST).tolist()
+            kept = heads.words.shortlist(features).tolist()
             candidates, head = [candidates[at] for at in kept], heads.model
             logits = self.model.score([model_pair(each, passages) for each in candidates])
             features = with_model({name: own[kept] for name, own in features.items()}, logits)
-        chosen, confidence = head.choose(features, extents(candidates, passages))
-        return Choice(_joined([candidates[at] for at in chosen], passages), confidence, passages)
+        chosen, evidence = head.weigh(features, extents(candidates, passages))
+        best = _joined([candidates[at] for at in chosen], passages)
+        return Choice(best, head.confidence(evidence), passages)
 
 
 def _joined(chosen: Sequence[Candidate], passages: Passages) -> Candidate:

@@ -8,6 +8,7 @@ import regex
 
 from gfmrag.answer.reader.asked import WANTS
 from gfmrag.answer.reader.candidates import Candidate
+from gfmrag.answer.reader.head import MODEL_SCORE
 from gfmrag.answer.reader.passages import Passages, strength
 from gfmrag.graph.dual import Mark
 from gfmrag.graph.ragged import Array
@@ -66,7 +67,7 @@ class Retrieved:
 def word_features(
     candidates: Sequence[Candidate], passages: Passages, found: Retrieved
 ) -> Features:
-    """Return the features that need no call of the model for each candidate, of shape (candidates,)."""
+    """Return the features that the shortlist is drawn up by, each of shape (candidates,)."""
     ends = [(c.approach.unit, (*c.approach.hops, c.approach)[0].unit) for c in candidates]
     owners, firsts = passages.evidence.unit_owner[np.array(ends).T]
     columns = (
@@ -89,7 +90,7 @@ def with_model(features: Features, logits: Array) -> Features:
     """Add the model's logits for the candidates themselves."""
     best_alone = logits[features["hops: any"] == 0].max(initial=-_LOGITS)
     return features | {
-        "model: statement": logits / _LOGITS,
+        MODEL_SCORE: logits / _LOGITS,
         "model: statement below best": (logits - logits.max()) / _LOGITS,
         "model: statement above best alone": (logits - best_alone) / _LOGITS,
         "model: statement is sure": (logits / _LOGITS).clip(0.3),
@@ -159,8 +160,11 @@ def _coverage(
         yield f"covers: {name} with words before", share(around > 0.99, terms)
         yield f"covers: {name} with document", share(widest > 0.99, terms)
     yield "covers: names by hops alone", share(hops > np.maximum(stated, 0.99), asked.is_name, 0)
-    for name, terms in ("extreme", asked.extremes), ("aggregate", asked.aggregates):
-        yield f"unstated {name}", (terms & (whole < 1)).any(1)
+    for name, terms in (
+        ("extreme", asked.extremes | asked.neighbours),
+        ("aggregate", asked.aggregates),
+    ):
+        yield f"unstated {name}", (terms & (exact < KIN) & (np.maximum(frame, hops) < 1)).any(1)
     units = [each.statement.units for each in candidates]
     yield "covers: phrases", [passages.evidence.phrases[u.start : u.stop].max() for u in units]
     yield "covers: singles out", [passages.evidence.singles[u.start : u.stop].max() for u in units]

@@ -11,7 +11,7 @@ from safetensors import safe_open
 from safetensors.numpy import save
 from scipy.special import expit, logit, softmax
 
-from gfmrag.graph.ragged import Array
+from gfmrag.graph.ragged import Array, top
 
 SHIPPED_HEADS = Path(__file__).with_name("heads.safetensors")
 EXTENT = np.dtype(
@@ -22,44 +22,62 @@ EXTENT = np.dtype(
     ]
 )
 """A candidate's statement by number, with its units and its characters."""
+MODEL_SCORE = "model: statement"
 _SURE = 1e-4
-_NEARLY = 0.25
+_SHORTLIST = 12
+_MODEL_WEIGHT = 1.5
+_LIKELY = 0.15
 _LONGEST = 500
 
 
 @dataclass(frozen=True, slots=True)
 class Head:
-    """An ensemble of networks with one hidden layer, whose logits are averaged.
+    """Ensembles of networks with one hidden layer, which give each candidate two logits.
+
+    The listwise one competes with the other candidates', and with 0 for there being no answer.
+    The pointwise one says whether it is right by itself, as several may be.
 
     Attributes:
-        arrays: `hidden` (features, width), `bias` and `output` (width,), `direct` (features,),
-            `offset` (1,), and the `calibration` of `evidence_for`.
+        arrays: `hidden` (features, width) and its `bias`; `output` (width, 2), `direct`
+            (features, 2) and their `offset`; and the slope and intercept of the `calibration`.
     """
 
     features: tuple[str, ...]
     arrays: Mapping[str, Array]
 
     def logits(self, features: Mapping[str, Array]) -> Array:
-        """Return each candidate's logit. That of there being no answer is 0."""
+        """Return (2, candidates): the listwise logits, and the pointwise."""
         given, own = np.stack([features[name] for name in self.features], 1), self.arrays
         hidden = np.tanh(given @ own["hidden"] + own["bias"])
-        return np.asarray(hidden @ own["output"] + given @ own["direct"] + own["offset"])
+        return np.asarray(hidden @ own["output"] + given @ own["direct"] + own["offset"]).T
 
-    def choose(self, features: Mapping[str, Array], extents: Array) -> tuple[list[int], float]:
-        """Return the candidates to quote, best first, and the chance that this is right."""
-        chosen, evidence = evidence_for(self.logits(features), extents)
-        return chosen, float(expit(evidence @ self.arrays["calibration"]))
+    def shortlist(self, features: Mapping[str, Array]) -> Array:
+        return top(self.logits(features).mean(0), _SHORTLIST)
+
+    def weigh(self, features: Mapping[str, Array], extents: Array) -> tuple[list[int], float]:
+        """Return the candidates to quote, best first, and the evidence that this is right.
+
+        The model's own logit counts beside the learnt ones: it has seen far more kinds of text.
+        """
+        listwise, pointwise = self.logits(features)
+        chosen, chance = choose_run((listwise + pointwise) / 2, extents)
+        models = features[MODEL_SCORE][chosen].max() if MODEL_SCORE in self.features else 0
+        odds = logit(np.clip(chance, _SURE, 1 - _SURE))
+        return chosen, float(odds + pointwise[chosen].max() + _MODEL_WEIGHT * models)
+
+    def confidence(self, evidence: float) -> float:
+        slope, intercept = self.arrays["calibration"]
+        return float(expit(slope * evidence + intercept))
 
 
-def evidence_for(logits: Array, extents: Array) -> tuple[list[int], Array]:
-    """Return the candidates to quote, and the log-odds that they answer and that any does.
+def choose_run(logits: Array, extents: Array) -> tuple[list[int], float]:
+    """Return the candidates to quote, best first, and their share of the softmax.
 
     Candidates that reach one statement by different hops add up their chances. A sentence next
-    to the best is quoted with it if it is nearly as likely, since answers run across sentences.
+    to the best is quoted with it if it is likely too, since answers run across sentences.
     """
-    none, *chances = softmax(np.append(0, logits.astype(np.float64)))
     statement = extents["statement"]
-    totals = np.bincount(statement, chances)[statement]
+    totals = np.bincount(statement, softmax(np.append(0, logits.astype(np.float64)))[1:])[statement]
     chosen = [int(np.where(totals == totals.max(), logits, -np.inf).argmax())]
     while extents["is_prose"][chosen[0]]:
         held = extents[chosen]
@@ -67,11 +85,10 @@ def evidence_for(logits: Array, extents: Array) -> tuple[list[int], Array]:
         beside = (extents["first"] <= held["stop"].max()) & (extents["stop"] >= held["first"].min())
         beside &= extents["is_prose"] & ~np.isin(statement, held["statement"])
         beside &= np.maximum(extents["end"], end) - np.minimum(extents["start"], start) <= _LONGEST
-        if (totals * beside).max() < _NEARLY * totals.max():
+        if (totals * beside).max() <= _LIKELY * totals.max():
             break
         chosen.append(int((totals * beside).argmax()))
-    odds = logit(np.clip([totals[chosen].sum(), 1 - none], _SURE, 1 - _SURE))
-    return chosen, np.append(odds, 1)
+    return chosen, float(totals[chosen].sum())
 
 
 @dataclass(frozen=True, slots=True)

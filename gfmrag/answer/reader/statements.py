@@ -77,8 +77,7 @@ def _sentences(passages: Passages, owner: int, units: list[int]) -> Iterator[Sta
         while stop < len(units) and (
             spoken[stop][1] == turn and spans[stop][1] - spans[first][0] <= _MAX_TURN
             if speaker
-            else is_lead_in(texts[first])
-            and spans[stop][1] - spans[first][0] <= MAX_QUOTATION
+            else spans[stop][1] - spans[first][0] <= _reach(texts[first])
             and (stop == first + 1 or _goes_on(text, spans[stop - 1], spans[stop]))
         ):
             stop += 1
@@ -103,6 +102,11 @@ def _sentences(passages: Passages, owner: int, units: list[int]) -> Iterator[Sta
         )
         # What a lead-in brings can also be quoted alone.
         first, before = (stop, own) if speaker else (first + 1, passages.own[units[first]])
+
+
+def _reach(sentence: str) -> int:
+    """Return how many characters a sentence may bring with it. A question brings its answer."""
+    return MAX_QUOTATION if is_lead_in(sentence) else _MAX_TURN * sentence.endswith("?")
 
 
 def _said_to(at: int, texts: list[str], spoken: list[tuple[str, int]]) -> str:

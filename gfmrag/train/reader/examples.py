@@ -10,12 +10,12 @@ from random import Random
 import numpy as np
 
 from gfmrag.answer.reader.candidates import extents, find_candidates, model_pair
-from gfmrag.answer.reader.choice import SHORTLIST, Reading
+from gfmrag.answer.reader.choice import Reading
 from gfmrag.answer.reader.features import Features, with_model, word_features
 from gfmrag.answer.reader.head import Head
 from gfmrag.answer.reader.passages import Passages
 from gfmrag.answer.reader.sides import sides_of
-from gfmrag.graph.ragged import Array, top
+from gfmrag.graph.ragged import Array
 from gfmrag.models.cross_encoder import Pair, PairScorer
 from gfmrag.records import Hit, SearchResult
 from gfmrag.retrieve.filtering import subgraph
@@ -39,7 +39,7 @@ class Example:
 
     def scored(self, words: Head, model: PairScorer) -> "Example":
         """Keep the shortlist, and add the model's features."""
-        kept = top(words.logits(self.features), SHORTLIST)
+        kept = words.shortlist(self.features)
         pairs, features = (
             [self.pairs[n] for n in kept],
             {k: v[kept] for k, v in self.features.items()},
@@ -81,7 +81,7 @@ def make_examples(
         result = next(searcher.search([lesson.question], 2 * RERANKED, scorer))
         yield from _read(lesson, result, searcher, scorer, model)
         gold = [hit for hit in result.hits if any(place.is_in(hit) for place in lesson.places)]
-        if gold and is_asked_again < _WITHOUT_ANSWER and not lesson.is_comparison:
+        if gold and lesson.answer and is_asked_again < _WITHOUT_ANSWER and not lesson.is_comparison:
             yield from _read(lesson, *_without(gold, result, searcher, scorer), scorer, model)
 
 

@@ -6,101 +6,115 @@ from dataclasses import replace
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
+from torch.nn import functional
 
-from gfmrag.answer.reader.head import Head, evidence_for
+from gfmrag.answer.reader.head import Head
 from gfmrag.graph.ragged import Array, offsets
 from gfmrag.train.reader.examples import Example
 from gfmrag.train.reader.lessons import PROVEN, RIGHT
 
-_MEMBERS, _WIDTH = 4, 16
-_EPOCHS, _BATCH = 12, 64
-_RATE, _DECAY, _DROPOUT = 4e-3, 0.3, 0.05
+_MEMBERS, _WIDTH = 6, 40
+"""Half of the members are listwise, and half pointwise."""
+_EPOCHS, _BATCH = 16, 64
+_RATE, _DECAY, _DROPOUT = 1e-2, 0.2, 0.1
 _PROOF_WEIGHT = 0.5
 _FOLDS = 4
 _NEVER = -1e4
 
 
-def fit(examples: Sequence[Example], names: Sequence[str], seed: int = 0) -> Head:
-    """Maximise the chance of the right candidates together, or where there is none, of no answer."""
-    torch.manual_seed(seed)
-    tables = [np.stack([each.features[name] for name in names], 1) for each in examples]
-    every = np.concatenate(tables)
-    mean, spread = every.mean(0), np.maximum(every.std(0), 0.25)
-    given, grades = (
-        torch.tensor((every - mean) / spread),
-        np.concatenate([e.grades for e in examples]),
-    )
-    sizes = np.array([len(table) for table in tables])
-    starts = offsets(sizes)
+class _Ensemble(torch.nn.Module):
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.hidden = torch.nn.Linear(features, _MEMBERS * _WIDTH)
+        self.direct = torch.nn.Linear(features, _MEMBERS)
+        self.output = torch.nn.Parameter(torch.randn(_MEMBERS, _WIDTH) / _WIDTH)
 
-    hidden, direct = (
-        torch.nn.Linear(len(names), _MEMBERS * _WIDTH),
-        torch.nn.Linear(len(names), _MEMBERS),
-    )
-    output = torch.nn.Parameter(torch.randn(_MEMBERS, _WIDTH) / _WIDTH)
-    optimizer = torch.optim.AdamW(
-        [*hidden.parameters(), *direct.parameters(), output], weight_decay=_DECAY
-    )
-    steps = _EPOCHS * -(-len(examples) // _BATCH)
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        """(candidates, features) -> (candidates, members)"""
+        states = torch.tanh(self.hidden(inputs)).view(-1, _MEMBERS, _WIDTH)
+        logits: torch.Tensor = (states * self.output).sum(2) + self.direct(inputs)
+        return logits
+
+    def arrays(self, mean: Array, spread: Array) -> dict[str, Array]:
+        """Fold in the standardising of the features, and the means over each kind of member."""
+        own = {name: each.numpy() for name, each in self.state_dict().items()}
+        hidden, direct = (
+            own[f"{name}.weight"].T / spread[:, None] for name in ("hidden", "direct")
+        )
+        means = np.repeat(np.eye(2), _MEMBERS // 2, 0) / (_MEMBERS // 2)
+        return {
+            "hidden": hidden,
+            "bias": own["hidden.bias"] - mean @ hidden,
+            "output": (own["output"][..., None] * means[:, None]).reshape(-1, 2),
+            "direct": direct @ means,
+            "offset": (own["direct.bias"] - mean @ direct) @ means,
+        }
+
+
+def fit(examples: Sequence[Example], names: Sequence[str], epochs: int = _EPOCHS) -> Head:
+    """Return a head that reads the named features, and is not yet calibrated."""
+    torch.manual_seed(0)
+    every = np.concatenate([np.stack([e.features[name] for name in names], 1) for e in examples])
+    mean, spread = every.mean(0), np.maximum(every.std(0), 0.25)
+    given = torch.tensor((every - mean) / spread)
+    grades = np.concatenate([each.grades for each in examples])
+    sizes = np.array([len(each.grades) for each in examples])
+    starts, network = offsets(sizes), _Ensemble(len(names))
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_DECAY)
+    steps = epochs * -(-len(examples) // _BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _RATE, total_steps=steps)
-    for _ in range(_EPOCHS):
-        for batch in torch.randperm(len(examples)).split(_BATCH):
-            chosen = batch.numpy()
-            held = np.arange(sizes[chosen].max()) < sizes[chosen, None]
-            rows = (starts[chosen, None] + np.arange(held.shape[1]))[held]
-            kept = torch.nn.functional.dropout(torch.ones(len(chosen), len(names)), _DROPOUT)
-            inputs = given[rows] * kept[np.nonzero(held)[0]]
-            logits = torch.full((*held.shape, _MEMBERS), _NEVER)
-            states = torch.tanh(hidden(inputs)).view(-1, _MEMBERS, _WIDTH)
-            logits[torch.tensor(held)] = (states * output).sum(2) + direct(inputs)
-            padded = np.zeros(held.shape, np.int64)
+    for _ in range(epochs):
+        for batch in (each.numpy() for each in torch.randperm(len(examples)).split(_BATCH)):
+            held = np.arange(sizes[batch].max()) < sizes[batch, None]
+            rows = (starts[batch, None] + np.arange(held.shape[1]))[held]
+            # A question's candidates lose the same features, so that they stay comparable.
+            kept = functional.dropout(torch.ones(len(batch), len(names)), _DROPOUT)
+            logits, padded = torch.full((*held.shape, _MEMBERS), _NEVER), np.zeros(held.shape, "i8")
+            logits[torch.tensor(held)] = network(given[rows] * kept[np.nonzero(held)[0]])
             padded[held] = grades[rows]
             optimizer.zero_grad()
-            _loss(logits, torch.tensor(padded)).backward()  # type: ignore[no-untyped-call]
+            torch.autograd.backward(_loss(logits, torch.tensor(padded)))
             optimizer.step()
             schedule.step()
-
-    wide, flat = (layer.weight.detach().numpy().T / spread[:, None] for layer in (hidden, direct))
-    arrays = {
-        "hidden": wide,
-        "bias": hidden.bias.detach().numpy() - mean @ wide,
-        "output": output.detach().numpy().ravel() / _MEMBERS,
-        "direct": flat.mean(1),
-        "offset": (direct.bias.detach().numpy() - mean @ flat).mean(keepdims=True),
-        "calibration": np.array([1, 0, 0]),
-    }
+    arrays = network.arrays(mean, spread) | {"calibration": np.array([1, 0])}
     return Head(tuple(names), {k: np.ascontiguousarray(v, np.float32) for k, v in arrays.items()})
 
 
 def _loss(logits: torch.Tensor, grades: torch.Tensor) -> torch.Tensor:
-    """logits: (questions, candidates, members). grades: (questions, candidates)."""
+    """logits: (questions, candidates, members). grades: (questions, candidates).
+
+    Listwise members raise the chance of the right candidates together, or where there is none,
+    of no answer; and among those, of the proven ones. Pointwise members judge each alone.
+    """
+    listwise, pointwise = logits.chunk(2, 2)
 
     def among(wanted: torch.Tensor) -> torch.Tensor:
-        return logits.masked_fill(~wanted[..., None], _NEVER).logsumexp(1)
+        return listwise.masked_fill(~wanted[..., None], _NEVER).logsumexp(1)
 
     right, proven = grades >= RIGHT, grades == PROVEN
-    total = torch.nn.functional.softplus(logits.logsumexp(1))
-    answer = total - among(right) * right.any(1, keepdim=True)
+    answer = functional.softplus(listwise.logsumexp(1)) - among(right) * right.any(1, keepdim=True)
     proof = (among(right) - among(proven)) * proven.any(1, keepdim=True)
-    return (answer + _PROOF_WEIGHT * proof).mean()
+    alone = functional.softplus(torch.where(right[..., None], -pointwise, pointwise)).sum(1)
+    return (answer + _PROOF_WEIGHT * proof + alone / 2).mean()
 
 
 def calibrated(
-    corpora: Mapping[str, Sequence[Example]], names: Sequence[str]
+    corpora: Mapping[str, Sequence[Example]], names: Sequence[str], epochs: int = _EPOCHS
 ) -> tuple[Head, dict[str, tuple[Array, Array]]]:
     """Also return, by corpus, the held-out confidences and whether those answers were right."""
     evidence, right = {}, {}
     for fold in range(_FOLDS):
         held_out = list(corpora)[fold::_FOLDS]
-        head = fit([e for name, own in corpora.items() if name not in held_out for e in own], names)
+        others = [each for name, own in corpora.items() if name not in held_out for each in own]
+        head = fit(others, names, epochs)
         for name in held_out:
-            chosen = [evidence_for(head.logits(e.features), e.extents) for e in corpora[name]]
-            evidence[name] = np.array([each for _, each in chosen])
-            graded = zip(corpora[name], chosen, strict=True)
-            right[name] = np.array([each.grades[best].max() >= RIGHT for each, (best, _) in graded])
-    curve = LogisticRegression(fit_intercept=False)
-    curve.fit(*(np.concatenate(list(each.values())) for each in (evidence, right)))
-    head = fit([each for own in corpora.values() for each in own], names)
-    arrays = {**head.arrays, "calibration": curve.coef_[0].astype(np.float32)}
+            weighed = [(each, *head.weigh(each.features, each.extents)) for each in corpora[name]]
+            evidence[name] = np.array([[amount] for _, _, amount in weighed])
+            right[name] = np.array([each.grades[run].max() >= RIGHT for each, run, _ in weighed])
+    curve = LogisticRegression().fit(
+        *(np.concatenate([*each.values()]) for each in (evidence, right))
+    )
+    head = fit([each for own in corpora.values() for each in own], names, epochs)
+    arrays = {**head.arrays, "calibration": np.append(curve.coef_, curve.intercept_).astype("f4")}
     outcomes = {name: (curve.predict_proba(evidence[name])[:, 1], right[name]) for name in corpora}
     return replace(head, arrays=arrays), outcomes

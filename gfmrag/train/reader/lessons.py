@@ -29,7 +29,10 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class Lesson:
-    """A question with no `places` has no answer. A comparison has one for each side."""
+    """A question with no `places` has no answer. A comparison has one for each side.
+
+    An open question, which many sentences may bear on, has no short `answer`.
+    """
 
     question: str
     places: tuple[Place, ...] = ()
@@ -87,7 +90,8 @@ def dataset_lessons(path: Path, count: int) -> list[Lesson]:
         Lesson(
             row["question"],
             tuple(Place(id_, row["answer"]) for id_ in row["supporting_facts"]),
-            via=tuple(row["supporting_facts"]),
+            row["answer"],
+            tuple(row["supporting_facts"]),
         )
         for row in Random(0).sample(rows, min(count, len(rows)))
     ]
