@@ -292,8 +292,10 @@ class Step:
         cls, triple: Triple, stated_in: Document, origin: Origin, quote: str | None, reverse: bool
     ) -> Self:
         d = stated_in
-        where = d.source, d.place, reverse, d.page, d.outdated
-        return cls(*triple, d.id, origin, quote, *where, d.row_in_words(quote))
+        context = d.row_in_words(quote)
+        return cls(
+            *triple, d.id, origin, quote, d.source, d.place, reverse, d.page, d.outdated, context
+        )
 
 
 @dataclass(frozen=True, slots=True)

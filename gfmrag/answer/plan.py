@@ -13,6 +13,7 @@ from gfmrag.models.chat import CallError, Part, Picture, Prompt
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.plan_records import IntentState, PlannedAnswer, PlanStep, Trajectory, Turn
 from gfmrag.records import Answer, Hit, SearchResult
+from gfmrag.retrieve.rerank import RERANKED
 from gfmrag.retrieve.routing import Offer, Router
 from gfmrag.settings import MAX_QUESTION_CHARACTERS
 from gfmrag.text.words import terms_of
@@ -67,6 +68,7 @@ class Episode:
                 searcher,
                 k,
                 has_chances=True,
+                rerank=True,
                 min_confidence=self.min_confidence,
                 question=self.question,
             )
@@ -107,8 +109,7 @@ class Episode:
         """End in a global search. A planner that cannot plan is not trusted to answer either."""
         self.fallback = reason
         query = _grounded(self.question, self.intent.referent if self.intent else "")
-        found = self.router.search_all(query, self._k)
-        self.steps.append(PlanStep(query, None, "", tuple(hit.id for hit in found.hits)))
+        found = self.router.search_all(query, max(self._k, RERANKED))
         note = (
             f"The planner gave no usable move ({reason}), so a global search was made instead, "
             "and the answer is a quotation."
@@ -116,6 +117,7 @@ class Episode:
         ignored = ("The picture was not used.",) * bool(self.picture and not self.intent)
         notes = (note, *ignored, *found.notes)
         self.outcome = self.read(replace(found, notes=notes), self._k)
+        self.steps.append(PlanStep(query, None, "", tuple(hit.id for hit in self.outcome.hits)))
 
     def result(self, model: ChatModel | None, image: str | None = None) -> PlannedAnswer:
         assert self.outcome, "the plan has not ended"

@@ -132,7 +132,7 @@ def ask(
     reader: Reader = DEFAULT_READER,
     as_json: AsJson = False,
 ) -> None:
-    """Answer from the evidence with a model, or with none, quote the sentence or cell that answers."""
+    """Answer from the evidence with a model, or with none, quote what answers or decline."""
     chosen, only = chosen_scorer(scorer, ranker, budget), chosen_filter(source, kind, where)
     if not plan and (trajectory or searches != SEARCHES):
         raise UsageError("--trajectory and --searches are for a plan. Add --plan.")

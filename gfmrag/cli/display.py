@@ -92,9 +92,7 @@ def evaluation(recalls: Sequence[Recall], answers: AnswerScores | None, as_json:
     report: dict[str, object] = {}
     for first in recalls[:1]:
         if first.unlabelled:
-            notice(
-                f"Questions left out of recall for having no supporting_facts: {first.unlabelled:,}."
-            )
+            notice(f"Questions left out for having no supporting_facts: {first.unlabelled:,}.")
         if first.missing_gold:
             notice(
                 f"Gold documents that the index lacks, counted as missed: {first.missing_gold:,}."

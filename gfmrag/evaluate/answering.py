@@ -19,7 +19,8 @@ def measure_answers(
     labelled = [(each.text, each.answers) for each in questions if each.answers is not None]
     if not labelled:
         raise InputError('No question has an "answer". Give each its own, or null if it has none.')
-    right, trusted, declined, short = [], [], [], []
+    right, trusted, declined = list[float](), list[float](), list[float]()
+    short = []
     for done, (question, gold) in enumerate(labelled, 1):
         answer = ask(question)
         said = answer.answer if answer.quotation else CITATION.sub("", answer.answer)

@@ -13,7 +13,6 @@ from gfmrag.index.base import Base, ignore
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.extras import require
 from gfmrag.records import Answer, FactTraining, Hit, SearchResult
-from gfmrag.retrieve.excerpts import with_excerpts
 from gfmrag.retrieve.kamr.graph import fact_graph
 from gfmrag.retrieve.kamr.search import find_facts
 from gfmrag.retrieve.kamr.trained import read_shift, remove_shift, write_shift
@@ -48,7 +47,7 @@ class Facts(Base):
         where: Filter | None = None,
         min_confidence: float | None = None,
     ) -> Answer:
-        """Have `model` answer from k facts, or with none, have the reader quote from their documents.
+        """Have `model` answer from k facts, or with none, quote from their documents.
 
         The hits are the facts' documents.
         """
@@ -64,8 +63,7 @@ class Facts(Base):
             documents = {id_: searcher.view.document_with(id_) for id_ in scores}
             result = replace(result, hits=tuple(map(Hit.of, documents.values(), scores.values())))
             if not (caller := self._engine.caller(model)):
-                answer = read_answer(result, searcher, k, min_confidence=min_confidence)
-                return with_excerpts(answer, searcher.view)
+                return read_answer(result, searcher, k, min_confidence=min_confidence)
         evidence = {document.id: document for document in as_evidence(result.facts, documents)}
         return generate_answer(
             result, evidence, k, None, caller, options or AnswerOptions(), on_text or ignore

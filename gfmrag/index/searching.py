@@ -80,7 +80,7 @@ class Searching(Matching):
         rerank: bool = True,
         min_confidence: float | None = None,
     ) -> Answer:
-        """Have `model` answer from the evidence, or with none, quote the sentence or cell that does.
+        """Have `model` answer from the evidence, or with none, quote what answers or decline.
 
         Args:
             on_text: is given the model's answer as it is written.
@@ -92,9 +92,8 @@ class Searching(Matching):
             if options:
                 raise UsageError("An answer option needs a model. Name one.")
             given, loaded = given_media(image, audio, video, media), self._scorer(scorer)
-            like = given and self._likeness(
-                question, given, k, media or MediaOptions(), None, where
-            )
+            media = media or MediaOptions()
+            like = self._likeness(question, given, k, media, None, where) if given else None
             return self._read(question, k, loaded, like, where, rerank, min_confidence)
         side = caller.model.picture_side
         given = given_media(image, audio, video, media, side)
@@ -141,7 +140,7 @@ class Searching(Matching):
         rerank: bool = True,
         min_confidence: float | None = None,
     ) -> AnswerScores:
-        """Score `ask` on a file of questions with an `answer`, which is null where there is none."""
+        """Score `ask` on a file of questions with an `answer`, or null where there is none."""
         ask = partial(
             self.ask, scorer=scorer, model=model, rerank=rerank, min_confidence=min_confidence
         )
@@ -202,7 +201,7 @@ class Searching(Matching):
         query, depth = alike.worded(question) if alike else question, max(k, RERANKED)
         with self._engine.searcher(where=where) as searcher:
             found = searcher.find(Request(query), depth, scorer)
-            answer = read_answer(
+            return read_answer(
                 alike.joined(query, found, depth) if alike else found,
                 searcher,
                 k,
@@ -211,7 +210,6 @@ class Searching(Matching):
                 min_confidence=min_confidence,
                 question=question,
             )
-            return with_excerpts(answer, searcher.view)
 
     def _request(
         self, question: str, scorer: Scorer, caller: Caller | None

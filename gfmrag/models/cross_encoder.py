@@ -74,12 +74,14 @@ class CrossEncoder:
         self.english_only = self._tokenizer.get_vocab_size() < _MULTILINGUAL_TOKENS
 
     def score(self, pairs: Sequence[Pair]) -> NDArray[np.float32]:
+        longest_first = sorted(set(pairs), key=lambda pair: -len(pair[1]))  # so cores end together
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            logits = np.fromiter(pool.map(self._logit, pairs), np.float32, len(pairs))
+            found = dict(zip(longest_first, pool.map(self._logit, longest_first), strict=True))
+        logits = np.array([found[pair] for pair in pairs], np.float32)
         return np.asarray(self._scale * logits + self._shift, np.float32)
 
     def _run(self, pair: Pair) -> float:
-        tokens = self._tokenizer.encode(*(text[:_MAX_CHARACTERS] for text in pair))
+        tokens = self._tokenizer.encode(pair[0][:_MAX_CHARACTERS], pair[1][:_MAX_CHARACTERS])
         logits = self._network(tokens.ids, tokens.type_ids)
         if len(logits) != 1:
             raise ValueError(f"it gives {len(logits)} scores for a pair")

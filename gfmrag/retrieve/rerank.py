@@ -14,7 +14,8 @@ from gfmrag.retrieve.spelling import corrected
 from gfmrag.store.view import View
 from gfmrag.text.words import split_words
 
-RERANKED = 10
+RERANKED = 8
+"""With the reader's sentences, these cost what reranking 20 passages alone would."""
 _WEIGHT = 0.3
 _REACH = 3.0
 _STOP_WORDS = 0.12

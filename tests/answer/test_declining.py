@@ -102,4 +102,4 @@ def test_the_command_shows_the_near_names_passages(run, write):
     run("index", write("staff.csv", STAFF))
     status, out, _ = run("ask", "What is the salary of Halvik?")
     assert (status, out.count('Did you mean "Halvek"?')) == (0, 1)
-    assert "Marit Halvek | 52000" in out.partition("Closest documents")[2]
+    assert "Name: Marit Halvek; Salary: 52000" in out.partition("Closest documents")[2]

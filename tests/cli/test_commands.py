@@ -64,7 +64,7 @@ def test_index_search_info_and_remove(run, write):
 
 def test_a_path_reads_as_a_chain_with_quotations_and_sources(run, example_folder):
     out = run("ask", PIER, "--index", example_folder)[1]
-    assert "Answer (a quotation)" in out
+    assert "Answer (a quotation; confidence 0." in out
     assert "  Orin Pier\n    ↓ was built by\n      “It was built by Halvek & Daughters" in out
     assert "      data/example/places/orin-pier.md, line 3\n  Halvek & Daughters\n" in out
 

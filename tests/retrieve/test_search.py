@@ -141,7 +141,7 @@ def test_no_documents_give_no_hits(index, tmp_path):
     (tmp_path / "empty").mkdir()
     assert index.add("empty") == []
     answer = index.ask("Anything?")
-    assert (answer.hits, answer.paths, answer.answer, answer.citations) == ((), (), "", ())
+    assert (answer.hits, answer.paths, answer.answered, answer.citations) == ((), (), False, ())
 
 
 @pytest.mark.parametrize(

@@ -154,7 +154,6 @@ def test_the_command_refuses_an_open_address_and_a_missing_index(run, example_fo
     pytest.importorskip("fastapi")
     assert "needs a key" in run("serve", "--index", example_folder, "--allow-host", "a.example")[2]
     assert "needs a key" in run("serve", "--index", "absent", "--host", "0.0.0.0")[2]
-    assert "Name a model" in run("serve", "--port", 0, "--scorer", "flat")[2]
     assert "There is no index" in run("serve", "--port", 0)[2]
 
 

@@ -24,10 +24,17 @@ def test_the_mcp_client(hits, question, example_folder):
         async with mcp.Client(mcp.stdio_client(server, errlog=sys.__stderr__)) as client:
             tools = (await client.list_tools()).tools
             assert {tool.name: tool.annotations.read_only_hint for tool in tools} == dict.fromkeys(
-                ("search", "facts", "document"), True
+                ("search", "ask", "facts", "document"), True
             )
             found = await client.call_tool("search", {"question": question})
             assert found.structured_content["hits"] == hits
+            answer = (await client.call_tool("ask", {"question": question})).structured_content
+            assert ("green tower" in answer["answer"], 0 < answer["confidence"] <= 1) == (
+                True,
+                True,
+            )
+            unsure = await client.call_tool("ask", {"question": question, "min_confidence": 1})
+            assert unsure.structured_content["answered"] is False
             facts = await client.call_tool("facts", {"question": question, "k": 3})
             assert len(facts.structured_content["facts"]) == 3
             document = await client.call_tool("document", {"id": hits[0]["id"]})

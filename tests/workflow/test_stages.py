@@ -261,6 +261,7 @@ def test_with_no_model_answers_are_quotations(stage, isles):
     assert rows("out/final_answers.jsonl")[0]["pred_answer"].startswith(
         "She was born in Port Corin"
     )
+    assert rows("out/final_answers.jsonl")[1]["pred_answer"] == "Ilse Varn"
     assert load("out/report.json")["models"]["final answers"] == "embedded"
 
 

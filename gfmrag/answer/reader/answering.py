@@ -6,13 +6,15 @@ from dataclasses import replace
 from gfmrag.answer.declining import cautions, declined, reasons_to_decline, saying
 from gfmrag.answer.reader.arithmetic import needs_arithmetic
 from gfmrag.answer.reader.choice import Choice, Reading
-from gfmrag.answer.reader.head import shipped_heads
+from gfmrag.answer.reader.graph_lines import accounted_for, graph_path
+from gfmrag.answer.reader.head import SHORTLIST, shipped_heads
 from gfmrag.answer.reader.passages import Passages
 from gfmrag.answer.reader.sides import sides_of
 from gfmrag.answer.reader.telling import path, quotation
 from gfmrag.errors import UsageError
 from gfmrag.models.chat_model import ChatModel
-from gfmrag.records import Answer, Document, Hit, SearchResult
+from gfmrag.records import Answer, Chain, Document, Hit, Quotation, SearchResult
+from gfmrag.retrieve.excerpts import with_excerpts
 from gfmrag.retrieve.rerank import reranked
 from gfmrag.retrieve.searcher import Searcher
 from gfmrag.settings import DEFAULT_ENCODER, MIN_CONFIDENCE
@@ -51,48 +53,59 @@ def read_answer(
         question: as the user put it, if more than that was searched for.
     """
     given = replace(result, question=question or result.question)
-    if not result.hits:
-        return saying(given, NOT_FOUND, k, 0.0)
-    reading = Reading(result, searcher.view, searcher.reader, has_chances)
-    if not reading.hits:  # they have left the index since
+    reading = result.hits and Reading(result, searcher.view, searcher.reader, has_chances)
+    if not (reading and reading.hits):
         return saying(given, NOT_FOUND, k, 0.0)
     if rerank and reading.model:
         given = replace(given, hits=reranked(result, reading.found.logits))
+    answer = _decided(given, reading, k, min_confidence, searcher.encoder.name != DEFAULT_ENCODER)
+    return with_excerpts(answer, searcher.view)
 
-    def choose(passages: Passages) -> list[Choice]:
-        return [choice for choice in [reading.choose(passages, shipped_heads())] if choice]
 
-    whole, is_known = reading.passages(reading.question), bool(reading.model)
-    sides = [each for side in sides_of(whole.asked) for each in choose(reading.passages(side))]
-    best = choose(whole)
-    is_arithmetic = any(needs_arithmetic(each.candidate, whole) for each in best)
-    chosen = _likelier(
-        [replace(each, confidence=0) for each in best] if is_arithmetic else best, sides
-    )
-    unknown = reasons_to_decline(given, has_model=False)
-    confidence = 0.0 if unknown or not chosen else min(each.confidence for each in chosen)
-    if min_confidence is None:
-        is_found = whole.anywhere.max(initial=0) >= 1 or searcher.encoder.name != DEFAULT_ENCODER
-        min_confidence = 0 if not is_known and is_found and confidence else MIN_CONFIDENCE
-    if chosen and confidence >= min_confidence:
-        notes = (*cautions(given), *[_FOREIGN] * (not is_known), *given.notes)
-        return _answered(replace(given, notes=notes), chosen, confidence, k)
+def _decided(
+    result: SearchResult, reading: Reading, k: int, least: float | None, has_own_encoder: bool
+) -> Answer:
+    whole, unknown = reading.passages(reading.question), reasons_to_decline(result, has_model=False)
+    if chain := graph_path(result):
+        share = accounted_for(chain, whole.asked) * (not unknown)
+        if share >= (MIN_CONFIDENCE if least is None else least):
+            line = Quotation(chain.steps[-1].quote or "", "", chain.steps[-1].document)
+            return _answered(result, [line], (chain,), share, k)
+    chosen, is_arithmetic = _sides(reading, whole), False
+    if _confidence(chosen) < MIN_CONFIDENCE and (best := reading.choose(whole, shipped_heads())):
+        is_arithmetic = needs_arithmetic(best.candidate, whole)
+        if is_arithmetic or best.confidence >= _confidence(chosen):
+            chosen = [replace(best, confidence=best.confidence * (not is_arithmetic))]
+    confidence = 0.0 if unknown else _confidence(chosen)
+    if least is None:
+        # Doubt about a question in another language says nothing, if the search found anything.
+        is_found = has_own_encoder or whole.anywhere.max(initial=0) >= 1
+        least = 0 if not reading.model and is_found and confidence else MIN_CONFIDENCE
+    if chosen and confidence >= least:
+        result = replace(result, notes=(*[_FOREIGN] * (not reading.model), *result.notes))
+        return _answered(result, [*map(quotation, chosen)], (*map(path, chosen),), confidence, k)
     if unknown:
-        return replace(declined(given, unknown, k), confidence=confidence)
-    if table := _table_to_work_on(whole, best, is_arithmetic):
-        hits = sorted(given.hits, key=lambda hit: hit.id != table.id)
-        answer = saying(replace(given, hits=tuple(hits)), NEEDS_ARITHMETIC, k, confidence)
+        return replace(declined(result, unknown, k), confidence=confidence)
+    if table := _table_to_work_on(whole, chosen, is_arithmetic):
+        hits = sorted(result.hits, key=lambda hit: hit.id != table.id)
+        answer = saying(replace(result, hits=tuple(hits)), NEEDS_ARITHMETIC, k, confidence)
         return replace(answer, table=table.tables[-1])
-    return saying(given, NOT_FOUND, k, confidence)
+    return saying(result, NOT_FOUND, k, confidence)
 
 
-def _likelier(one: list[Choice], sides: list[Choice]) -> list[Choice]:
-    """Take the two sides of a comparison, unless one statement answers it better."""
-    if len(sides) < 2:
-        return one
-    if len({(c.candidate.statement.units, c.candidate.statement.text) for c in sides}) == 1:
-        sides = [max(sides, key=lambda side: side.confidence)]
-    return max(one, sides, key=lambda own: min((each.confidence for each in own), default=0))
+def _confidence(chosen: Sequence[Choice]) -> float:
+    return min((each.confidence for each in chosen), default=0.0)
+
+
+def _sides(reading: Reading, whole: Passages) -> list[Choice]:
+    """Return what answers each side of a comparison, or the one statement that answers both."""
+    found = (
+        reading.choose(reading.passages(side), shipped_heads(), SHORTLIST // 2)
+        for side in sides_of(whole.asked)
+    )
+    sides = [each for each in found if each]
+    statements = {(each.candidate.statement.units, each.candidate.statement.text) for each in sides}
+    return sides[: len(statements)]
 
 
 def _table_to_work_on(
@@ -106,8 +119,13 @@ def _table_to_work_on(
     return first if has_operator and first.tables else None
 
 
-def _answered(result: SearchResult, chosen: Sequence[Choice], confidence: float, k: int) -> Answer:
-    quotations, paths = [*map(quotation, chosen)], tuple(map(path, chosen))
+def _answered(
+    result: SearchResult,
+    quotations: Sequence[Quotation],
+    paths: tuple[Chain, ...],
+    confidence: float,
+    k: int,
+) -> Answer:
     cited = [each.document for each in quotations] + [d for each in paths for d in each.documents]
     lines = (": ".join(filter(None, (each.context, each.text))) for each in quotations)
     is_one = len(quotations) == 1
@@ -121,7 +139,7 @@ def _answered(result: SearchResult, chosen: Sequence[Choice], confidence: float,
         confidence=confidence,
         context=quotations[0].context * is_one,
         sides=() if is_one else tuple(quotations),
-        notes=result.notes,
+        notes=(*cautions(result), *result.notes),
         unknown_names=result.unknown_names,
         facts=result.facts,
     )

@@ -55,8 +55,12 @@ def extents(candidates: Sequence[Candidate], passages: Passages) -> Array:
 def model_pair(candidate: Candidate, passages: Passages) -> Pair:
     """Return the question as it stands after the candidate's hops, and the statement in context."""
     statement = candidate.statement
-    title = heading(passages.documents[passages.owner(statement.units.start)])
-    parts = filter(None, (title * (not _CODE.fullmatch(title)), statement.hint, statement.text))
+    document = passages.documents[passages.owner(statement.units.start)]
+    title, start = heading(document), passages.span(statement.units.start)[0]
+    heard = document.depiction(start) if document.clip else ""
+    parts = filter(
+        None, (title * (not _CODE.fullmatch(title)), statement.hint or heard, statement.text)
+    )
     return _resolved(candidate, passages), ": ".join(parts)
 
 

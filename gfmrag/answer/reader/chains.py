@@ -52,6 +52,10 @@ class Approach:
     on_path: float = 0.0
     is_partial: bool = False
 
+    @property
+    def first_unit(self) -> int:
+        return self.hops[0].unit if self.hops else self.unit
+
 
 class ChainFinder:
     """A beam search for the hops that account for most of the question."""

@@ -9,7 +9,7 @@ import numpy as np
 from gfmrag.answer.reader.asked import read_asked
 from gfmrag.answer.reader.candidates import Candidate, extents, find_candidates, model_pair
 from gfmrag.answer.reader.features import Retrieved, with_model, word_features
-from gfmrag.answer.reader.head import Heads
+from gfmrag.answer.reader.head import SHORTLIST, Heads
 from gfmrag.answer.reader.passages import Passages
 from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.models.word_table import word_table
@@ -56,13 +56,13 @@ class Reading:
         asked = read_asked(parse_question(question, self._view.graph, word_table()))
         return Passages(asked, self._numbers, self._view, self._fetch)
 
-    def choose(self, passages: Passages, heads: Heads) -> Choice | None:
+    def choose(self, passages: Passages, heads: Heads, shortlist: int = SHORTLIST) -> Choice | None:
         """Return None if there is nothing to quote."""
         if not (candidates := find_candidates(passages, self.found.paths)):
             return None
         features, head = word_features(candidates, passages, self.found), heads.foreign
         if self.model:
-            kept = heads.words.shortlist(features).tolist()
+            kept = heads.words.shortlist(features, shortlist).tolist()
             candidates, head = [candidates[at] for at in kept], heads.model
             logits = self.model.score([model_pair(each, passages) for each in candidates])
             features = with_model({name: own[kept] for name, own in features.items()}, logits)

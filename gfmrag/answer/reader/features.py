@@ -8,7 +8,7 @@ import regex
 
 from gfmrag.answer.reader.asked import WANTS
 from gfmrag.answer.reader.candidates import Candidate
-from gfmrag.answer.reader.head import MODEL_SCORE
+from gfmrag.answer.reader.head import MODEL_SCORE, SHORT_AND_NAMED
 from gfmrag.answer.reader.passages import Passages, strength
 from gfmrag.graph.dual import Mark
 from gfmrag.graph.ragged import Array
@@ -17,7 +17,7 @@ from gfmrag.retrieve.evidence import KIN
 from gfmrag.text.discourse import FIRST_PERSON, SECOND_PERSON
 
 Features = dict[str, Array]
-Column = tuple[str, Array | Sequence[float] | float]
+Column = tuple[str, Array | Sequence[float] | float | np.bool]
 
 _FOR_ANY_LANGUAGE = (
     *(
@@ -68,7 +68,7 @@ def word_features(
     candidates: Sequence[Candidate], passages: Passages, found: Retrieved
 ) -> Features:
     """Return the features that the shortlist is drawn up by, each of shape (candidates,)."""
-    ends = [(c.approach.unit, (*c.approach.hops, c.approach)[0].unit) for c in candidates]
+    ends = [(c.approach.unit, c.approach.first_unit) for c in candidates]
     owners, firsts = passages.evidence.unit_owner[np.array(ends).T]
     columns = (
         *_question(passages, found),
@@ -104,6 +104,7 @@ def _question(passages: Passages, found: Retrieved) -> Iterator[Column]:
     yield "question: terms", np.log1p(np.count_nonzero(asked.weights))
     yield "question: relation terms", np.log1p(asked.is_relation.sum())
     yield "question: has names", asked.is_name.any()
+    yield SHORT_AND_NAMED, asked.is_name.any() and asked.is_relation.sum() <= 2
     yield "question: absent from index", absent.sum()
     yield "question: name absent from index", absent[asked.is_name].any() or found.unknown_names > 0
     yield "question: yes or no", asked.parsed.intent.yes_or_no

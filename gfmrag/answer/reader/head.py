@@ -22,9 +22,9 @@ EXTENT = np.dtype(
     ]
 )
 """A candidate's statement by number, with its units and its characters."""
-MODEL_SCORE = "model: statement"
+MODEL_SCORE, SHORT_AND_NAMED = "model: statement", "question: is short, with names"
 _SURE = 1e-4
-_SHORTLIST = 12
+SHORTLIST = 10
 _MODEL_WEIGHT = 1.5
 _LIKELY = 0.15
 _LONGEST = 500
@@ -39,7 +39,7 @@ class Head:
 
     Attributes:
         arrays: `hidden` (features, width) and its `bias`; `output` (width, 2), `direct`
-            (features, 2) and their `offset`; and the slope and intercept of the `calibration`.
+            (features, 2) and their `offset`; and the slopes and intercept of the `calibration`.
     """
 
     features: tuple[str, ...]
@@ -51,23 +51,26 @@ class Head:
         hidden = np.tanh(given @ own["hidden"] + own["bias"])
         return np.asarray(hidden @ own["output"] + given @ own["direct"] + own["offset"]).T
 
-    def shortlist(self, features: Mapping[str, Array]) -> Array:
-        return top(self.logits(features).mean(0), _SHORTLIST)
+    def shortlist(self, features: Mapping[str, Array], size: int = SHORTLIST) -> Array:
+        return top(self.logits(features).mean(0), size)
 
-    def weigh(self, features: Mapping[str, Array], extents: Array) -> tuple[list[int], float]:
+    def weigh(self, features: Mapping[str, Array], extents: Array) -> tuple[list[int], Array]:
         """Return the candidates to quote, best first, and the evidence that this is right.
 
         The model's own logit counts beside the learnt ones: it has seen far more kinds of text.
+        In a short question, though, a name alone earns much of it. Calibration allows for that.
         """
         listwise, pointwise = self.logits(features)
         chosen, chance = choose_run((listwise + pointwise) / 2, extents)
-        models = features[MODEL_SCORE][chosen].max() if MODEL_SCORE in self.features else 0
+        models, is_short = (
+            features[name][chosen].max() if name in self.features else 0
+            for name in (MODEL_SCORE, SHORT_AND_NAMED)
+        )
         odds = logit(np.clip(chance, _SURE, 1 - _SURE))
-        return chosen, float(odds + pointwise[chosen].max() + _MODEL_WEIGHT * models)
+        return chosen, np.array([odds + pointwise[chosen].max() + _MODEL_WEIGHT * models, is_short])
 
-    def confidence(self, evidence: float) -> float:
-        slope, intercept = self.arrays["calibration"]
-        return float(expit(slope * evidence + intercept))
+    def confidence(self, evidence: Array) -> float:
+        return float(expit(np.append(evidence, 1) @ self.arrays["calibration"]))
 
 
 def choose_run(logits: Array, extents: Array) -> tuple[list[int], float]:

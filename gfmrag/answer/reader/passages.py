@@ -16,6 +16,11 @@ from gfmrag.retrieve.step_writer import StepWriter
 from gfmrag.store.view import View
 
 _UNRELATED, _ALIKE = 0.2, 0.7
+_MEDIA = {
+    "image": "picture photo image shows looks like",
+    "audio": "sound recording heard makes",
+    "video": "video clip shows",
+}
 
 
 def strength(closeness: Array) -> Array:
@@ -25,7 +30,8 @@ def strength(closeness: Array) -> Array:
 
 def _file_words(document: Document) -> str:
     path = PurePath(document.source)
-    return f"{path.parent.name} {path.stem}" if document.is_part else ""
+    names = f"{path.parent.name} {path.stem}" if document.is_part else ""
+    return f"{names} {_MEDIA.get(document.kind, '')}"
 
 
 class Passages:
@@ -34,7 +40,7 @@ class Passages:
     Attributes:
         own: (units, terms) how close each unit comes to each of the question's terms.
         title, header, anywhere: (owners, terms) the same for those parts of each document. The
-            names of its file and folder count as a part of its title.
+            names of its file and folder, and words for its medium, count as a part of its title.
         about: per owner, the entities that it is about.
         mentioned, subject_asked: (units or owners, names) which of the question's names a unit
             mentions, and which a document is about.

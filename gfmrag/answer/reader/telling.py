@@ -99,11 +99,14 @@ def _last(choice: Choice, reached: str | None) -> Step:
     if statement.subject and not reached:
         return replace(whole, from_=statement.subject)
     if len(statement.units) == 1:
-        passed, graph = {hop.entity for hop in approach.hops}, passages.view.graph
-        answer = answering_mention(passages.evidence, unit, passed, passages.asked.parsed, graph)
+        asked, graph = passages.asked, passages.view.graph
+        is_about_subject = statement.text.startswith(subject) or leans_back(statement.text)
+        wants_value = not asked.wants.isdisjoint(("date", "number"))
+        # "Which pier did Halvek build?" is answered by what the sentence is about.
+        if entry is not None and is_about_subject and differ(head, subject) and not wants_value:
+            return writer.step(owner, head, entry, subject, reverse=True)
+        passed = {hop.entity for hop in approach.hops}
+        answer = answering_mention(passages.evidence, unit, passed, asked.parsed, graph)
         if answer is not None:
             return writer.step(owner, head, answer, writer.name(owner, answer), after=entry)
-        is_about_subject = statement.text.startswith(subject) or leans_back(statement.text)
-        if entry is not None and is_about_subject and differ(head, subject):
-            return writer.step(owner, head, entry, subject, reverse=True)
     return replace(whole, relation="is mentioned in") if entry is not None else whole

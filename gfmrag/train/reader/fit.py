@@ -64,7 +64,9 @@ def fit(examples: Sequence[Example], names: Sequence[str], epochs: int = _EPOCHS
     steps = epochs * -(-len(examples) // _BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _RATE, total_steps=steps)
     for _ in range(epochs):
-        for batch in (each.numpy() for each in torch.randperm(len(examples)).split(_BATCH)):
+        for batch in np.split(
+            torch.randperm(len(examples)).numpy(), range(_BATCH, len(examples), _BATCH)
+        ):
             held = np.arange(sizes[batch].max()) < sizes[batch, None]
             rows = (starts[batch, None] + np.arange(held.shape[1]))[held]
             # A question's candidates lose the same features, so that they stay comparable.
@@ -76,7 +78,7 @@ def fit(examples: Sequence[Example], names: Sequence[str], epochs: int = _EPOCHS
             torch.autograd.backward(_loss(logits, torch.tensor(padded)))
             optimizer.step()
             schedule.step()
-    arrays = network.arrays(mean, spread) | {"calibration": np.array([1, 0])}
+    arrays = network.arrays(mean, spread) | {"calibration": np.array([1, 0, 0])}
     return Head(tuple(names), {k: np.ascontiguousarray(v, np.float32) for k, v in arrays.items()})
 
 
@@ -109,7 +111,7 @@ def calibrated(
         head = fit(others, names, epochs)
         for name in held_out:
             weighed = [(each, *head.weigh(each.features, each.extents)) for each in corpora[name]]
-            evidence[name] = np.array([[amount] for _, _, amount in weighed])
+            evidence[name] = np.array([amount for _, _, amount in weighed])
             right[name] = np.array([each.grades[run].max() >= RIGHT for each, run, _ in weighed])
     curve = LogisticRegression().fit(
         *(np.concatenate([*each.values()]) for each in (evidence, right))
