@@ -11,7 +11,7 @@ NEURAL := torch==2.13.0 'transformers>=5,<6' 'triton; sys_platform == "linux"'
 # Packages are installed without bytecode. Unless it is kept, every process compiles them again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test suite test-long test-newest test-models lint benchmark weights clean
+.PHONY: demo test suite test-long test-newest test-models lint benchmark weights reader clean
 
 demo: .venv/core
 	$(BIN)/gfmrag index data/example --index .cache/example
@@ -47,6 +47,9 @@ benchmark: .venv/dev
 
 weights: .venv/dev
 	$(BIN)/python scripts/train_compact.py
+
+reader: .venv/dev
+	$(BIN)/python scripts/train_reader.py
 
 clean:
 	rm -rf .venv .tools .cache dist

@@ -217,3 +217,11 @@ def test_schemathesis_finds_no_server_error(serve, tmp_path, root, phases, examp
     command = [Path(sys.executable).with_name("schemathesis"), "run", url, *options]
     done = subprocess.run([*command, "--phases", phases], capture_output=True)
     assert done.returncode == 0, done.stdout.decode()[-6_000:]
+
+
+def test_ask_carries_its_confidence_and_takes_a_threshold(serve):
+    client, asked = serve(), {"question": "How tall is Skerrow Light?", "scorer": "flat"}
+    answer = client.post("/api/ask", json=asked).json()
+    assert (answer["answer"], 0.5 < answer["confidence"] < 1) == ("31", True)
+    assert client.post("/api/ask", json=asked | {"min_confidence": 1}).json()["answered"] is False
+    assert client.post("/api/ask", json=asked | {"min_confidence": 2}).status_code == 422

@@ -109,3 +109,17 @@ def test_a_key_unlocks_a_pdf_page_and_a_failure_can_be_tried_again(serve, visit,
     page.get_by_role("alert").get_by_text("Try again").click()
     page.get_by_text("See the page").first.click()
     expect(page.get_by_alt_text("Page 2 of report.pdf")).to_be_visible()
+
+
+def test_the_page_shows_confidence_context_and_a_refusal(visit, serve):
+    page = visit(serve())
+    ask(page, "How tall is Skerrow Light?")
+    answer = page.locator(".answer")
+    expect(answer.locator("blockquote")).to_have_text("31")
+    expect(answer).to_contain_text("Skerrow Light; Height (m)")
+    expect(answer).to_contain_text("Confidence")
+    ask(page, "Which lighthouse is the tallest?")
+    expect(answer).to_contain_text("No answer")
+    expect(answer.locator("tbody tr")).to_have_count(6)
+    expect(page.get_by_role("heading", name="Closest documents")).to_be_visible()
+    assert "Row:" not in page.content()
