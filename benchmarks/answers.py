@@ -74,9 +74,8 @@ def main() -> None:
     print("\n| Confidence | Questions | Right |\n|---|--:|--:|")
     for fifth in range(5):
         if own := [each.is_right for each in every if min(each.confidence // 0.2, 4) == fifth]:
-            print(
-                f"| {fifth / 5:.1f} to {fifth / 5 + 0.2:.1f} | {len(own)} | {100 * fmean(own):.0f} |"
-            )
+            band = f"{fifth / 5:.1f} to {fifth / 5 + 0.2:.1f}"
+            print(f"| {band} | {len(own)} | {100 * fmean(own):.0f} |")
 
 
 if __name__ == "__main__":

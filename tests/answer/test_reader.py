@@ -82,7 +82,11 @@ def test_a_path_ends_at_the_subject_where_that_is_the_answer(example):
 def test_the_threshold_is_the_callers(example, model):
     for question in ("asdf qwerty", "Which lighthouse is the tallest?", "Who is Marit Halvik?"):
         guess = example.ask(question, min_confidence=0)
-        assert (guess.answered, guess.quotation, guess.confidence < 0.2) == (True, True, True)
+        assert (guess.answered, guess.quotation, guess.confidence < MIN_CONFIDENCE) == (
+            True,
+            True,
+            True,
+        )
     assert not example.ask("Who built Orin Pier?", min_confidence=1).answered
     for wrong in ({"min_confidence": 1.5}, {"min_confidence": 0.5, "model": model}):
         with pytest.raises(UsageError, match="confidence"):

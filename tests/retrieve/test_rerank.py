@@ -34,11 +34,13 @@ def test_a_hit_that_the_scorer_is_sure_of_stays_first():
 
 
 def test_reranking_lifts_the_passage_that_answers(index, write):
-    write("in/a.txt", "Kiln fired when? Kiln fired kiln. The kiln and when it is fired.")
-    write("in/b.txt", "We fire the kiln every Thursday morning, once the glazes have dried fully.")
+    write("in/a.txt", "A long queue will take its turn at the kiln, which is cool with us.")
+    write("in/b.txt", "The kiln needs two days before it is cold.")
     index.add("in")
     first = [
-        index.search("When is the kiln fired?", 1, scorer="flat", rerank=on).hits[0].source
+        index.search("How long does the kiln take to cool?", 1, scorer="flat", rerank=on)
+        .hits[0]
+        .source
         for on in (False, True)
     ]
     assert first == ["in/a.txt", "in/b.txt"]

@@ -22,7 +22,7 @@ def needs_arithmetic(best: Candidate, passages: Passages) -> bool:
     if (unstated & asked.neighbours).any() or (asked.counts and not is_number):
         return True
     evidence = passages.evidence
-    is_named = bool(best.approach.hops) or any(
+    is_named = bool(best.approach.hops and asked.is_name.any()) or any(
         evidence.mentions["marks"][at] & (Mark.CELL | Mark.NAME)
         and evidence.said[at]
         and _is_alone(at, passages)

@@ -14,7 +14,7 @@ from gfmrag.graph.dual import Mark
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Chain
 from gfmrag.retrieve.evidence import KIN
-from gfmrag.text.discourse import FIRST_PERSON, SECOND_PERSON
+from gfmrag.text.discourse import FIRST_PERSON, LIST_ITEM, SECOND_PERSON
 
 Features = dict[str, Array]
 Column = tuple[str, Array | Sequence[float] | float | np.bool]
@@ -31,6 +31,7 @@ _FOR_ANY_LANGUAGE = (
     *("entities", "hit", "hops", "path", "cell", "sentence: length", "sentence: opens"),
 )
 _LOGITS = 10.0
+_HEADING_CHARACTERS = 60
 _DATE = regex.compile(
     r"\b(?:1\d{3}|20\d\d|\d\d?:\d\d|\d+ ?[ap]m|January|February|March|April|May|June|July|August"
     r"|September|October|November|December|(?i:\w+day|tomorrow|ago|century|noon|midnight"
@@ -243,11 +244,21 @@ def _form(candidates: Sequence[Candidate], passages: Passages, owners: Array) ->
     places = [c.statement.units.start for c in candidates] - evidence.unit_starts[owners]
     yield "picture", is_picture
     yield "picture: looks are asked", (2 * is_picture - 1) * max(asked.parsed.intent.looks[0], 0)
-    yield "sentence: length", is_prose * np.log([max(len(text), 1) / 100 for text in texts])
+    yield "sentence: length", is_prose * np.log([max(len(text), 30) / 100 for text in texts])
     yield "sentence: opens document", is_prose & (places == 1)
     yield "sentence: is a question", [text.endswith("?") for text in texts]
-    yield "sentence: is unfinished", is_prose & [not _ENDS.search(text) for text in texts]
+    yield "sentence: is a heading", [_is_heading(each, passages) for each in candidates]
     yield "sentence: leans back", is_prose & [bool(each.statement.context) for each in candidates]
+
+
+def _is_heading(candidate: Candidate, passages: Passages) -> bool:
+    """Notes, list items and captions lack a full stop too, so that alone does not tell."""
+    statement, unit = candidate.statement, candidate.statement.units.start
+    document, (start, end) = passages.documents[passages.owner(unit)], passages.span(unit)
+    if statement.column is not None or statement.subject or document.depiction(start):
+        return False
+    is_bare = not (_ENDS.search(statement.text) or LIST_ITEM.match(statement.text))
+    return is_bare and len(statement.text) < _HEADING_CHARACTERS and end < len(document.text)
 
 
 def _cells(candidates: Sequence[Candidate], passages: Passages) -> Iterator[Column]:

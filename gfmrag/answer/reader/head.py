@@ -67,7 +67,9 @@ class Head:
             for name in (MODEL_SCORE, SHORT_AND_NAMED)
         )
         odds = logit(np.clip(chance, _SURE, 1 - _SURE))
-        return chosen, np.array([odds + pointwise[chosen].max() + _MODEL_WEIGHT * models, is_short])
+        return chosen, np.array(
+            [odds + pointwise[chosen].max() + _MODEL_WEIGHT * models, is_short, is_short * models]
+        )
 
     def confidence(self, evidence: Array) -> float:
         return float(expit(np.append(evidence, 1) @ self.arrays["calibration"]))
