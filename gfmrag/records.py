@@ -170,8 +170,10 @@ class Document:
         return self.text.removesuffix("\n".join(table.text for table in self.tables))
 
     def row_in_words(self, quote: str | None) -> str | None:
-        """If a quotation is a row of its tables, return the cells under their columns' names."""
-        for table in self.tables if quote and quote.startswith(Table.ROW_MARK) else ():
+        """If a quotation is a row or the header of one of its tables, put that into words."""
+        for table in self.tables if quote else ():
+            if quote == replace(table, rows=()).text:
+                return f"{table.name or 'A table'}, with the columns {', '.join(table.columns)}"
             for row in table.rows:
                 if quote == Table.ROW_MARK + Table.CELL_GAP.join(row):
                     return table.in_words(row)

@@ -144,6 +144,8 @@ def ask(
         )
     if from_facts and (plan or media or chosen != "compact"):
         raise UsageError("--facts takes no plan, media or scorer. Leave them out, or --facts.")
+    if not rerank and (plan or from_facts):
+        raise UsageError("--no-rerank is for a search of documents. Leave it out, or the other.")
     k = k or (DEFAULT_FACTS if from_facts else 5)
     with open_index(folder, encoder, encoder_url, reader) as opened:
         planned = partial(

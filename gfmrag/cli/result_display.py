@@ -73,7 +73,7 @@ def _answer(answer: Answer, streaming: Streaming | None) -> None:
                 line(part, 2, fg="green")
             line(each.context, 4, dim=True)
     if answer.table:
-        heading(": ".join(filter(None, (answer.table.name, _citation(answer.hits[0])))))
+        heading(": ".join(filter(None, (answer.table.name, answer.hits[0].source))))
         table([answer.table.columns, *answer.table.rows], 2)
 
 

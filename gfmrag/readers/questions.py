@@ -22,11 +22,18 @@ class _Row(BaseModel):
     @property
     def answers(self) -> tuple[str, ...] | None:
         """Only `eval` reads them, so one of another form is passed over."""
-        if self.answer is None:
+        if self.answer is None or self.answer == []:
             return ()
         given = (self.answer, self.answer_aliases)
         each = (a for own in given for a in (own if isinstance(own, list) else [own]))
-        return tuple(str(a) for a in each if isinstance(a, str | int | float) and a != "") or None
+        return (
+            tuple(
+                str(a).removesuffix(".0") if isinstance(a, float) else str(a)
+                for a in each
+                if isinstance(a, str | int | float) and a != ""
+            )
+            or None
+        )
 
 
 def questions_file(path: Path, split: Literal["test", "train"]) -> Path:

@@ -21,9 +21,6 @@ _TOLD = """born died founded established year date when age population nationali
     daughter director starred wrote published released album season won award elected member
     served located capital country owned company named known called history century began became
     role played rank score revenue cost percent total amount why cause reason mean purpose used"""
-_SHORT = 3
-_COMMON_ROWS = 3_000
-"""The word table begins with the commonest words of English."""
 _FIRST = frozenset("first top earliest oldest winner won best highest".split())  # noqa: SIM905
 _LAST = frozenset("last bottom latest newest recent worst lowest final".split())  # noqa: SIM905
 _YES_OR_NO = frozenset("is are was were do does did has have can".split())  # noqa: SIM905
@@ -69,15 +66,6 @@ def englishness(words: Sequence[Word], table: WordTable) -> float:
     spelt = [word for word in words if not word.folded[:1].isdigit()]
     known = [2 if word.folded in STOP_WORDS else table.row(word) > 0 for word in spelt]
     return float(np.clip((np.mean(known) - 0.4) / 0.35, 0, 1)) if spelt else 1.0
-
-
-def is_english(words: Sequence[Word], table: WordTable) -> bool:
-    """The word table has many German and French words too, so the short ones must be common."""
-    plain = [word for word in words if not word.capital]
-    short = [word for word in plain if word.lower and len(word.folded) <= _SHORT]
-    rare = sum(bool(word.term) and not 0 < table.row(word) < _COMMON_ROWS for word in short)
-    has_own = any(not word.term and len(word.folded) > _SHORT for word in words)
-    return has_own or (2 * rare <= len(short) and englishness(plain, table) > 0.5)
 
 
 @cache

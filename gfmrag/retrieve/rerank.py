@@ -9,17 +9,14 @@ from gfmrag.graph.ragged import Array, top
 from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Hit, SearchResult
-from gfmrag.retrieve.intent import is_english
+from gfmrag.retrieve.language import is_asked_in_english
 from gfmrag.retrieve.spelling import corrected
 from gfmrag.store.view import View
-from gfmrag.text.words import split_words
 
 RERANKED = 8
 """With the reader's sentences, these cost what reranking 20 passages alone would."""
 _WEIGHT = 0.3
 _REACH = 3.0
-_STOP_WORDS = 0.12
-"""At least this share of English prose is stop words."""
 
 
 def rerank_result(result: SearchResult, view: View, model: PairScorer) -> SearchResult:
@@ -31,15 +28,7 @@ def rerank_result(result: SearchResult, view: View, model: PairScorer) -> Search
 
 
 def knows_language(model: PairScorer, question: str, hits: Sequence[Hit]) -> bool:
-    """A few rare words do not look English, but are taken to be if English documents have them."""
-    words = [word for word in split_words(question) if not word.folded[:1].isdigit()]
-    is_latin = 2 * sum(word.folded.isascii() for word in words) >= len(words)
-    if not model.english_only or (is_latin and is_english(words, word_table())):
-        return True
-    found = split_words(" ".join(f"{hit.title} {hit.text}" for hit in hits))
-    held = {word.term for word in found}
-    is_held = all(word.term in held for word in words if word.folded.isalpha())
-    return is_latin and is_held and sum(not word.term for word in found) > _STOP_WORDS * len(found)
+    return not model.english_only or is_asked_in_english(question, hits)
 
 
 def passage_scores(question: str, hits: Sequence[Hit], model: PairScorer) -> Array:

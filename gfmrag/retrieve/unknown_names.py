@@ -8,7 +8,7 @@ import numpy as np
 from gfmrag.graph.ragged import Array, find
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Table, UnknownName
-from gfmrag.retrieve.intent import is_english
+from gfmrag.retrieve.intent import englishness
 from gfmrag.retrieve.spelling import Spelling, likeliest, one_slip_from
 from gfmrag.store.view import View
 from gfmrag.text.sentences import split_sentences
@@ -18,6 +18,8 @@ _DOCUMENTS = 12
 """In this many documents, we look at how a word is written."""
 _MOST_WORDS = 12
 _SHORTEST, _LONGEST = 3, 24
+_COMMON_ROWS = 3_000
+"""The word table begins with the commonest words of English."""
 
 
 def unknown_names(question: str, spelling: Spelling, view: View) -> tuple[UnknownName, ...]:
@@ -34,7 +36,7 @@ class _NameReader:
         self._terms = self._found(words)
         self._openings = {start for start, _ in split_sentences(question)}
         self._has_case = any(word.lower for word in words)
-        self._is_english = is_english(words, word_table())
+        self._is_english = _is_english(words)
 
     def absent_words(self) -> Iterator[UnknownName]:
         absent = (
@@ -145,6 +147,15 @@ class _NameReader:
             return None
         first, spelt = written[0]
         return spelt if first.capital or self._is_entity([word]) else None  # a script may lack case
+
+
+def _is_english(words: Sequence[Word]) -> bool:
+    """The word table has many German and French words too, so the short ones must be common."""
+    table, plain = word_table(), [word for word in words if not word.capital]
+    short = [word for word in plain if word.lower and len(word.folded) <= _SHORTEST]
+    rare = sum(bool(word.term) and not 0 < table.row(word) < _COMMON_ROWS for word in short)
+    has_own = any(not word.term and len(word.folded) > _SHORTEST for word in words)
+    return has_own or (2 * rare <= len(short) and englishness(plain, table) > 0.5)
 
 
 def _may_be_inflected(typed: Word, meant: Word) -> bool:

@@ -78,7 +78,7 @@ class View:
 
     def number(self, id_: str) -> int | None:
         """Return a document's number, if it holds that document."""
-        return next(iter(self.numbers([id_]).tolist()), None)
+        return next(iter(self.numbers([id_]).tolist()), None) if id_ else None
 
     def sources(self) -> list[str]:
         """Return the name of each document's source, by number."""

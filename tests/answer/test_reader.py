@@ -19,6 +19,14 @@ FILES = {
     "| Inner | £40 |\n| Outer | £25 |",
     "notes.txt": "We met on Tuesday. Greta Sandvik has joined as our archivist. She was a "
     "bookbinder before that.",
+    "hosts.csv": "Host,Owner,RAM (GB),Warranty\natlas-01,Priya Nair,256,2027-03-01\n"
+    "atlas-02,Tom Weir,128,2026-11-15\n",
+    "tolls.csv": "Lock,Toll\n" + "".join(f"Lock number {n},{n * 7 % 90}\n" for n in range(90)),
+    "bakery.txt": "Helena Marsh founded the bakery. Victor Olay joined as its driver. She retired "
+    "to Madeira.\n\nIt is forbidden to smoke near the ovens.\n\nNote: you must sign in.\n\n"
+    "Warning: you must wear a hairnet.",
+    "pont.md": "# Pont de Valmer\n\nLe pont de Valmer traverse la Sorgue. Sa longueur est de 85 "
+    "mètres. Il a été construit par une entreprise de la région.",
     "werft.md": "# Werft Ahlbeck\n\nDie Werft Ahlbeck liegt an der Ostsee. Sie wurde im Jahr 1902 "
     "von Hanna Voss gegründet. Heute baut sie dort kleine Fähren aus Stahl.",
     "мост.md": "# Старый мост\n\nСтарый мост стоит на реке Лиме. Его построил инженер Орлов. "
@@ -153,6 +161,7 @@ def test_one_speakers_words_do_not_answer_for_another(folder):
     ("question", "words"),
     [
         ("Wann wurde die Werft Ahlbeck gegründet?", "1902"),
+        ("Quelle est la longueur du pont de Valmer ?", "85"),
         ("Какова длина Старого моста?", "140"),
         ("这座桥由谁设计？", "李春"),
     ],
@@ -161,6 +170,28 @@ def test_another_language_is_neither_declined_nor_reranked(question, words, fold
     answer = folder.ask(question)
     assert (words in answer.answer, "only English" in answer.notes[0]) == (True, True)
     assert folder.search(question, rerank=True).hits == folder.search(question).hits
+
+
+@pytest.mark.parametrize(
+    "question", ["Who owns atlas-03?", "Which has more RAM, atlas-01 or atlas-03?", "🙂"]
+)
+def test_what_only_looks_alike_is_declined(question, folder):
+    assert folder.ask("Who owns atlas-02?").answer == "Tom Weir"
+    assert not folder.ask(question).answered
+
+
+def test_a_pronouns_context_has_everyone_it_may_mean_and_no_other_paragraph(folder):
+    retired, smoking = (
+        folder.ask(question, min_confidence=0)
+        for question in ("Who retired to Madeira?", "Where is it forbidden to smoke?")
+    )
+    assert "Helena Marsh" in retired.context + retired.answer
+    assert ("ovens" in smoking.answer, smoking.context) == (True, "bakery")
+
+
+def test_the_table_for_arithmetic_is_whole(folder):
+    answer = folder.ask("Which lock has the highest toll?")
+    assert [row[0] for row in answer.table.rows] == [f"Lock number {n}" for n in range(90)]
 
 
 def test_flat_search_answers_too(example):

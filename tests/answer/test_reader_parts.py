@@ -47,8 +47,10 @@ def test_hops_to_one_statement_add_up_and_a_likely_neighbour_joins():
         ),
         ("**Ada:** I agree.\n\nBo (guest): You would.", ["Ada", "Bo"]),
         ("Period: March.\n\nOwner: The port.", ["", ""]),
+        ("Note: you must sign.\n\nWarning: you may fall.", ["", ""]),
     ],
 )
 def test_speakers(text, names):
-    found = speakers("", text, list(split_sentences(text)), lambda: "Cy: It rained.")
+    before = "Cy: It rained." if "Cy" in names else ""
+    found = speakers("", text, list(split_sentences(text)), lambda: before)
     assert [name for name, _ in found] == names

@@ -10,6 +10,7 @@ from gfmrag.answer.reader.graph_lines import accounted_for, graph_path
 from gfmrag.answer.reader.head import SHORTLIST, shipped_heads
 from gfmrag.answer.reader.passages import Passages
 from gfmrag.answer.reader.sides import sides_of
+from gfmrag.answer.reader.tables import MOST_ROWS, whole_table
 from gfmrag.answer.reader.telling import path, quotation
 from gfmrag.errors import UsageError
 from gfmrag.models.chat_model import ChatModel
@@ -23,6 +24,7 @@ NOT_FOUND = "The documents do not seem to answer this."
 NEEDS_ARITHMETIC = (
     "This takes counting, adding or ranking the rows of a table, which needs a language model."
 )
+_PARTIAL = f"The table has more than the {MOST_ROWS} rows that are shown."
 _FOREIGN = (
     "The reader knows only English, so it chose by the words alone, and cannot tell well whether "
     "the documents answer this. You can name a multilingual reader."
@@ -71,11 +73,7 @@ def _decided(
         if share >= (MIN_CONFIDENCE if least is None else least):
             line = Quotation(chain.steps[-1].quote or "", "", chain.steps[-1].document)
             return _answered(result, [line], (chain,), share, k)
-    chosen, is_arithmetic = _sides(reading, whole), False
-    if _confidence(chosen) < MIN_CONFIDENCE and (best := reading.choose(whole, shipped_heads())):
-        is_arithmetic = needs_arithmetic(best.candidate, whole)
-        if is_arithmetic or best.confidence >= _confidence(chosen):
-            chosen = [replace(best, confidence=best.confidence * (not is_arithmetic))]
+    chosen, is_arithmetic = _best(reading, whole)
     confidence = 0.0 if unknown else _confidence(chosen)
     if least is None:
         # Doubt about a question in another language says nothing, if the search found anything.
@@ -86,10 +84,12 @@ def _decided(
         return _answered(result, [*map(quotation, chosen)], (*map(path, chosen),), confidence, k)
     if unknown:
         return replace(declined(result, unknown, k), confidence=confidence)
-    if table := _table_to_work_on(whole, chosen, is_arithmetic):
-        hits = sorted(result.hits, key=lambda hit: hit.id != table.id)
-        answer = saying(replace(result, hits=tuple(hits)), NEEDS_ARITHMETIC, k, confidence)
-        return replace(answer, table=table.tables[-1])
+    if document := _table_to_work_on(whole, chosen, is_arithmetic):
+        table, is_whole = whole_table(document, whole.view)
+        hits = tuple(sorted(result.hits, key=lambda hit: hit.id != document.id))
+        notes = (*[_PARTIAL] * (not is_whole), *result.notes)
+        answer = saying(replace(result, hits=hits, notes=notes), NEEDS_ARITHMETIC, k, confidence)
+        return replace(answer, table=table)
     return saying(result, NOT_FOUND, k, confidence)
 
 
@@ -97,15 +97,27 @@ def _confidence(chosen: Sequence[Choice]) -> float:
     return min((each.confidence for each in chosen), default=0.0)
 
 
-def _sides(reading: Reading, whole: Passages) -> list[Choice]:
-    """Return what answers each side of a comparison, or the one statement that answers both."""
+def _best(reading: Reading, whole: Passages) -> tuple[list[Choice], bool]:
+    """Return what answers each side, or else the whole; and whether that needs arithmetic."""
+    heads = shipped_heads()
     found = (
-        reading.choose(reading.passages(side), shipped_heads(), SHORTLIST // 2)
-        for side in sides_of(whole.asked)
+        reading.choose(reading.passages(s), heads, SHORTLIST // 2) for s in sides_of(whole.asked)
     )
     sides = [each for each in found if each]
-    statements = {(each.candidate.statement.units, each.candidate.statement.text) for each in sides}
-    return sides[: len(statements)]
+    statements = [each.candidate.statement for each in sides]
+    is_each_found = len({(each.units, each.text) for each in statements}) > 1
+    if is_each_found and _confidence(sides) >= MIN_CONFIDENCE:
+        return sides, False
+    if not (best := reading.choose(whole, heads)):
+        return [], False
+    statement, is_arithmetic = best.candidate.statement, needs_arithmetic(best.candidate, whole)
+    # One cell settles a comparison only by being one of the things that it offers.
+    is_one_side = sides and statement.column is not None and not whole.asked.repeats(statement.text)
+    if is_arithmetic or is_one_side:
+        best = replace(best, confidence=0.0)
+    return sides if is_each_found and _confidence(sides) > best.confidence else [
+        best
+    ], is_arithmetic and not sides
 
 
 def _table_to_work_on(

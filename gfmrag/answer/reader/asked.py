@@ -44,6 +44,8 @@ _AGGREGATES = frozenset(
     """total sum average mean median combined altogether together difference ratio count times
     more fewer less""".split()  # noqa: SIM905
 )
+_PHRASAL = regex.compile(r"\b(?:look\w*|nam\w+|called) after\b", regex.IGNORECASE)
+_TIME_WORDS = frozenset(("year", "date"))
 _COUNTS = regex.compile(r"\b(?:how many|number of)\b", regex.IGNORECASE)
 
 
@@ -58,6 +60,7 @@ class Asked:
         tail: the last term outside the names, as "born" is in "Where was its founder born?".
         extremes, aggregates: words that may call for ranking rows, or for adding them up.
         neighbours: words that may point from one row to another.
+        time_words: such as "year" in "What year?", which any date accounts for.
     """
 
     parsed: ParsedQuestion
@@ -70,6 +73,7 @@ class Asked:
     extremes: Array
     aggregates: Array
     neighbours: Array
+    time_words: Array
     counts: bool
     wants: frozenset[str]
     keys: Array
@@ -131,7 +135,8 @@ def read_asked(parsed: ParsedQuestion) -> Asked:
         tail=mask(plain[-1:]),
         extremes=among(_EXTREMES) & ~is_name,
         aggregates=among(_AGGREGATES) & ~is_name,
-        neighbours=among(_NEIGHBOURS) & ~is_name,
+        neighbours=among(_NEIGHBOURS) & ~is_name & (not _PHRASAL.search(parsed.text)),
+        time_words=among(_TIME_WORDS) & bool(WANTS["date"].search(parsed.text)),
         counts=bool(_COUNTS.search(parsed.text)),
         wants=frozenset(name for name, pattern in WANTS.items() if pattern.search(parsed.text)),
         keys=keys,

@@ -11,6 +11,8 @@ from gfmrag.answer.reader.candidates import Candidate, extents, find_candidates,
 from gfmrag.answer.reader.features import Retrieved, with_model, word_features
 from gfmrag.answer.reader.head import SHORTLIST, Heads
 from gfmrag.answer.reader.passages import Passages
+from gfmrag.answer.reader.siblings import is_about_sibling
+from gfmrag.answer.reader.statements import spanning
 from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Document, Hit, SearchResult
@@ -68,7 +70,8 @@ class Reading:
             features = with_model({name: own[kept] for name, own in features.items()}, logits)
         chosen, evidence = head.weigh(features, extents(candidates, passages))
         best = _joined([candidates[at] for at in chosen], passages)
-        return Choice(best, head.confidence(evidence), passages)
+        is_void = not passages.asked.weights.any() or is_about_sibling(best, passages)
+        return Choice(best, 0.0 if is_void else head.confidence(evidence), passages)
 
 
 def _joined(chosen: Sequence[Candidate], passages: Passages) -> Candidate:
@@ -77,6 +80,4 @@ def _joined(chosen: Sequence[Candidate], passages: Passages) -> Candidate:
         return chosen[0]
     first = min((each.statement for each in chosen), key=lambda each: each.units.start)
     units = range(first.units.start, max(each.statement.units.stop for each in chosen))
-    document = passages.documents[passages.owner(units.start)]
-    text = document.text[passages.span(units.start)[0] : passages.span(units[-1])[1]]
-    return replace(chosen[0], statement=replace(first, units=units, text=text))
+    return replace(chosen[0], statement=spanning(first, units, passages))

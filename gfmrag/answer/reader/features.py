@@ -31,6 +31,7 @@ _FOR_ANY_LANGUAGE = (
     *("entities", "hit", "hops", "path", "cell", "sentence: length", "sentence: opens"),
 )
 _LOGITS = 10.0
+_FAINT = 0.3
 _HEADING_CHARACTERS = 60
 _DATE = regex.compile(
     r"\b(?:1\d{3}|20\d\d|\d\d?:\d\d|\d+ ?[ap]m|January|February|March|April|May|June|July|August"
@@ -149,6 +150,7 @@ def _coverage(
     yield "covers: relations", share(whole, asked.is_relation)
     yield "covers: relations by own words", share(own, asked.is_relation)
     yield "covers: relations with words before", share(around, asked.is_relation)
+    yield "covers: no relation", share(around, asked.is_relation) < _FAINT
     yield "covers: weakest relation", np.where(asked.is_relation, around, 1).min(1, initial=1)
     yield (
         "covers: relations in other documents",
@@ -180,6 +182,8 @@ def _names(candidates: Sequence[Candidate], passages: Passages, owners: Array) -
     chains = [[*c.statement.units, *(hop.unit for hop in c.approach.hops)] for c in candidates]
     held = np.array([named[units].any(0) for units in chains])
     yield "entities: held", held @ shares / shares.sum() if len(shares) else 1.0
+    is_elsewhere = passages.subject_asked.any(0) & ~held
+    yield "entities: one with its own document is missing", is_elsewhere.any(1)
     yield "entities: about one", passages.subject_asked[owners].any(1)
     yield (
         "entities: another is about one",
@@ -235,6 +239,11 @@ def _form(candidates: Sequence[Candidate], passages: Passages, owners: Array) ->
     wanted = [own for name, own in offered.items() if name in asked.wants]
     yield "offers: what is wanted", np.any(wanted, 0)
     yield "offers: not what is wanted", bool(wanted) & ~np.any(wanted, 0)
+    # A sentence with no name in it still offers its subject, unless the question gave that.
+    is_given = passages.subject_asked[owners].any(1) | [
+        bool(c.approach.hops) and c.approach.entry is None for c in candidates
+    ]
+    yield "offers: no one, for who", ("person" in asked.wants) & ~offered["person"] & is_given
     yield "offers: date", offered["date"]
     yield "offers: number", offered["number"]
     yield "offers: name", names

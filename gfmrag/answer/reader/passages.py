@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import PurePath
 
 import numpy as np
+import regex
 
 from gfmrag.answer.reader.asked import Asked
 from gfmrag.graph.dual import Mark, UnitKind
@@ -16,6 +17,7 @@ from gfmrag.retrieve.step_writer import StepWriter
 from gfmrag.store.view import View
 
 _UNRELATED, _ALIKE = 0.2, 0.7
+_YEAR = regex.compile(r"\b(?:1\d{3}|20\d\d)\b")
 _MEDIA = {
     "image": "picture photo image shows looks like",
     "audio": "sound recording heard makes",
@@ -59,6 +61,9 @@ class Passages:
 
         firsts, kinds = evidence.unit_starts[:-1], evidence.units["kind"]
         self.own: Array = evidence.soft
+        for unit in np.flatnonzero(kinds == UnitKind.SENTENCE) if asked.time_words.any() else ():
+            if _YEAR.search(self.text(unit)):
+                self.own[unit, asked.time_words] = 1
         self.title = np.maximum(
             self.own[firsts], [self.matches(_file_words(d)) for d in self.documents]
         )

@@ -1,7 +1,8 @@
 """What can be quoted: sentences, turns of a conversation, and cells, each with its context."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from gfmrag.graph.dual import Mark
 from gfmrag.graph.ragged import Array, top
 from gfmrag.records import Document, Table
 from gfmrag.retrieve.evidence import KIN
-from gfmrag.text.discourse import LIST_ITEM, is_lead_in, leans_back, speakers
+from gfmrag.text.discourse import LIST_ITEM, is_lead_in, is_personal, leans_back, speakers
 from gfmrag.text.names import is_value
 from gfmrag.text.words import split_words, terms_of
 
@@ -33,6 +34,7 @@ class Statement:
         own, frame, near: how close to each of the question's terms are its own words (for a cell,
             those of its row and column), its title and speaker, and the words just before it.
         column: for a cell, its column's name.
+        antecedent: the unit that says what its opening pronoun stands for.
     """
 
     units: range
@@ -44,11 +46,22 @@ class Statement:
     frame: Array
     near: Array
     column: str | None = None
+    antecedent: int | None = None
 
 
 def heading(document: Document) -> str:
     title = " ".join(document.title.split())
     return title if len(title) <= _MAX_HEADING else title[:_MAX_HEADING].rsplit(" ", 1)[0] + "…"
+
+
+def spanning(statement: Statement, units: range, passages: Passages) -> Statement:
+    """Widen a statement to more of its document's sentences."""
+    text = passages.documents[passages.owner(units.start)].text
+    return replace(
+        statement,
+        units=units,
+        text=text[passages.span(units.start)[0] : passages.span(units[-1])[1]],
+    )
 
 
 def statements(passages: Passages, wanted: Collection[int]) -> list[Statement]:
@@ -71,25 +84,23 @@ def _sentences(passages: Passages, owner: int, units: list[int]) -> Iterator[Sta
     document, spans = passages.documents[owner], [*map(passages.span, units)]
     text, texts = document.text, [*map(passages.text, units)]
     spoken = speakers(document.title, text, spans, lambda: _text_before(passages, document))
+    goes_on = [False, *(_goes_on(text, *pair) for pair in pairwise(spans))]
     first, before = 0, np.zeros_like(passages.title[owner])
     while first < len(units):
-        (speaker, turn), stop = spoken[first], first + 1
-        while stop < len(units) and (
-            spoken[stop][1] == turn and spans[stop][1] - spans[first][0] <= _MAX_TURN
-            if speaker
-            else spans[stop][1] - spans[first][0] <= _reach(texts[first])
-            and (stop == first + 1 or _goes_on(text, spans[stop - 1], spans[stop]))
+        (speaker, turn), stop, reach = spoken[first], first + 1, _reach(texts[first])
+        while (
+            stop < len(units)
+            and spoken[stop][1] == turn
+            and spans[stop][1] - spans[first][0] <= max(reach, _MAX_TURN * bool(speaker))
+            and (goes_on[stop] or (reach and stop == first + 1))
         ):
             stop += 1
+        leaned_on = [] if speaker or document.triples else _antecedents(texts, goes_on, first)
+        context = " ".join(word for at in leaned_on for word in texts[at].split())
+        names = {_first_name(units[at], passages) for at in leaned_on} - {""}
+        referent = context if is_lead_in(context) else "".join(names) * (len(names) == 1)
+        context = _said_to(first, texts, spoken) if speaker else context
         own = passages.own[units[first] : units[stop - 1] + 1].max(0)
-        if speaker:
-            context, referent, near = _said_to(first, texts, spoken), speaker, before
-        elif (leaned_on := None if document.triples else _antecedent(texts, first)) is None:
-            context, referent, near = "", "", before
-        else:
-            context = " ".join(texts[leaned_on].split())
-            referent = context if is_lead_in(context) else _first_name(units[leaned_on], passages)
-            near = np.maximum(before, passages.own[units[leaned_on]])
         yield Statement(
             range(units[first], units[stop - 1] + 1),
             text[spans[first][0] : spans[stop - 1][1]],
@@ -97,8 +108,9 @@ def _sentences(passages: Passages, owner: int, units: list[int]) -> Iterator[Sta
             context,
             context if speaker else referent[:_MAX_HEADING],
             own,
-            np.maximum(passages.title[owner], passages.matches(referent)),
-            near,
+            np.maximum(passages.title[owner], passages.matches(speaker or referent)),
+            np.max([before, *(passages.own[units[at]] for at in leaned_on)], 0),
+            antecedent=units[leaned_on[0]] if leaned_on else None,
         )
         # What a lead-in brings can also be quoted alone.
         first, before = (stop, own) if speaker else (first + 1, passages.own[units[first]])
@@ -134,19 +146,28 @@ def _goes_on(text: str, last: tuple[int, int], following: tuple[int, int]) -> bo
     return text.count("\n", last[1], following[0]) < 2 or bool(LIST_ITEM.match(text, following[0]))
 
 
-def _antecedent(texts: list[str], at: int) -> int | None:
-    """Return the sentence that says what a pronoun stands for, or what a list is of."""
+def _antecedents(texts: list[str], goes_on: list[bool], at: int) -> list[int]:
+    """Return the sentences that say what a pronoun stands for, or what a list is of.
+
+    "She" may be someone from either of two. An "It" that opens a paragraph seldom points back.
+    """
     earlier = range(at - 1, -1, -1)
     if LIST_ITEM.match(texts[at]):
-        return next((n for n in earlier if is_lead_in(texts[n])), None)
-    if leans_back(texts[at]):
-        return next((n for n in earlier[:_LOOK_BACK] if not leans_back(texts[n])), None)
-    return None
+        return [n for n in earlier if is_lead_in(texts[n])][:1]
+    if is_personal(texts[at]):
+        return [n for n in earlier[:_LOOK_BACK] if not leans_back(texts[n])][:2][::-1]
+    near = takewhile(lambda n: goes_on[n + 1], earlier[:_LOOK_BACK])
+    return [n for n in near if not leans_back(texts[n])][:1] if leans_back(texts[at]) else []
 
 
 def _text_before(passages: Passages, document: Document) -> str:
-    number = passages.view.number(document.previous) if document.previous else None
-    return "" if number is None else passages.fetch(number).prose
+    texts: list[str] = []
+    while (
+        len(texts) < _LOOK_BACK and (number := passages.view.number(document.previous)) is not None
+    ):
+        document = passages.fetch(number)
+        texts.append(document.prose)
+    return "\n".join(texts[::-1])
 
 
 def _cells(

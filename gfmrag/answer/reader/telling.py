@@ -6,7 +6,7 @@ from gfmrag.answer.reader.candidates import exit_name
 from gfmrag.answer.reader.chains import Hop
 from gfmrag.answer.reader.choice import Choice
 from gfmrag.answer.reader.passages import Passages
-from gfmrag.answer.reader.statements import MAX_QUOTATION, Statement, heading
+from gfmrag.answer.reader.statements import MAX_QUOTATION, Statement, heading, spanning
 from gfmrag.graph.dual import Mark
 from gfmrag.records import Chain, Document, Quotation, Step, Table
 from gfmrag.retrieve.closing import answering_mention
@@ -19,13 +19,43 @@ _GAP = " — "
 
 
 def quotation(choice: Choice) -> Quotation:
-    passages, statement = choice.passages, choice.candidate.statement
+    passages, statement = choice.passages, _quoted(choice)
     document = passages.documents[passages.owner(statement.units.start)]
     title, context = heading(document), statement.context
     if statement.column is None and title and context.startswith(without_qualifier(title)):
         context = context * (title != without_qualifier(title))  # the title says whom it is about
     parts = title * (title not in statement.text), context, _what_follows(statement, passages)
     return Quotation(statement.text, _GAP.join(filter(None, parts)), document.id)
+
+
+def _subject_mention(choice: Choice) -> int | None:
+    """If the answer is what the sentence is about, return the mention that leads there.
+
+    So it is for "Which pier did Halvek build?" and "It was built by Halvek".
+    """
+    passages, statement, approach = (
+        choice.passages,
+        choice.candidate.statement,
+        choice.candidate.approach,
+    )
+    if len(statement.units) > 1 or statement.subject or statement.column is not None:
+        return None
+    entry = approach.entry if approach.hops else _start(approach.unit, passages)[1]
+    owner = passages.owner(approach.unit)
+    subject = passages.writer.subject(owner)
+    is_about_it = statement.text.startswith(subject) or leans_back(statement.text)
+    if entry is None or not is_about_it or passages.asked.wants & {"date", "number"}:
+        return None
+    return entry if differ(passages.writer.name(owner, entry), subject) else None
+
+
+def _quoted(choice: Choice) -> Statement:
+    """Where a pronoun's referent is the very answer, quote from the sentence that names it."""
+    passages, statement = choice.passages, choice.candidate.statement
+    if statement.antecedent is None or _subject_mention(choice) is None:
+        return statement
+    whole = spanning(statement, range(statement.antecedent, statement.units.stop), passages)
+    return replace(whole, context="") if len(whole.text) <= MAX_QUOTATION else statement
 
 
 def _what_follows(statement: Statement, passages: Passages) -> str:
@@ -35,7 +65,7 @@ def _what_follows(statement: Statement, passages: Passages) -> str:
     is_last = not document.prose[passages.span(last)[1] :].strip()
     if not (is_last and is_lead_in(passages.text(statement.units.start))):
         return ""
-    number = passages.view.number(document.next) if document.next else None
+    number = passages.view.number(document.next)
     following = document if document.tables or number is None else passages.fetch(number)
     text = _in_words(following, with_prose=following is not document)
     if not text or (len(statement.units) > 1 and not LIST_ITEM.match(text)):
@@ -98,15 +128,13 @@ def _last(choice: Choice, reached: str | None) -> Step:
     whole = replace(whole, quote=statement.text, to=opening(statement.text))
     if statement.subject and not reached:
         return replace(whole, from_=statement.subject)
+    if (mention := _subject_mention(choice)) is not None:
+        return replace(
+            writer.step(owner, head, mention, subject, reverse=True), quote=_quoted(choice).text
+        )
     if len(statement.units) == 1:
-        asked, graph = passages.asked, passages.view.graph
-        is_about_subject = statement.text.startswith(subject) or leans_back(statement.text)
-        wants_value = not asked.wants.isdisjoint(("date", "number"))
-        # "Which pier did Halvek build?" is answered by what the sentence is about.
-        if entry is not None and is_about_subject and differ(head, subject) and not wants_value:
-            return writer.step(owner, head, entry, subject, reverse=True)
-        passed = {hop.entity for hop in approach.hops}
-        answer = answering_mention(passages.evidence, unit, passed, asked.parsed, graph)
+        passed, graph = {hop.entity for hop in approach.hops}, passages.view.graph
+        answer = answering_mention(passages.evidence, unit, passed, passages.asked.parsed, graph)
         if answer is not None:
             return writer.step(owner, head, answer, writer.name(owner, answer), after=entry)
     return replace(whole, relation="is mentioned in") if entry is not None else whole
