@@ -58,7 +58,8 @@ class Head:
         """Return the candidates to quote, best first, and the evidence that this is right.
 
         The model's own logit counts beside the learnt ones: it has seen far more kinds of text.
-        In a short question, though, a name alone earns much of it. Calibration allows for that.
+        In a short question, though, a name alone earns much of it. Calibration allows for that,
+        and for a quotation of several sentences.
         """
         listwise, pointwise = self.logits(features)
         chosen, chance = choose_run((listwise + pointwise) / 2, extents)
@@ -68,7 +69,12 @@ class Head:
         )
         odds = logit(np.clip(chance, _SURE, 1 - _SURE))
         return chosen, np.array(
-            [odds + pointwise[chosen].max() + _MODEL_WEIGHT * models, is_short, is_short * models]
+            [
+                odds + pointwise[chosen].max() + _MODEL_WEIGHT * models,
+                is_short,
+                is_short * models,
+                len(chosen) > 1,
+            ]
         )
 
     def confidence(self, evidence: Array) -> float:

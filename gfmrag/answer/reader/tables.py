@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
 
 from gfmrag.records import Document, Table
 from gfmrag.store.view import View
@@ -24,7 +24,10 @@ def whole_table(document: Document, view: View) -> tuple[Table, bool]:
 def _rows_beyond(document: Document, view: View, way: int) -> Iterator[tuple[str, ...]]:
     """Yield the rows that follow, or with a `way` of -1 those that precede, nearest first."""
     header = [replace(document.tables[-1], rows=())]
-    while (number := view.number(document.next if way > 0 else document.previous)) is not None:
+    own = document.id.removeprefix(f"{document.source}#")
+    for n in count(int(own) + way, way) if document.is_part and own.isdecimal() else ():
+        if (number := view.number(f"{document.source}#{n}")) is None:
+            return
         document = view.document(number)
         if [replace(table, rows=()) for table in document.tables] != header:
             return

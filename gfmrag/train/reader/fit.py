@@ -15,8 +15,8 @@ from gfmrag.train.reader.lessons import PROVEN, RIGHT
 
 _MEMBERS, _WIDTH = 6, 40
 """Half of the members are listwise, and half pointwise."""
-_EPOCHS, _BATCH = 24, 64
-_RATE, _DECAY, _DROPOUT = 1e-2, 0.15, 0.05
+_EPOCHS, _BATCH = 16, 64
+_RATE, _DECAY, _DROPOUT = 1e-2, 0.2, 0.1
 _PROOF_WEIGHT = 0.5
 _FOLDS = 4
 _NEVER = -1e4
@@ -78,7 +78,7 @@ def fit(examples: Sequence[Example], names: Sequence[str], epochs: int = _EPOCHS
             torch.autograd.backward(_loss(logits, torch.tensor(padded)))
             optimizer.step()
             schedule.step()
-    arrays = network.arrays(mean, spread) | {"calibration": np.array([1, 0, 0, 0])}
+    arrays = network.arrays(mean, spread) | {"calibration": np.array([1, 0, 0, 0, 0])}
     return Head(tuple(names), {k: np.ascontiguousarray(v, np.float32) for k, v in arrays.items()})
 
 
