@@ -1,16 +1,16 @@
 """Score and time `ask`, with no language model, on the field sets. See docs/answers.md."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from benchmarks.field import Labelled, field_sets
 from benchmarks.sets import parse_arguments
+from benchmarks.speed import seconds
 from gfmrag import Index
-from gfmrag.models.cross_encoder import CrossEncoder
+from gfmrag.models.cross_encoder import cross_encoder
 from gfmrag.retrieve.rerank import passage_scores
-from gfmrag.settings import MIN_CONFIDENCE
+from gfmrag.settings import DEFAULT_READER, MIN_CONFIDENCE
 from gfmrag.terminal import progress_bars
 
 SETS = ("office", "chats", "helpdesk", "prose", "filings", "sheets")
@@ -20,27 +20,34 @@ _TIMED, _RIVALS_HITS = 40, 20
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """The best guess for one question, and the seconds that it took."""
+    """The best guess for one question."""
 
     is_answerable: bool
     is_right: bool
     confidence: float
-    seconds: float
 
 
 def guess(index: Index, asked: Labelled) -> Outcome:
-    start = time.perf_counter()
     answer = index.ask(asked.question, where=asked.where, min_confidence=0)
-    seconds = time.perf_counter() - start
-    return Outcome(bool(asked.places), asked.is_right(answer), answer.confidence or 0, seconds)
+    return Outcome(bool(asked.places), asked.is_right(answer), answer.confidence or 0)
 
 
-def rivals_seconds(index: Index, asked: Labelled, model: CrossEncoder) -> float:
-    """Time flat search, with the reader's model on its best passages and nothing more."""
-    start = time.perf_counter()
-    hits = index.search(asked.question, _RIVALS_HITS, scorer="flat", where=asked.where).hits
-    passage_scores(asked.question, hits, model)
-    return time.perf_counter() - start
+def timing(index: Index, questions: Sequence[Labelled]) -> str:
+    """Time `ask` beside flat search with the reader's model on its best passages, and no more."""
+    model = cross_encoder(DEFAULT_READER)
+
+    def rival(question: str) -> None:
+        hits = index.search(question, _RIVALS_HITS, scorer="flat").hits
+        passage_scores(question, hits, model)
+
+    def mean_seconds(work: Callable[[str], object]) -> float:
+        return seconds(lambda: [*map(work, texts)]) / len(texts)
+
+    texts = [each.question for each in questions[:: max(len(questions) // _TIMED, 1)]]
+    index.ask("Is the reader loaded?")
+    mean_seconds(index.search)  # so that neither pays for first reading the index
+    theirs, ours = mean_seconds(rival), mean_seconds(index.ask)
+    return f"{1000 * ours:.0f} ms | {ours / theirs:.2f}"
 
 
 def cell(outcomes: Sequence[Outcome], threshold: float) -> str:
@@ -54,21 +61,16 @@ def cell(outcomes: Sequence[Outcome], threshold: float) -> str:
 
 
 def main() -> None:
-    arguments, model = parse_arguments(__doc__, SETS), CrossEncoder()
+    arguments = parse_arguments(__doc__, SETS)
     print(f"| Set | {' | '.join(map(str, THRESHOLDS))} | Odd half | Time | Ratio |")
     print(f"|---|{'---|' * (len(THRESHOLDS) + 1)}--:|--:|")
     every: list[Outcome] = []
     for name, index, questions in field_sets(arguments):
-        index.ask("Is the reader loaded?")
-        outcomes, timed, step = [], [], max(len(questions) // _TIMED, 1)
-        for number, asked in enumerate(questions):
+        times, outcomes = timing(index, questions), []
+        for done, asked in enumerate(questions, 1):
             outcomes.append(guess(index, asked))
-            if number % step == 0:
-                timed.append((outcomes[-1].seconds, rivals_seconds(index, asked, model)))
-            progress_bars("Answering", number + 1, len(questions))
-        ours, theirs = map(fmean, zip(*timed, strict=True))
+            progress_bars("Answering", done, len(questions))
         cells = [*(cell(outcomes, t) for t in THRESHOLDS), cell(outcomes[1::2], MIN_CONFIDENCE)]
-        times = f"{1000 * ours:.0f} ms | {ours / theirs:.2f}"
         print(f"| `{name}` | {' | '.join(cells)} | {times} |", flush=True)
         every += outcomes
     print("\n| Confidence | Questions | Right |\n|---|--:|--:|")

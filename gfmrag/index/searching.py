@@ -14,6 +14,7 @@ from gfmrag.evaluate.recall import measure_recall
 from gfmrag.filters import Filter
 from gfmrag.index.base import Given, ignore, user_path
 from gfmrag.index.media import Likeness, Matching, given_media
+from gfmrag.models.blas import single_threaded_blas
 from gfmrag.models.calls import Caller
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.extras import require
@@ -199,7 +200,7 @@ class Searching(Matching):
         min_confidence: float | None,
     ) -> Answer:
         query, depth = alike.worded(question) if alike else question, max(k, RERANKED)
-        with self._engine.searcher(where=where) as searcher:
+        with single_threaded_blas(), self._engine.searcher(where=where) as searcher:
             found = searcher.find(Request(query), depth, scorer)
             return read_answer(
                 alike.joined(query, found, depth) if alike else found,

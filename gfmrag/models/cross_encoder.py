@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, lru_cache
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -17,7 +17,6 @@ from gfmrag.settings import DEFAULT_READER
 
 _MAX_TOKENS = 320
 _MAX_CHARACTERS = 16 * _MAX_TOKENS
-_REMEMBERED = 256
 _MULTILINGUAL_TOKENS = 80_000
 """English vocabularies have 30,000 to 50,000 tokens, and multilingual ones 100,000 or more."""
 
@@ -62,7 +61,6 @@ class CrossEncoder:
             self._tokenizer.no_padding()
             self._tokenizer.enable_truncation(_MAX_TOKENS)
             self._network = _network(model, config)
-            self._logit = lru_cache(_REMEMBERED)(self._run)
             self._scale, self._shift = (1.0, 0.0) if model == DEFAULT_READER else self._rescaling()
         except ModelUnavailableError:
             raise
@@ -76,7 +74,7 @@ class CrossEncoder:
     def score(self, pairs: Sequence[Pair]) -> NDArray[np.float32]:
         longest_first = sorted(set(pairs), key=lambda pair: -len(pair[1]))  # so cores end together
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            found = dict(zip(longest_first, pool.map(self._logit, longest_first), strict=True))
+            found = dict(zip(longest_first, pool.map(self._run, longest_first), strict=True))
         logits = np.array([found[pair] for pair in pairs], np.float32)
         return np.asarray(self._scale * logits + self._shift, np.float32)
 

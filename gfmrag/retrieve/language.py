@@ -16,7 +16,7 @@ _STOP_WORDS = 0.1
 
 
 def is_asked_in_english(question: str, hits: Sequence[Hit]) -> bool:
-    """Names tell nothing. A rare word counts as English if the best hit is, and an English hit has it."""
+    """Names tell nothing. A rare word counts as English if English hits have it."""
     table, words = word_table(), split_words(question)
     plain = [w for w in words if w.folded.isalpha() and (not w.capital or w is words[0])]
     if 2 * sum(word.folded.isascii() for word in plain) < len(plain):

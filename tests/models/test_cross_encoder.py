@@ -4,10 +4,12 @@ import shutil
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from gfmrag import Index, ModelUnavailableError
 from gfmrag.models import cross_encoder as module
 from gfmrag.models.bert import Bert
+from gfmrag.models.blas import single_threaded_blas
 from gfmrag.models.cross_encoder import CrossEncoder, cross_encoder
 from gfmrag.models.hub import model_file
 from gfmrag.models.onnx_graph import Graph
@@ -95,3 +97,15 @@ def test_with_no_network_search_works_and_ask_says_what_to_download(
     gold = {"supporting_facts": ["data/example/places/orin-pier.md"], "answer": "Halvek"}
     status, out, errors = run("eval", write("q.json", [{"question": asked[0]} | gold]), *asked[1:])
     assert (status, "100.0" in out, "were not scored" in errors) == (0, True, True)
+
+
+def test_overlapping_answers_put_the_blas_threads_back():
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"]}
+
+    with threadpool_limits(2, "blas"):
+        first, second = single_threaded_blas(), single_threaded_blas()
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert threads() == {1}
+        second.__exit__(None, None, None)
+        assert threads() == {2}
