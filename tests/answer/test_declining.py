@@ -69,13 +69,18 @@ def test_with_no_near_name_nothing_is_quoted_and_a_model_judges(staff, question,
         "What is the salary of Berg Jon?",
         "what is the vacaton policy?",
         "What is the salary of Jose?",
-        "What is the salary of Halvek in Euros?",
         "Tell me the salary of Halvek. Please be brief.",
     ],
 )
 def test_other_slips_and_capitals_are_answered(staff, question):
     answer = staff.ask(question)
     assert (answer.answered, answer.unknown_names) == (True, ())
+
+
+def test_a_capitalised_common_word_is_left_to_the_reader(staff):
+    """The table names no currency, so the reader has cause to doubt. A name would void it."""
+    answer = staff.ask("What is the salary of Halvek in Euros?", min_confidence=0.1)
+    assert (answer.answer, answer.unknown_names) == ("52000", ())
 
 
 @pytest.mark.parametrize(

@@ -240,9 +240,8 @@ def _form(candidates: Sequence[Candidate], passages: Passages, owners: Array) ->
     yield "offers: what is wanted", np.any(wanted, 0)
     yield "offers: not what is wanted", bool(wanted) & ~np.any(wanted, 0)
     # A sentence with no name in it still offers its subject, unless the question gave that.
-    is_given = passages.subject_asked[owners].any(1) | [
-        bool(c.approach.hops) and c.approach.entry is None for c in candidates
-    ]
+    is_reached = np.array([bool(c.approach.hops) and c.approach.entry is None for c in candidates])
+    is_given = passages.subject_asked[owners].any(1) | is_reached
     yield "offers: no one, for who", ("person" in asked.wants) & ~offered["person"] & is_given
     yield "offers: date", offered["date"]
     yield "offers: number", offered["number"]

@@ -61,7 +61,7 @@ class Passages:
 
         firsts, kinds = evidence.unit_starts[:-1], evidence.units["kind"]
         self.own: Array = evidence.soft
-        for unit in np.flatnonzero(kinds == UnitKind.SENTENCE) if asked.time_words.any() else ():
+        for unit in np.flatnonzero((kinds == UnitKind.SENTENCE) & asked.time_words.any()).tolist():
             if _YEAR.search(self.text(unit)):
                 self.own[unit, asked.time_words] = 1
         self.title = np.maximum(
