@@ -114,12 +114,10 @@ class StepWriter:
         return Step.of((head, relation, tail), self.document(owner), origin, quote, reverse)
 
 
-def opening(text: str) -> str:
-    """Return the first words of a text, to stand for it in a path."""
+def opening(text: str, size: int = _EXCERPT_CHARACTERS) -> str:
+    """Return the first words of a text, to stand for the whole."""
     text = " ".join(text.split())
-    if len(text) <= _EXCERPT_CHARACTERS:
-        return text
-    return text[:_EXCERPT_CHARACTERS].rsplit(" ", 1)[0] + "…"
+    return text if len(text) <= size else text[:size].rsplit(" ", 1)[0] + "…"
 
 
 def closed(name: str) -> str:

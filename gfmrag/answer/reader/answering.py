@@ -115,9 +115,8 @@ def _best(reading: Reading, whole: Passages) -> tuple[list[Choice], bool]:
     is_one_side = sides and statement.column is not None and not whole.asked.repeats(statement.text)
     if is_arithmetic or is_one_side:
         best = replace(best, confidence=0.0)
-    return sides if is_each_found and _confidence(sides) > best.confidence else [
-        best
-    ], is_arithmetic and not sides
+    chosen = sides if is_each_found and _confidence(sides) > best.confidence else [best]
+    return chosen, is_arithmetic and not sides
 
 
 def _table_to_work_on(

@@ -63,10 +63,8 @@ class ChainFinder:
     def __init__(self, passages: Passages, paths: Sequence[Chain]) -> None:
         self._passages, evidence = passages, passages.evidence
         owners, self._weights = evidence.unit_owner, passages.asked.weights
-        self._title = strength(passages.title)[owners]
-        frame = np.maximum(
-            self._title, strength(passages.header)[owners] * passages.is_row[:, None]
-        )
+        title = strength(passages.title)[owners]
+        frame = np.maximum(title, strength(passages.header)[owners] * passages.is_row[:, None])
         self._covers = np.maximum(strength(passages.own), frame)
         self._taken = {
             (step.document, step.quote, later.document)

@@ -51,7 +51,7 @@ class Passages:
     def __init__(
         self, asked: Asked, numbers: Array, view: View, fetch: Callable[[int], Document]
     ) -> None:
-        self.asked, self.numbers, self.view, self.fetch = asked, numbers, view, fetch
+        self.asked, self.view, self.fetch = asked, view, fetch
         self.documents = [*map(fetch, numbers.tolist())]
         self.evidence = evidence = EvidenceReader(asked.parsed, view.graph, word_table()).read(
             numbers

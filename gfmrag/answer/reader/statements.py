@@ -11,6 +11,7 @@ from gfmrag.graph.dual import Mark
 from gfmrag.graph.ragged import Array, top
 from gfmrag.records import Document, Table
 from gfmrag.retrieve.evidence import KIN
+from gfmrag.retrieve.step_writer import opening
 from gfmrag.text.discourse import LIST_ITEM, is_lead_in, is_personal, leans_back, speakers
 from gfmrag.text.names import is_value
 from gfmrag.text.words import split_words, terms_of
@@ -50,8 +51,7 @@ class Statement:
 
 
 def heading(document: Document) -> str:
-    title = " ".join(document.title.split())
-    return title if len(title) <= _MAX_HEADING else title[:_MAX_HEADING].rsplit(" ", 1)[0] + "…"
+    return opening(document.title, _MAX_HEADING)
 
 
 def spanning(statement: Statement, units: range, passages: Passages) -> Statement:
