@@ -8,13 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.sets import datasets, indexed, parse_arguments
-from gfmrag.build.enrich import Enricher
-from gfmrag.engine import Engine
+from gfmrag.build.enrich.enricher import Enricher
+from gfmrag.engine.core import Engine
 from gfmrag.evaluate.recall import CUTOFFS, question_recalls
-from gfmrag.gnn.compact import CompactScorer, GraphInput
-from gfmrag.gnn.weights import shipped_weights
+from gfmrag.gnn.compact.network import CompactScorer, GraphInput
+from gfmrag.gnn.compact.weights import shipped_weights
 from gfmrag.graph.ragged import Array
-from gfmrag.readers.questions import read_questions
+from gfmrag.readers.datasets.questions import read_questions
 from gfmrag.readers.walk import Found
 from gfmrag.retrieve.searcher import Searcher
 from gfmrag.settings import SearchSettings

@@ -62,7 +62,7 @@ def cell(outcomes: Sequence[Outcome], threshold: float) -> str:
 
 def main() -> None:
     arguments = parse_arguments(__doc__, SETS)
-    print(f"| Set | {' | '.join(map(str, THRESHOLDS))} | Odd half | Time | Ratio |")
+    print(f"| Set | {' | '.join(map(str, THRESHOLDS))} | Held out | Time | Ratio |")
     print(f"|---|{'---|' * (len(THRESHOLDS) + 1)}--:|--:|")
     every: list[Outcome] = []
     for name, index, questions in field_sets(arguments):

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from benchmarks.plain import plain_logits
-from gfmrag.gnn.foundation import FoundationNetwork, Queries, Shape, half_precision
-from gfmrag.gnn.messages import Edges
+from gfmrag.gnn.foundation.messages import Edges
+from gfmrag.gnn.foundation.network import FoundationNetwork, Queries, Shape, half_precision
 from gfmrag.graph.entities import Adjacency, Seeds
-from gfmrag.train.distributed import local_device
+from gfmrag.train.foundation.distributed import local_device
 
 RELATIONS, VECTOR_SIZE, ROUNDS = 2_000, 768, 5
 

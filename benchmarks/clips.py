@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from gfmrag.graph.ragged import Array
-from gfmrag.readers.decoding import decode
+from gfmrag.readers.media.decoding import decode
 from gfmrag.settings import SAMPLE_RATE
 
 SPEAKER = shutil.which("espeak-ng")

@@ -10,7 +10,7 @@ from benchmarks.sets import datasets, parse_arguments
 from gfmrag import FactOptions, Index
 from gfmrag.graph.ragged import top
 from gfmrag.models.encoder import OnnxEncoder
-from gfmrag.readers.triples import read_triples
+from gfmrag.readers.tabular.triples import read_triples
 from gfmrag.records import Triple
 from gfmrag.retrieve.kamr.vectors import entity_text, worded
 from gfmrag.terminal import progress_bars
@@ -71,7 +71,7 @@ def report(
 def measure(folder: Path, hops: int, indexes: Path) -> None:
     graph, labelled = folder / f"{hops}H-kb.txt", list(read_paths(folder / f"PQ-{hops}H.txt"))
     print(f"\n{hops} hops, {len(labelled):,} questions, at {_BUDGETS[0]} / {_BUDGETS[1]} facts\n")
-    print("| Method | Path recall | Path recall, odd half | Triple recall |")
+    print("| Method | Path recall | Path recall, held out | Triple recall |")
     print("|---|---|---|---|")
     report("Flat triples", flat(graph), labelled)
     with Index(indexes / f"pathquestion-{hops}", progress=progress_bars) as index:

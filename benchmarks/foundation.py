@@ -16,16 +16,16 @@ import torch
 
 from benchmarks.plain import plain_logits
 from gfmrag.evaluate.sets import data_folder, find_set
-from gfmrag.gnn.checkpoint import load_checkpoint
-from gfmrag.gnn.foundation import FoundationNetwork, Shape
-from gfmrag.gnn.incremental import IncrementalPass, Seedless
-from gfmrag.gnn.passes import Scored
+from gfmrag.gnn.foundation.checkpoint import load_checkpoint
+from gfmrag.gnn.foundation.incremental import IncrementalPass, Seedless
+from gfmrag.gnn.foundation.network import FoundationNetwork, Shape
+from gfmrag.gnn.foundation.passes import Scored
 from gfmrag.graph.entities import EQUIVALENT, Adjacency, EntityGraph, Seeds
 from gfmrag.graph.ragged import Array, top
 from gfmrag.models.embedder import Embedder, EmbedderSettings
-from gfmrag.readers.openie import read_openie
-from gfmrag.readers.questions import read_questions
-from gfmrag.retrieve.entity_paths import decode_paths
+from gfmrag.readers.datasets.openie import read_openie
+from gfmrag.readers.datasets.questions import read_questions
+from gfmrag.retrieve.foundation.entity_paths import decode_paths
 from gfmrag.store.arrays import load_arrays, save_arrays
 from gfmrag.store.caches import VectorStore
 from gfmrag.terminal import progress_bars

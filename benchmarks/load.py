@@ -18,7 +18,7 @@ import psutil
 
 from benchmarks.sets import datasets, indexed, parse_arguments
 from gfmrag import Index
-from gfmrag.readers.questions import read_questions
+from gfmrag.readers.datasets.questions import read_questions
 
 CLIENTS, SECONDS = 8, 60
 WITNESS = "Zorvath Quill"

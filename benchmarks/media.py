@@ -78,14 +78,14 @@ def _album(data: Path, folder: Path, captions: dict[str, str]) -> Path:
 
 def crops(data: Path, work: Path, captions: dict[str, list[str]]) -> None:
     album = _album(data, work / "album", {name: own[0] for name, own in captions.items()})
-    random, found, lifted = Random(0), [], []
+    random, found, has_its_fact = Random(0), [], []
     with _index(work / "photos", album) as index:
         for name in captions:
             result = index.search(image=_cropped(album / name, work / "crop.jpg", random))
             found.append(any(hit.source.endswith(name) for hit in result.hits[:1]))
-            lifted.append(any(fact.source.endswith(name) for fact in result.facts[:1]))
+            has_its_fact.append(any(fact.source.endswith(name) for fact in result.facts[:1]))
     _row("A crop: the first hit is its original", found, 1 / len(captions))
-    _row("A crop: the first fact is its original's", lifted, 1 / len(captions))
+    _row("A crop: the first fact is its original's", has_its_fact, 1 / len(captions))
 
 
 def grounding(data: Path, work: Path, captions: dict[str, list[str]]) -> None:
@@ -110,7 +110,7 @@ def grounding(data: Path, work: Path, captions: dict[str, list[str]]) -> None:
                     kept.setdefault((is_true, number % 2), []).append(survives == is_true)
     for is_true, what in ((True, "keeps a true fact"), (False, "drops a planted fact")):
         _row(f"Grounding {what}", kept[is_true, 0] + kept[is_true, 1])
-        _row("The same, on the odd-numbered photos", kept[is_true, 1])
+        _row("The same, on held-out photos", kept[is_true, 1])
 
 
 def video(data: Path, work: Path, names: Sequence[str]) -> None:

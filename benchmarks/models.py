@@ -10,7 +10,7 @@ from benchmarks.sets import datasets, indexed, parse_arguments
 from gfmrag import Index
 from gfmrag.build.alignment import align, alignable, late_interaction
 from gfmrag.models.colbert import TokenEncoder
-from gfmrag.readers.openie import read_openie
+from gfmrag.readers.datasets.openie import read_openie
 
 LINKER = "colbert-ir/colbertv2.0"
 TRIPLES = "openie_gpt35.json"

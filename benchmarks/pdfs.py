@@ -76,7 +76,7 @@ def main() -> None:
         shares = {}
         with Index(arguments.cache / "indexes" / dataset.name, progress=progress_bars) as index:
             index.add(dataset / "files")
-            print("| Scorer | Page recall | Even half | Odd half |\n|---|--:|--:|--:|")
+            print("| Scorer | Page recall | Development | Held out |\n|---|--:|--:|--:|")
             for scorer in ("flat", "compact"):
                 found = []
                 for row in questions:

@@ -8,12 +8,12 @@ from time import perf_counter
 
 from benchmarks.sets import datasets, indexed, parse_arguments
 from gfmrag import Index
-from gfmrag.engine import Engine
+from gfmrag.engine.core import Engine
 from gfmrag.evaluate.recall import recall_at
 from gfmrag.graph.ragged import top
 from gfmrag.models.encoder import OnnxEncoder
-from gfmrag.readers.questions import read_questions
-from gfmrag.retrieve.routing import Router
+from gfmrag.readers.datasets.questions import read_questions
+from gfmrag.retrieve.topics.router import Router
 from gfmrag.terminal import progress_bars
 
 K = 5

@@ -12,19 +12,19 @@ from benchmarks.sets import datasets, indexed, parse_arguments
 from gfmrag import Hit, Index, SearchResult
 from gfmrag.evaluate.recall import recall_at
 from gfmrag.graph.ragged import top
-from gfmrag.readers.dataset import read_dataset
-from gfmrag.readers.questions import read_questions
+from gfmrag.readers.datasets.questions import read_questions
+from gfmrag.readers.datasets.raw import read_dataset
 from gfmrag.readers.source import Source
 from gfmrag.records import Document, Question
 from gfmrag.terminal import progress_bars
-from gfmrag.train.wording import with_slip
+from gfmrag.train.wording import with_typo
 
 SETS = (
     *("2wiki", "hotpotqa", "hotpotqa_untitled", "musique", "ottqa"),
     *("mmqa", "webqa", "tatqa", "xquad_zh", "xquad_ru"),
 )
 CHAINED_TYPES = ("compositional", "inference")
-COLUMNS = "Set | Questions | BM25 | flat | compact | Odd half | Lower case | One slip"
+COLUMNS = "Set | Questions | BM25 | flat | compact | Held out | Lower case | One typo"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +76,7 @@ def measure(
         "flat": search_all(partial(index.search, scorer="flat"), questions),
         "compact": search_all(index.search, questions),
     }
-    careless = (str.lower, partial(with_slip, random=Random(0)))
+    careless = (str.lower, partial(with_typo, random=Random(0)))
     cells = [
         f"{recall(s, 2):.1f} / {recall(s, 5):.1f}" for s in (*runs.values(), runs["compact"][1::2])
     ]

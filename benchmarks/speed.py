@@ -18,10 +18,10 @@ import numpy as np
 from benchmarks.baseline import Hybrid
 from benchmarks.sets import datasets, parse_arguments
 from gfmrag import Index
-from gfmrag.engine import Engine
+from gfmrag.engine.core import Engine
 from gfmrag.evaluate.recall import measure_recall
 from gfmrag.graph.vectors import Vectors
-from gfmrag.readers.questions import read_questions
+from gfmrag.readers.datasets.questions import read_questions
 from gfmrag.records import no_progress
 
 ROUNDS = 3

@@ -5,11 +5,11 @@ from contextlib import closing
 import numpy as np
 
 from benchmarks.sets import datasets, indexed, parse_arguments
-from gfmrag.engine import Engine
-from gfmrag.gnn.compact import CompactScorer, relevance
-from gfmrag.gnn.weights import Weights
+from gfmrag.engine.core import Engine
+from gfmrag.gnn.compact.network import CompactScorer, relevance
+from gfmrag.gnn.compact.weights import Weights
 from gfmrag.graph.ragged import top
-from gfmrag.readers.questions import read_questions
+from gfmrag.readers.datasets.questions import read_questions
 
 
 def main() -> None:

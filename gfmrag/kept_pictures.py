@@ -3,10 +3,10 @@
 import re
 from hashlib import blake2b
 from pathlib import Path
-from uuid import uuid4
+
+from gfmrag.atomic import PARTIAL, replacing
 
 FOLDER = "pictures"
-_PARTIAL = ".gfmrag-partial-"
 _NAME = re.compile(r"[0-9a-f]{32}\.\w+")
 
 
@@ -15,15 +15,14 @@ def keep_picture(index: Path, data: bytes, suffix: str) -> str:
     name = f"{FOLDER}/{_digest(data)}.{suffix}"
     if not (path := index / name).exists() or path.read_bytes() != data:
         path.parent.mkdir(exist_ok=True)
-        partial = path.with_name(_PARTIAL + uuid4().hex)  # another worker may have the same one
-        partial.write_bytes(data)
-        partial.replace(path)
+        with replacing(path) as partial:
+            partial.write_bytes(data)
     return name
 
 
 def is_kept_picture(path: Path) -> bool:
     """Other programs name files by their hashes too, so the name must be our digest of it."""
-    if path.name.startswith(_PARTIAL):
+    if path.name.startswith(PARTIAL):
         return True
     return bool(_NAME.fullmatch(path.name)) and path.stem == _digest(path.read_bytes())
 

@@ -15,7 +15,7 @@ class Unit:
     Attributes:
         id: from 1, largest unit first. It holds only until the index changes.
         titled_by: the model that wrote the title and description, or None for distinctive terms.
-        members: document ids, most central first.
+        members: document ids, most central first. They come from this many `sources`.
     """
 
     id: int
@@ -24,6 +24,7 @@ class Unit:
     size: int
     titled_by: str | None
     members: tuple[str, ...]
+    sources: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """The records that every layer shares."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, Literal, Self
 Kind = Literal["text", "table", "image", "audio", "video"]
 Origin = Literal["text", "cell", "model", "imported", "alias"]
 Status = Literal["added", "updated", "unchanged", "removed", "skipped", "failed", "missing"]
+Given = str | os.PathLike[str]
 Triple = tuple[str, str, str]
 Lists = tuple[tuple[str, tuple[str, ...]], ...]
 Labels = Mapping[str, frozenset[str]]
@@ -23,6 +25,10 @@ Progress = Callable[[str, int, int], None]
 
 def no_progress(task: str, done: int, total: int) -> None:
     """Report nothing."""
+
+
+def user_path(given: Given) -> Path:
+    return Path(os.path.expanduser(given))  # noqa: PTH111 (pathlib raises on "~draft.txt")
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +108,7 @@ class Reading:
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """The unit that is retrieved: a passage, a table, a picture or a part of a clip.
+    """The chunk that is retrieved: a passage, a table, a picture or a part of a clip.
 
     `text` ends with the text of each of `tables`, joined by newlines. A picture's text is its
     caption. `place` says where in `source` the document is, such as "rows 2-21". A part of a
@@ -487,6 +493,7 @@ class Estimate:
     cached: int
     prompt_tokens: int
     max_reply_tokens: int
+    sources: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -114,7 +114,7 @@ class SearchSettings:
     neighbours: int = 6
     hub: int = 30
     """An entity that more documents mention leads only to the documents about it."""
-    units_per_document: int = 5
+    spans_per_document: int = 5
     paths: int = 3
     entities: int = 10
     """How many of the best entities are reported."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gfmrag.evaluate.releases import webqa
-from gfmrag.workflow.script import run_script
+from gfmrag.workflow.common.script import run_script
 
 
 def main(given: argparse.Namespace) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from gfmrag.evaluate.releases import webqa
 from gfmrag.evaluate.releases.files import chosen
-from gfmrag.workflow.script import add_preparation_flags, run_script
+from gfmrag.workflow.common.script import add_preparation_flags, run_script
 
 
 def main(given: argparse.Namespace) -> dict[str, Any]:

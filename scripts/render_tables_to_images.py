@@ -7,9 +7,9 @@ from typing import Any
 
 from gfmrag.answer.drawing import draw_table
 from gfmrag.evaluate.releases.mmqa import TABLES, read_tables
-from gfmrag.readers.dataset import file_name
+from gfmrag.readers.datasets.raw import file_name
 from gfmrag.terminal import progress_bars
-from gfmrag.workflow.script import run_script
+from gfmrag.workflow.common.script import run_script
 
 LONGEST_SIDE = 8_000
 

@@ -2,9 +2,9 @@
 
 import sys
 
-from gfmrag.workflow.scienceqa_commands import COMMANDS, run_command
-from gfmrag.workflow.scienceqa_flags import make_parser
-from gfmrag.workflow.script import run_script
+from gfmrag.workflow.common.script import run_script
+from gfmrag.workflow.scienceqa.commands import COMMANDS, run_command
+from gfmrag.workflow.scienceqa.flags import make_parser
 
 if __name__ == "__main__":
     arguments = sys.argv[1:]

@@ -6,7 +6,7 @@ from typing import Any
 
 from gfmrag.evaluate.releases.files import sample, stream_records
 from gfmrag.readers.files import write_json
-from gfmrag.workflow.script import run_script
+from gfmrag.workflow.common.script import run_script
 
 
 def main(given: argparse.Namespace) -> dict[str, Any]:

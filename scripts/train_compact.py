@@ -13,13 +13,13 @@ from pathlib import Path
 import torch
 
 from gfmrag import Index, InputError
-from gfmrag.engine import Engine
+from gfmrag.engine.core import Engine
 from gfmrag.evaluate.sets import data_folder, find_set
-from gfmrag.gnn.weights import SHIPPED_WEIGHTS
+from gfmrag.gnn.compact.weights import SHIPPED_WEIGHTS
 from gfmrag.records import no_progress
 from gfmrag.terminal import progress_bars, reporting_errors
-from gfmrag.train.compact import Example, make_examples, train_network
-from gfmrag.train.recipe import EPOCHS, INGREDIENTS, Ingredient
+from gfmrag.train.compact.fit import Example, make_examples, train_network
+from gfmrag.train.compact.recipe import EPOCHS, INGREDIENTS, Ingredient
 
 FAMILIES = ("2wiki", "ottqa")
 _EXAMPLES: dict[Ingredient, list[Example]] = {}

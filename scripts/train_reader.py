@@ -18,7 +18,7 @@ from PIL import Image
 from gfmrag import Index
 from gfmrag.answer.reader.features import is_for_any_language
 from gfmrag.answer.reader.head import SHIPPED_HEADS, Heads
-from gfmrag.engine import Engine
+from gfmrag.engine.core import Engine
 from gfmrag.evaluate.sets import data_folder, find_set
 from gfmrag.graph.ragged import Array
 from gfmrag.models.cross_encoder import cross_encoder

@@ -12,12 +12,14 @@ import numpy as np
 import pytest
 
 from gfmrag import ChatModel, Index, InputError
-from gfmrag.build import executor, reading
+from gfmrag.build import executor
 from gfmrag.build.pipeline import derivation
+from gfmrag.build.sources import reading
 from gfmrag.cli.commands import main
 from gfmrag.evaluate.sets import data_folder, find_set
 from gfmrag.models import addresses
 from gfmrag.models import server as client
+from gfmrag.models.speech import Transcriber
 from gfmrag.readers.formats import read_source
 from gfmrag.readers.isolated import ReaderProcess
 from gfmrag.readers.source import Source
@@ -208,3 +210,28 @@ def other_server():
 @pytest.fixture
 def model(server):
     return ChatModel("scripted", base_url=server.url, timeout=2)
+
+
+@pytest.fixture
+def tone():
+    pytest.importorskip("av")
+
+    def make(pitch, seconds):
+        return 8000 * np.sin(2 * np.pi * pitch * np.arange(int(seconds * 16000)) / 16000)
+
+    return make
+
+
+@pytest.fixture
+def heard(monkeypatch):
+    """Stand in for Whisper, which then says a tone's pitch. The list has the models it was."""
+    models = []
+
+    def transcribe(self, samples):
+        models.append(self.name)
+        pitch = np.abs(np.fft.rfft(samples)).argmax() * 16000 / len(samples)
+        return f"Ana Roe sings {'high' if pitch > 500 else 'low'} at Kell Bridge."
+
+    monkeypatch.setattr(Transcriber, "transcribe", transcribe)
+    monkeypatch.setattr("gfmrag.build.sources.speech.has_media_extra", lambda: True)
+    return models

@@ -14,6 +14,8 @@ from gfmrag.models.replies import object_schema, read_text, without_reasoning
 from gfmrag.records import Answer, Chain, Document, SearchResult
 from gfmrag.settings import MAX_QUESTION_CHARACTERS, AnswerOptions
 
+OnText = Callable[[str], None]
+
 CITATION = regex.compile(r"[\[【]\^?([\d\s,;–-]{1,40})[\]】]")
 _NUMBERS = regex.compile(r"(\d{1,4})(?:\s*[-–]\s*(\d{1,2}))?")
 _ABSTAINS = regex.compile(
@@ -47,10 +49,11 @@ def generate_answer(
     k: int,
     image: Picture | None,
     caller: Caller,
-    options: AnswerOptions,
-    on_text: Callable[[str], None],
+    options: AnswerOptions | None,
+    on_text: OnText | None,
 ) -> Answer:
     """Choose k of the result's hits under the visual budget, and answer from them."""
+    options, on_text = options or AnswerOptions(), on_text or (lambda text: None)
     if names := reasons_to_decline(result, has_model=True):
         on_text((answer := declined(result, names, k)).answer)
         return answer

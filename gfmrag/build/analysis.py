@@ -14,7 +14,7 @@ import numpy as np
 from gfmrag.graph.ragged import Array, offsets
 
 # `first` and `stop` count words; `start` and `end` count characters of the text, or of the title
-# in a title unit. `opens` marks the first word of a unit or cell: no name runs across it.
+# in a title span. `opens` marks the first word of a span or cell: no name runs across it.
 WORD = np.dtype(
     [
         ("key", "<u8"),
@@ -26,7 +26,7 @@ WORD = np.dtype(
         ("opens", "?"),
     ]
 )
-UNIT = np.dtype([("kind", "u1"), ("start", "<i4"), ("end", "<i4"), ("first", "<i4")])
+SPAN = np.dtype([("kind", "u1"), ("start", "<i4"), ("end", "<i4"), ("first", "<i4")])
 MENTION = np.dtype(
     [
         ("key", "<u8"),
@@ -52,7 +52,7 @@ MICRO_FACT = np.dtype(
     ]
 )
 DOCUMENT = np.dtype([("table", "?"), ("picture", "?")])
-_TYPES = (DOCUMENT, WORD, UNIT, MENTION, EQUIVALENCE, MICRO_FACT)
+_TYPES = (DOCUMENT, WORD, SPAN, MENTION, EQUIVALENCE, MICRO_FACT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,14 +61,14 @@ class Analysis:
 
     documents: Array
     words: Array
-    units: Array
+    spans: Array
     mentions: Array
     equivalences: Array
     micro_facts: Array
     relations: dict[int, str]
 
     def to_bytes(self) -> bytes:
-        arrays = (self.documents, self.words, self.units, self.mentions)
+        arrays = (self.documents, self.words, self.spans, self.mentions)
         parts = [array.tobytes() for array in (*arrays, self.equivalences, self.micro_facts)]
         sizes = np.array([len(part) for part in parts], "<i8").tobytes()
         return b"".join([sizes, *parts, json.dumps(list(self.relations.items())).encode()])
@@ -84,9 +84,9 @@ class Analysis:
         for part, dtype in enumerate(_TYPES):
             own = sizes[:, part] * (dtype in only)
             at = np.flatnonzero(own)
-            spans = zip(at.tolist(), ends[at, part].tolist(), own[at].tolist(), strict=True)
+            pieces = zip(at.tolist(), ends[at, part].tolist(), own[at].tolist(), strict=True)
             array = np.frombuffer(
-                bytearray().join([blobs[b][e - n : e] for b, e, n in spans]), dtype
+                bytearray().join([blobs[b][e - n : e] for b, e, n in pieces]), dtype
             )
             for field in dtype.names or ():
                 if field.endswith(("first", "stop")):
@@ -96,5 +96,5 @@ class Analysis:
         for blob, end in zip(blobs, ends[:, -1].tolist(), strict=True):
             if len(blob) - end > len("[]"):
                 relations.update(json.loads(blob[end:]))
-        documents, words, units, mentions, equivalences, micro_facts = arrays
-        return cls(documents, words, units, mentions, equivalences, micro_facts, relations)
+        documents, words, spans, mentions, equivalences, micro_facts = arrays
+        return cls(documents, words, spans, mentions, equivalences, micro_facts, relations)

@@ -9,13 +9,13 @@ import numpy as np
 from gfmrag.build.linking import KnownNames
 from gfmrag.build.settling import THREADS, Part, settle_all
 from gfmrag.graph import dual
-from gfmrag.graph.dual import DualGraph, Keywords, Layout, MacroGraph, Mark, MicroGraph, UnitKind
+from gfmrag.graph.dual import DualGraph, Keywords, Layout, MacroGraph, Mark, MicroGraph, SpanKind
 from gfmrag.graph.ragged import Array, Ragged, distinct, find, offsets, ranges
 from gfmrag.graph.vectors import Vectors
 from gfmrag.models.word_table import WordTable
 from gfmrag.text.words import split_words
 
-ARRAYS_VERSION = 4
+ARRAYS_VERSION = 5
 """Raise this whenever the output changes: indexes then derive their arrays again."""
 
 _BM25_K1, _BM25_B = 1.5, 0.75
@@ -47,29 +47,29 @@ def derive_graph(
 
 
 def _layout(whole: Part, term_ids: Array) -> Layout:
-    titles = np.flatnonzero(whole.units["kind"] == UnitKind.TITLE)
+    titles = np.flatnonzero(whole.spans["kind"] == SpanKind.TITLE)
     documents = np.zeros(len(titles), dual.DOCUMENT)
     documents["table"], documents["picture"] = whole.documents["table"], whole.documents["picture"]
-    documents["titled"] = whole.unit_sizes[titles] > 0
+    documents["titled"] = whole.span_sizes[titles] > 0
     subjects = np.flatnonzero(whole.mentions["marks"] & Mark.SUBJECT)
     # Of a title with and without its qualifier, the shorter is the subject.
-    subjects = subjects[np.lexsort([whole.mentions[field][subjects] for field in ("end", "unit")])]
+    subjects = subjects[np.lexsort([whole.mentions[field][subjects] for field in ("end", "span")])]
     owners, first = np.unique(
-        whole.units["document"][whole.mentions["unit"][subjects]], return_index=True
+        whole.spans["document"][whole.mentions["span"][subjects]], return_index=True
     )
     documents["subject"] = -1
     documents["subject"][owners] = subjects[first]
     tokens = np.zeros(len(term_ids), dual.TOKEN)
     tokens["term"], tokens["word"] = term_ids, whole.words
-    starts = np.append(titles, len(whole.units))
-    return Layout(documents, starts, whole.units, offsets(whole.unit_sizes), tokens)
+    starts = np.append(titles, len(whole.spans))
+    return Layout(documents, starts, whole.spans, offsets(whole.span_sizes), tokens)
 
 
 def _keywords(layout: Layout, terms: Array) -> Keywords:
     """BM25 (Robertson and Zaragoza, 2009)."""
-    sizes, owner = np.diff(layout.unit_tokens), layout.units["document"]
+    sizes, owner = np.diff(layout.span_tokens), layout.spans["document"]
     # A passage's triples only repeat its words, but a picture's have words of their own.
-    counted = (layout.units["kind"] != UnitKind.TRIPLE) | layout.documents["picture"][owner]
+    counted = (layout.spans["kind"] != SpanKind.TRIPLE) | layout.documents["picture"][owner]
     lengths = np.bincount(owner, sizes * counted, len(layout.documents))
     counts = _term_counts(layout, counted, len(terms))
     frequency = np.diff(counts.indptr)
@@ -82,11 +82,11 @@ def _keywords(layout: Layout, terms: Array) -> Keywords:
 
 
 def _term_counts(layout: Layout, counted: Array, terms: int) -> Any:
-    """Count each term in each document's counted units. A transpose does it with no sort."""
+    """Count each term in each document's counted spans. A transpose does it with no sort."""
     from scipy.sparse import csr_matrix
 
-    ones = np.repeat(counted.astype(np.float32), np.diff(layout.unit_tokens))
-    rows = ones, layout.tokens["term"], layout.unit_tokens[layout.document_units]
+    ones = np.repeat(counted.astype(np.float32), np.diff(layout.span_tokens))
+    rows = ones, layout.tokens["term"], layout.span_tokens[layout.document_spans]
     counts = csr_matrix(rows, (len(layout.documents), terms)).tocsc()
     counts.sum_duplicates()
     counts.eliminate_zeros()
@@ -100,7 +100,7 @@ def _macro(whole: Part, layout: Layout, variants: Array) -> MacroGraph:
     keys, entity = np.unique(ends, return_inverse=True)
     mentions = whole.mentions
     mentions["entity"] = entity = entity[: len(mentions)]
-    document = layout.units["document"][mentions["unit"]]
+    document = layout.spans["document"][mentions["span"]]
     is_name = mentions["marks"] & Mark.NAME > 0
     named = np.zeros(len(keys), bool)
     is_shared = is_name & (mentions["marks"] & Mark.LOCAL == 0)
@@ -120,7 +120,7 @@ def _macro(whole: Part, layout: Layout, variants: Array) -> MacroGraph:
         keys=keys,
         named=named,
         entity_terms=Ragged.of_pairs(spelt[owner], layout.tokens["term"][tokens], len(keys)),
-        unit_mentions=offsets(np.bincount(mentions["unit"], minlength=len(layout.units))),
+        span_mentions=offsets(np.bincount(mentions["span"], minlength=len(layout.spans))),
         mentions=mentions,
         mentioned_in=Ragged.of_pairs(entity[is_name], document[is_name], len(keys)),
         described_in=Ragged.of_pairs(about, about_document, len(keys)),
@@ -139,7 +139,7 @@ def _micro(
 
     facts = np.zeros(len(whole.facts), dual.MICRO_FACT)
     facts["head"], facts["tail"] = (find(macro.keys, whole.facts[:, end]) for end in (0, 2))
-    facts["relation"], facts["unit"] = find(relation_keys, whole.facts[:, 1]), whole.fact_units
+    facts["relation"], facts["span"] = find(relation_keys, whole.facts[:, 1]), whole.fact_spans
     numbers = np.arange(len(facts), dtype=np.int32)
 
     nodes = distinct(np.concatenate([facts["head"], facts["tail"]]))

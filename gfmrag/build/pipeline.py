@@ -11,7 +11,7 @@ from gfmrag.build.analysis import EQUIVALENCE
 from gfmrag.build.context import STAGE_BATCH, Build
 from gfmrag.build.derive import ARRAYS_VERSION, derive_graph
 from gfmrag.build.embedding import embed_documents
-from gfmrag.build.rules import RULES_VERSION, extract
+from gfmrag.build.rules.extraction import RULES_VERSION, extract
 from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array
 from gfmrag.graph.vectors import Vectors

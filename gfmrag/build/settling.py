@@ -9,7 +9,7 @@ import numpy as np
 from gfmrag.build.analysis import Analysis
 from gfmrag.build.linking import KnownNames, link_mentions
 from gfmrag.graph import dual
-from gfmrag.graph.dual import Mark, UnitKind
+from gfmrag.graph.dual import Mark, SpanKind
 from gfmrag.graph.ragged import Array, offsets, ranges
 
 THREADS = 4
@@ -24,8 +24,8 @@ class Part:
     """
 
     documents: Array
-    units: Array
-    unit_sizes: Array
+    spans: Array
+    span_sizes: Array
     terms: Array
     term_places: Array
     words: Array
@@ -34,7 +34,7 @@ class Part:
     mention_tokens: Array
     equivalences: Array
     facts: Array
-    fact_units: Array
+    fact_spans: Array
     link_counts: Array
     link_keys: Array
 
@@ -47,12 +47,12 @@ def settle_all(
 ) -> tuple[Part, dict[int, str]]:
     settling: list[Future[Part]] = []
     relations: dict[int, str] = {}
-    documents = units = tokens = places = 0
+    documents = spans = tokens = places = 0
     for batch in map(Analysis.from_bytes, batches):
         reduced = _reduced(batch, without_micro)
-        settling.append(pool.submit(_settle, reduced, known, documents, units, tokens))
+        settling.append(pool.submit(_settle, reduced, known, documents, spans, tokens))
         documents += len(batch.documents)
-        units += len(batch.units)
+        spans += len(batch.spans)
         tokens += int(np.count_nonzero(batch.words["term"]))
         relations |= batch.relations
         wait(settling[-1 - THREADS : -THREADS])  # so that few batches are in memory
@@ -68,16 +68,16 @@ def _reduced(batch: Analysis, kinds: Collection[str]) -> Analysis:
     """Leave table rows, or all but a picture's title, as mere words with no names or facts."""
     if not kinds:
         return batch
-    kind, first = batch.units["kind"], batch.units["first"]
-    in_picture = batch.documents["picture"][(kind == UnitKind.TITLE).cumsum() - 1]
-    is_row = kind == UnitKind.ROW
+    kind, first = batch.spans["kind"], batch.spans["first"]
+    in_picture = batch.documents["picture"][(kind == SpanKind.TITLE).cumsum() - 1]
+    is_row = kind == SpanKind.ROW
 
-    def among(table_units: Array, picture_units: Array, words: Array) -> Array:
-        units = table_units & ("table" in kinds) | picture_units & ("image" in kinds)
-        return np.asarray(units[np.searchsorted(first, words, "right") - 1])
+    def among(table_spans: Array, picture_spans: Array, words: Array) -> Array:
+        spans = table_spans & ("table" in kinds) | picture_spans & ("image" in kinds)
+        return np.asarray(spans[np.searchsorted(first, words, "right") - 1])
 
     words = batch.words.copy()
-    plain = among(is_row, in_picture & (kind != UnitKind.TITLE), np.arange(len(words)))
+    plain = among(is_row, in_picture & (kind != SpanKind.TITLE), np.arange(len(words)))
     words["key"][plain] = 0  # so that no known name is spotted in them
     return replace(
         batch,
@@ -87,26 +87,26 @@ def _reduced(batch: Analysis, kinds: Collection[str]) -> Analysis:
     )
 
 
-def _settle(batch: Analysis, known: KnownNames, documents: int, units: int, tokens: int) -> Part:
-    """Number a batch's documents, units and tokens on from those before it."""
-    words, unit_first = batch.words, batch.units["first"]
+def _settle(batch: Analysis, known: KnownNames, documents: int, spans: int, tokens: int) -> Part:
+    """Number a batch's documents, spans and tokens on from those before it."""
+    words, span_first = batch.words, batch.spans["first"]
     content = words["term"] != 0
     token_at = offsets(content)
-    is_title = batch.units["kind"] == UnitKind.TITLE
-    unit_document = is_title.cumsum() - 1
+    is_title = batch.spans["kind"] == SpanKind.TITLE
+    span_document = is_title.cumsum() - 1
 
-    def unit_of(word: Array) -> Array:
-        return np.searchsorted(unit_first, word, "right") - 1
+    def span_of(word: Array) -> Array:
+        return np.searchsorted(span_first, word, "right") - 1
 
-    out_units = np.zeros(len(unit_first), dual.UNIT)
-    out_units["document"] = unit_document + documents
+    out_spans = np.zeros(len(span_first), dual.SPAN)
+    out_spans["document"] = span_document + documents
     for field in ("kind", "start", "end"):
-        out_units[field] = batch.units[field]
+        out_spans[field] = batch.spans[field]
 
     linked = link_mentions(batch, known)
-    unit = unit_of(linked["first"])
+    span = span_of(linked["first"])
     mentions = np.zeros(len(linked), dual.MENTION)
-    mentions["unit"] = unit + units
+    mentions["span"] = span + spans
     for field in ("marks", "start", "end"):
         mentions[field] = linked[field]
     label_first, label_stop = linked["label_first"], linked["label_stop"]
@@ -114,8 +114,8 @@ def _settle(batch: Analysis, known: KnownNames, documents: int, units: int, toke
     mentions["label_start"][labelled] = words["start"][label_first[labelled]]
     mentions["label_end"][labelled] = words["end"][label_stop[labelled] - 1]
     own = token_at[linked["first"]]
-    before = np.maximum(own - _CONTEXT_WORDS, token_at[unit_first[unit]])
-    base = token_at[unit_first[is_title]][unit_document[unit]]
+    before = np.maximum(own - _CONTEXT_WORDS, token_at[span_first[span]])
+    base = token_at[span_first[is_title]][span_document[span]]
     mentions["context_first"] = np.where(labelled, token_at[label_first], before) - base
     mentions["context_stop"] = np.where(labelled, token_at[label_stop], own) - base
 
@@ -128,8 +128,8 @@ def _settle(batch: Analysis, known: KnownNames, documents: int, units: int, toke
     )
     return Part(
         batch.documents.copy(),
-        out_units,
-        np.diff(token_at[np.append(unit_first, len(words))]),
+        out_spans,
+        np.diff(token_at[np.append(span_first, len(words))]),
         terms,
         term_places.astype(np.int32),
         words["row"][content],
@@ -138,7 +138,7 @@ def _settle(batch: Analysis, known: KnownNames, documents: int, units: int, toke
         np.stack([own, token_at[linked["stop"]]], 1).astype(np.int32) + tokens,
         batch.equivalences.copy(),
         np.stack([facts["head"], facts["relation"], facts["tail"]], 1),
-        unit_of(facts["tail_first"]) + units,
+        span_of(facts["tail_first"]) + spans,
         (stop - first).sum(1),
         named["key"][ranges(first.ravel(), stop.ravel())[0]],
     )

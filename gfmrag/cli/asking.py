@@ -7,36 +7,24 @@ import typer
 
 from gfmrag.cli import plan_display, result_display
 from gfmrag.cli.groups import with_group
+from gfmrag.cli.index_options import IndexChoice, with_filter, with_reader, with_scorer
 from gfmrag.cli.media_options import GivenMedia, with_media
 from gfmrag.cli.model_options import with_model
 from gfmrag.cli.options import (
-    DEFAULT_FOLDER,
     AsJson,
     Asked,
-    Budget,
     Count,
-    Encoder,
-    EncoderUrl,
-    Folder,
     MinConfidence,
-    OfKind,
-    OfSource,
     QuestionFile,
-    Ranker,
-    Reader,
     Rerank,
-    Scorer,
-    Where,
-    chosen_filter,
-    chosen_scorer,
     each_question,
-    open_index,
 )
 from gfmrag.cli.plans import Planned, Searches, TrajectoryFile
 from gfmrag.errors import UsageError
+from gfmrag.filters import Filter
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.plan_records import SEARCHES
-from gfmrag.settings import DEFAULT_FACTS, DEFAULT_READER, AnswerOptions
+from gfmrag.settings import DEFAULT_FACTS, AnswerOptions, Checkpoint
 
 _ANSWER = AnswerOptions()
 
@@ -70,28 +58,23 @@ def _answer_options(
 
 @with_model
 @with_media
+@with_reader
+@with_scorer
+@with_filter
 def search(
+    index: IndexChoice,
+    chosen: str | Checkpoint,
+    only: Filter,
     model: ChatModel | None,
     media: GivenMedia,
     question: Asked = None,
     questions: QuestionFile = None,
-    folder: Folder = DEFAULT_FOLDER,
     k: Count = 5,
     rerank: Rerank = False,
-    scorer: Scorer = "compact",
-    ranker: Ranker = None,
-    budget: Budget = None,
-    source: OfSource = None,
-    kind: OfKind = None,
-    where: Where = None,
-    encoder: Encoder = None,
-    encoder_url: EncoderUrl = None,
-    reader: Reader = DEFAULT_READER,
     as_json: AsJson = False,
 ) -> None:
     """Find the documents that a question needs, and the paths between them."""
-    chosen, only = chosen_scorer(scorer, ranker, budget), chosen_filter(source, kind, where)
-    with open_index(folder, encoder, encoder_url, reader) as opened:
+    with index.open() as opened:
         is_wordless = media and question is None and questions is None
         for text in [""] if is_wordless else each_question(question, questions):
             found = opened.search(
@@ -103,13 +86,18 @@ def search(
 @with_model
 @with_media
 @with_group("options", _answer_options)
+@with_reader
+@with_scorer
+@with_filter
 def ask(
+    index: IndexChoice,
+    chosen: str | Checkpoint,
+    only: Filter,
     model: ChatModel | None,
     options: AnswerOptions | None,
     media: GivenMedia,
     question: Asked = None,
     questions: QuestionFile = None,
-    folder: Folder = DEFAULT_FOLDER,
     k: Annotated[
         int | None, typer.Option("-k", min=1, help="How many documents (5) or facts (50) to use.")
     ] = None,
@@ -121,19 +109,9 @@ def ask(
     plan: Planned = False,
     searches: Searches = SEARCHES,
     trajectory: TrajectoryFile = None,
-    scorer: Scorer = "compact",
-    ranker: Ranker = None,
-    budget: Budget = None,
-    source: OfSource = None,
-    kind: OfKind = None,
-    where: Where = None,
-    encoder: Encoder = None,
-    encoder_url: EncoderUrl = None,
-    reader: Reader = DEFAULT_READER,
     as_json: AsJson = False,
 ) -> None:
     """Answer from the evidence with a model, or with none, quote what answers or decline."""
-    chosen, only = chosen_scorer(scorer, ranker, budget), chosen_filter(source, kind, where)
     if not plan and (trajectory or searches != SEARCHES):
         raise UsageError("--trajectory and --searches are for a plan. Add --plan.")
     beyond_a_picture = any(value for name, value in media.items() if name != "image")
@@ -147,7 +125,7 @@ def ask(
     if not rerank and (plan or from_facts):
         raise UsageError("--no-rerank is for a search of documents. Leave it out, or the other.")
     k = k or (DEFAULT_FACTS if from_facts else 5)
-    with open_index(folder, encoder, encoder_url, reader) as opened:
+    with index.open() as opened:
         planned = partial(
             opened.ask_planned,
             searches=searches,

@@ -10,17 +10,9 @@ from gfmrag.cli import display, printing
 from gfmrag.cli.asking import ask, search
 from gfmrag.cli.evaluation import evaluate
 from gfmrag.cli.facts import facts, train_facts
+from gfmrag.cli.index_options import IndexChoice, with_encoder, with_folder
 from gfmrag.cli.model_options import with_model
-from gfmrag.cli.options import (
-    DEFAULT_FOLDER,
-    SOURCES,
-    AsJson,
-    Encoder,
-    EncoderUrl,
-    Folder,
-    app,
-    open_index,
-)
+from gfmrag.cli.options import SOURCES, AsJson, app
 from gfmrag.cli.plans import knowledge_map, planner
 from gfmrag.cli.serving import mcp, serve
 from gfmrag.errors import InputError, UsageError
@@ -47,18 +39,17 @@ def _common(
     pass
 
 
-@app.command()
+@app.command("index")
 @with_model
-def index(
+@with_encoder
+def index_sources(
+    index: IndexChoice,
     model: ChatModel | None,
     sources: Annotated[list[str] | None, SOURCES] = None,
-    folder: Folder = DEFAULT_FOLDER,
     triples: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="A knowledge graph: head, relation, tail on each line."),
     ] = None,
-    encoder: Encoder = None,
-    encoder_url: EncoderUrl = None,
     linker: Annotated[
         str | None,
         typer.Option(metavar="MODEL", help="Link variant names by a ColBERT model, or none."),
@@ -89,7 +80,7 @@ def index(
     """Add sources to the index, or bring it in line with them."""
     jobs = [job.strip() for job in extract.split(",")]
     sources = sources or []
-    with open_index(folder, encoder, encoder_url) as opened:
+    with index.open() as opened:
         if dry_run:
             if not model:
                 raise UsageError("--dry-run estimates a model's calls. Name one with --model.")
@@ -132,7 +123,9 @@ app.command("eval")(evaluate)
 
 
 @app.command()
+@with_encoder
 def train(
+    index: IndexChoice,
     questions: Annotated[
         Path | None,
         typer.Argument(
@@ -140,17 +133,14 @@ def train(
             help='Questions with "supporting_facts", or a dataset. By default some are generated.',
         ),
     ] = None,
-    folder: Folder = DEFAULT_FOLDER,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="Settles all that is random.")] = 0,
     reset: Annotated[bool, typer.Option("--reset", help="Go back to the shipped weights.")] = False,
-    encoder: Encoder = None,
-    encoder_url: EncoderUrl = None,
     as_json: AsJson = False,
 ) -> None:
     """Adapt the compact scorer to this index, and report held-out recall before and after."""
     if reset and questions:
         raise UsageError("--reset trains nothing. Leave out the questions, or --reset.")
-    with open_index(folder, encoder, encoder_url) as opened:
+    with index.open() as opened:
         if reset:
             opened.reset_training()
             return printing.notice("This index now uses the shipped weights.")
@@ -159,9 +149,10 @@ def train(
 
 
 @app.command()
-def info(folder: Folder = DEFAULT_FOLDER, as_json: AsJson = False) -> None:
+@with_folder
+def info(index: IndexChoice, as_json: AsJson = False) -> None:
     """Count what the index holds."""
-    with open_index(folder) as opened:
+    with index.open() as opened:
         totals = opened.info()
     if as_json:
         printing.json_line(asdict(totals))
@@ -170,19 +161,21 @@ def info(folder: Folder = DEFAULT_FOLDER, as_json: AsJson = False) -> None:
 
 
 @app.command()
+@with_folder
 def export(
+    index: IndexChoice,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Ends in .graphml or .csv.")],
-    folder: Folder = DEFAULT_FOLDER,
 ) -> None:
     """Write the graph as GraphML, or the facts as CSV."""
-    with open_index(folder) as opened:
+    with index.open() as opened:
         opened.export(file)
 
 
 @app.command()
-def remove(sources: Annotated[list[str], SOURCES], folder: Folder = DEFAULT_FOLDER) -> None:
+@with_folder
+def remove(index: IndexChoice, sources: Annotated[list[str], SOURCES]) -> None:
     """Take sources out of the index. The files themselves are not touched."""
-    with open_index(folder) as opened:
+    with index.open() as opened:
         reports = opened.remove(*sources)
         totals = opened.info()
     display.changes(reports, totals)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import typer
 
-from gfmrag.cli.printing import json_line, line, notice, printable
+from gfmrag.cli.printing import counted, json_line, line, notice, printable
 from gfmrag.records import (
     Adaptation,
     AnswerScores,
@@ -50,9 +50,10 @@ def estimate(cost: Estimate, as_json: bool) -> None:
         json_line(asdict(cost))
     else:
         line(
-            f"{cost.documents:,} documents would take {cost.calls:,} calls, with about "
-            f"{cost.prompt_tokens:,} prompt tokens and at most {cost.max_reply_tokens:,} reply "
-            f"tokens. {cost.cached:,} more replies are cached. Nothing was changed."
+            f"{cost.documents:,} documents from {counted(cost.sources, 'file')} would take "
+            f"{cost.calls:,} calls, with about {cost.prompt_tokens:,} prompt tokens and at most "
+            f"{cost.max_reply_tokens:,} reply tokens. {cost.cached:,} more replies are cached. "
+            "Nothing was changed."
         )
 
 
@@ -65,15 +66,16 @@ def changes(reports: Sequence[SourceReport], totals: IndexInfo) -> None:
     counts = Counter(report.status for report in reports)
     line(f"Sources: {', '.join(f'{n:,} {status}' for status, n in counts.items()) or 'none'}.")
     line(
-        f"Index: {totals.documents:,} documents, {totals.entities:,} entities, "
-        f"{totals.facts:,} facts."
+        f"Index: {counted(totals.documents, 'document')} from {counted(totals.sources, 'file')}, "
+        f"{totals.entities:,} entities, {totals.facts:,} facts."
     )
 
 
 def info(totals: IndexInfo) -> None:
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in totals.kinds.items())
+    files = counted(totals.sources, "file")
     rows = {
-        "Documents": f"{totals.documents:,}" + f" ({kinds})" * bool(kinds),
+        "Documents": f"{totals.documents:,}" + f" ({kinds})" * bool(kinds) + f" from {files}",
         "Sources": f"{totals.sources:,}",
         "Entities": f"{totals.entities:,}",
         "Facts": f"{totals.facts:,}",

@@ -6,23 +6,11 @@ from typing import Annotated
 import typer
 
 from gfmrag.cli import printing, result_display
+from gfmrag.cli.index_options import IndexChoice, with_encoder, with_filter
 from gfmrag.cli.model_options import with_model
-from gfmrag.cli.options import (
-    DEFAULT_FOLDER,
-    AsJson,
-    Asked,
-    Encoder,
-    EncoderUrl,
-    Folder,
-    OfKind,
-    OfSource,
-    QuestionFile,
-    Where,
-    chosen_filter,
-    each_question,
-    open_index,
-)
+from gfmrag.cli.options import AsJson, Asked, QuestionFile, each_question
 from gfmrag.errors import UsageError
+from gfmrag.filters import Filter
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.records import FactTraining
 from gfmrag.settings import DEFAULT_FACTS, TRAINING_FACTS, FactOptions
@@ -30,10 +18,13 @@ from gfmrag.settings import DEFAULT_FACTS, TRAINING_FACTS, FactOptions
 _DEFAULT = FactOptions()
 
 
+@with_encoder
+@with_filter
 def facts(
+    index: IndexChoice,
+    only: Filter,
     question: Asked = None,
     questions: QuestionFile = None,
-    folder: Folder = DEFAULT_FOLDER,
     k: Annotated[int, typer.Option("-k", min=1, help="How many facts to return.")] = DEFAULT_FACTS,
     anchors: Annotated[
         int, typer.Option(metavar="N", help="How many facts expansion starts from.")
@@ -47,38 +38,31 @@ def facts(
     spread: Annotated[
         str, typer.Option(metavar="HOW", help="Share the places among anchors: score or even.")
     ] = _DEFAULT.spread,
-    source: OfSource = None,
-    kind: OfKind = None,
-    where: Where = None,
-    encoder: Encoder = None,
-    encoder_url: EncoderUrl = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the facts that a question needs: anchors, and the chains that lead on from them."""
     retrieval = FactOptions(anchors=anchors, rounds=rounds, shortlist=shortlist, spread=spread)
-    only = chosen_filter(source, kind, where)
-    with open_index(folder, encoder, encoder_url) as opened:
+    with index.open() as opened:
         for text in each_question(question, questions):
             result_display.result(opened.facts(text, k, retrieval=retrieval, where=only), as_json)
 
 
 @with_model
+@with_encoder
 def train_facts(
+    index: IndexChoice,
     model: ChatModel | None,
-    folder: Folder = DEFAULT_FOLDER,
     sample: Annotated[
         int, typer.Option(metavar="N", min=1, help="How many facts get three questions each.")
     ] = TRAINING_FACTS,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="Settles all that is random.")] = 0,
     reset: Annotated[bool, typer.Option("--reset", help="Undo the training.")] = False,
-    encoder: Encoder = None,
-    encoder_url: EncoderUrl = None,
     as_json: AsJson = False,
 ) -> None:
     """Train the search for facts, on questions from a model or from templates."""
     if reset and model:
         raise UsageError("--reset trains nothing. Leave out the model, or --reset.")
-    with open_index(folder, encoder, encoder_url) as opened:
+    with index.open() as opened:
         if reset:
             opened.reset_fact_training()
             return printing.notice("This index now finds facts with no training.")

@@ -14,9 +14,11 @@ def option(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text)
 
 
-def with_group(name: str, make: Callable[..., object]) -> Callable[[Command], Command]:
+def with_group(
+    name: str, make: Callable[..., object], without: tuple[str, ...] = ()
+) -> Callable[[Command], Command]:
     """Put the options of `make` in place of a command's parameter, which gets what it returns."""
-    shared = inspect.signature(make).parameters
+    shared = {k: v for k, v in inspect.signature(make).parameters.items() if k not in without}
 
     def decorate(command: Command) -> Command:
         @wraps(command)

@@ -7,14 +7,8 @@ from statistics import fmean
 import typer
 
 from gfmrag.cli import printing, result_display
-from gfmrag.cli.printing import line
-from gfmrag.plan_records import (
-    KnowledgeMap,
-    PlannedAnswer,
-    ReinforcedRun,
-    SupervisedRun,
-    Teaching,
-)
+from gfmrag.cli.printing import counted, line
+from gfmrag.plan_records import KnowledgeMap, PlannedAnswer, ReinforcedRun, SupervisedRun, Teaching
 
 
 def knowledge_map(found: KnowledgeMap, as_json: bool) -> None:
@@ -22,7 +16,7 @@ def knowledge_map(found: KnowledgeMap, as_json: bool) -> None:
         printing.json_line(asdict(found))
     else:
         for unit in found.units:
-            size = f"{unit.size:,} document" + "s" * (unit.size != 1)
+            size = f"{counted(unit.size, 'document')} from {counted(unit.sources, 'file')}"
             line(f"{unit.id}. {unit.title} ({size})", bold=True)
             line(unit.description, 3)
     if not found.units:

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from gfmrag.cli import plan_display, printing
+from gfmrag.cli.index_options import IndexChoice, with_encoder, with_folder
 from gfmrag.cli.model_options import with_model
-from gfmrag.cli.options import DEFAULT_FOLDER, AsJson, Encoder, EncoderUrl, Folder, open_index
+from gfmrag.cli.options import AsJson
 from gfmrag.errors import InputError, UsageError
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.plan_records import SEARCHES, PlannerTraining
@@ -40,32 +41,30 @@ _Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Settles all that
 
 
 @with_model
-def knowledge_map(
-    model: ChatModel | None, folder: Folder = DEFAULT_FOLDER, as_json: AsJson = False
-) -> None:
+@with_folder
+def knowledge_map(index: IndexChoice, model: ChatModel | None, as_json: AsJson = False) -> None:
     """List the topics into which the documents fall. With a model, have it title them."""
-    with open_index(folder) as opened:
+    with index.open() as opened:
         found = opened.map(model=model)
     plan_display.knowledge_map(found, as_json)
 
 
 @planner.command()
 @with_model
+@with_encoder
 def teach(
+    index: IndexChoice,
     model: ChatModel | None,
     output: Annotated[Path, typer.Option(metavar="FILE", help="Add the trajectories to this.")],
     questions: _Lessons = None,
-    folder: Folder = DEFAULT_FOLDER,
     count: Annotated[int, typer.Option(metavar="N", help="The most questions to try.")] = 200,
     k: _PerSearch = 5,
     searches: Searches = SEARCHES,
     seed: _Seed = 0,
-    encoder: Encoder = None,
-    encoder_url: EncoderUrl = None,
     as_json: AsJson = False,
 ) -> None:
     """Have a model, or the rules, plan against the index, and keep the plans that end rightly."""
-    with open_index(folder, encoder, encoder_url) as opened:
+    with index.open() as opened:
         report = opened.teach_planner(
             output, questions, model=model, count=count, k=k, searches=searches, seed=seed
         )
@@ -94,18 +93,19 @@ def train(
     training = PlannerTraining(
         steps=steps, batch=batch, learning_rate=learning_rate, lora_rank=lora_rank, seed=seed
     )
-    with open_index(DEFAULT_FOLDER) as opened:
+    with IndexChoice().open() as opened:
         report = opened.train_planner(trajectories, output, model=_named(model), training=training)
     plan_display.training(report, output, as_json)
 
 
 @planner.command()
 @with_model
+@with_encoder
 def reinforce(
+    index: IndexChoice,
     model: ChatModel | None,
     output: _Output,
     questions: _Lessons = None,
-    folder: Folder = DEFAULT_FOLDER,
     group: Annotated[int, typer.Option(metavar="N", help="Trajectories for each question.")] = 8,
     k: _PerSearch = 5,
     searches: Searches = SEARCHES,
@@ -114,15 +114,13 @@ def reinforce(
     learning_rate: _Rate = None,
     lora_rank: _Rank = 0,
     seed: _Seed = 0,
-    encoder: Encoder = None,
-    encoder_url: EncoderUrl = None,
     as_json: AsJson = False,
 ) -> None:
     """Train --model further by GRPO, on its own plans against the index."""
     training = PlannerTraining(
         steps=steps, batch=batch, learning_rate=learning_rate, lora_rank=lora_rank, seed=seed
     )
-    with open_index(folder, encoder, encoder_url) as opened:
+    with index.open() as opened:
         report = opened.reinforce_planner(
             output,
             questions,

@@ -53,3 +53,7 @@ def printable(text: str) -> str:
 def shortened(text: str, size: int) -> str:
     text = " ".join(text.split())
     return text if len(text) <= size else text[:size].rstrip() + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)

@@ -5,28 +5,20 @@ from typing import Annotated
 import typer
 
 from gfmrag.cli import printing
+from gfmrag.cli.index_options import IndexChoice, with_reader, with_scorer
 from gfmrag.cli.model_options import with_model
-from gfmrag.cli.options import (
-    DEFAULT_FOLDER,
-    Budget,
-    Encoder,
-    EncoderUrl,
-    Folder,
-    Ranker,
-    Reader,
-    Scorer,
-    chosen_scorer,
-    open_index,
-)
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.extras import require
-from gfmrag.settings import DEFAULT_READER
+from gfmrag.settings import Checkpoint
 
 
 @with_model
+@with_reader
+@with_scorer
 def serve(
+    index: IndexChoice,
+    chosen: str | Checkpoint,
     model: ChatModel | None,
-    folder: Folder = DEFAULT_FOLDER,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen. Beyond loopback, set a key.")
     ] = "127.0.0.1",
@@ -43,12 +35,6 @@ def serve(
     allow_write: Annotated[
         bool, typer.Option("--allow-write", help="Let clients add files and remove sources.")
     ] = False,
-    scorer: Scorer = "compact",
-    ranker: Ranker = None,
-    budget: Budget = None,
-    encoder: Encoder = None,
-    encoder_url: EncoderUrl = None,
-    reader: Reader = DEFAULT_READER,
 ) -> None:
     """Serve the web page and the HTTP API."""
     for module in ("fastapi", "uvicorn", "prometheus_client"):
@@ -58,25 +44,19 @@ def serve(
     from gfmrag.server.service import Service
 
     access = Access(host, key, tuple(allow_host or ()))
-    chosen = chosen_scorer(scorer, ranker, budget)
-    with (
-        open_index(folder, encoder, encoder_url, reader) as opened,
-        open_index(folder, encoder, encoder_url) as shelf,
-    ):
-        service = Service(opened, shelf, model, chosen, folder if allow_write else None)
+    with index.open() as opened:
+        service = Service(opened, model, chosen, index.folder if allow_write else None)
         run(service, access, port, printing.notice)
 
 
+@with_reader
 def mcp(
-    folder: Folder = DEFAULT_FOLDER,
-    encoder: Encoder = None,
-    encoder_url: EncoderUrl = None,
-    reader: Reader = DEFAULT_READER,
+    index: IndexChoice,
 ) -> None:
     """Give an MCP client read-only tools, over standard input and output."""
     require("mcp.server.mcpserver", "mcp")
     from gfmrag.server.tools import mcp_server
 
-    with open_index(folder, encoder, encoder_url, reader) as opened:
+    with index.open() as opened:
         opened.info()  # so that a missing index is reported where the user can see it
         mcp_server(opened).run("stdio")

@@ -8,8 +8,7 @@ import numpy as np
 from gfmrag.errors import InputError
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Hit, Progress, Question, Recall
-from gfmrag.retrieve.rerank import rerank_result
-from gfmrag.retrieve.searcher import Scorer, Searcher
+from gfmrag.retrieve.searcher import Request, Scorer, Searcher
 
 CUTOFFS = (1, 2, 5, 10)
 
@@ -57,9 +56,9 @@ def question_recalls(
 ) -> Array:
     """Return each question's recall at each of `CUTOFFS`, from 0 to 1."""
     rows = []
-    found = searcher.search([question.text for question in questions], max(CUTOFFS), scorer)
-    for question, result in zip(questions, found, strict=True):
-        hits = (rerank_result(result, searcher.view, searcher.reader) if rerank else result).hits
+    requests = [Request(question.text) for question in questions]
+    found = searcher.retrieve(requests, max(CUTOFFS), scorer, rerank)
+    for question, hits in zip(questions, (each.result.hits for each in found), strict=True):
         rows.append([recall_at(hits, question.supporting, k) for k in CUTOFFS])
         progress("Searching", len(rows), len(questions))
     return np.array(rows)

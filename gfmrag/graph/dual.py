@@ -14,8 +14,8 @@ from gfmrag.graph.vectors import Vectors
 from gfmrag.text.words import ROOT_SHIFT
 
 
-class UnitKind(IntEnum):
-    """A unit is the part of a document that states facts. The first is always the title."""
+class SpanKind(IntEnum):
+    """A span is the part of a document that states facts. The first is always the title."""
 
     TITLE = 0
     SENTENCE = 1
@@ -50,12 +50,12 @@ class Mark:
 DOCUMENT = np.dtype(
     [("table", "?"), ("picture", "?"), ("titled", "?"), ("subject", "<i4")]  # a mention, or -1
 )
-UNIT = np.dtype([("kind", "u1"), ("document", "<i4"), ("start", "<i4"), ("end", "<i4")])
+SPAN = np.dtype([("kind", "u1"), ("document", "<i4"), ("start", "<i4"), ("end", "<i4")])
 TOKEN = np.dtype([("term", "<i4"), ("word", "<u2")])  # word: a row of the word table
 MENTION = np.dtype(
     [
         ("entity", "<i4"),
-        ("unit", "<i4"),
+        ("span", "<i4"),
         ("marks", "u1"),
         # Characters of the name, and of its column's name if it is in a table.
         ("start", "<i4"),
@@ -68,7 +68,7 @@ MENTION = np.dtype(
         ("context_stop", "<i4"),
     ]
 )
-MICRO_FACT = np.dtype([("head", "<i4"), ("relation", "<i4"), ("tail", "<i4"), ("unit", "<i4")])
+MICRO_FACT = np.dtype([("head", "<i4"), ("relation", "<i4"), ("tail", "<i4"), ("span", "<i4")])
 
 
 def inverse_frequency(holders: Array, documents: int) -> Array:
@@ -82,12 +82,12 @@ def posting_type(name: str) -> np.dtype[np.void]:
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """Documents, their units, and the units' content words."""
+    """Documents, their spans, and the spans' content words."""
 
     documents: Array
-    document_units: Array
-    units: Array
-    unit_tokens: Array
+    document_spans: Array
+    spans: Array
+    span_tokens: Array
     tokens: Array
 
 
@@ -116,7 +116,7 @@ class MacroGraph:
     keys: Array
     named: Array
     entity_terms: Ragged
-    unit_mentions: Array
+    span_mentions: Array
     mentions: Array
     mentioned_in: Ragged
     described_in: Ragged

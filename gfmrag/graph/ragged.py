@@ -23,9 +23,10 @@ def ranges(first: Array, stop: Array) -> tuple[Array, Array]:
     return np.arange(len(owner)) + (first - (counts.cumsum() - counts))[owner], owner
 
 
-def members(starts: Array, rows: Array) -> tuple[Array, Array]:
-    """Return the positions of the items of `rows`, and each one's index into `rows`."""
-    return ranges(starts[rows], starts[rows + 1])
+def members(starts: Array, rows: Array, most: int | None = None) -> tuple[Array, Array]:
+    """Return the positions of the items of `rows`, up to `most` of each, and each one's row."""
+    first, stop = starts[rows], starts[rows + 1]
+    return ranges(first, stop if most is None else np.minimum(stop, first + most))
 
 
 def find(ordered: Array, values: Array) -> Array:
@@ -95,8 +96,7 @@ class Ragged:
 
     def take(self, rows: Array, most: int | None = None) -> tuple[Array, Array]:
         """Return the values of `rows`, or the first `most` of each, and their rows' indexes."""
-        first, stop = self.starts[rows], self.starts[rows + 1]
-        at, owner = ranges(first, stop if most is None else np.minimum(stop, first + most))
+        at, owner = members(self.starts, rows, most)
         return self.values.take(at), owner
 
 

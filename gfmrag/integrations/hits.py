@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gfmrag.index import Index
-from gfmrag.index.base import Given
-from gfmrag.records import Chain, Hit, SearchResult
+from gfmrag.records import Chain, Given, Hit, SearchResult
 
 _PREFIX = "gfmrag_"
 _FIELDS = ("id", "title", "kind", "score", "source", "page", "place", "outdated")

@@ -13,8 +13,8 @@ from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from gfmrag.filters import Filter
 from gfmrag.index import Index
-from gfmrag.index.base import Given
 from gfmrag.integrations.hits import content, described, opened
+from gfmrag.records import Given
 from gfmrag.settings import DEFAULT_INDEX, Checkpoint
 
 _FOR_THE_MODEL = ("title", "source", "page", "place", "path")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from gfmrag.errors import ModelUnavailableError
 from gfmrag.models.hub import model_file
@@ -142,3 +142,8 @@ class OnnxEncoder:
         states = self._session.run(None, {name: given[name] for name in self._inputs})[0]
         means = np.array([own[: len(row)].mean(0) for own, row in zip(states, rows, strict=True)])
         return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
+
+
+def normalised(rows: ArrayLike) -> NDArray[np.float32]:
+    vectors = np.asarray(rows, np.float32)
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9))

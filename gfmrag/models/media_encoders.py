@@ -31,7 +31,7 @@ class PictureEncoder(Pretrained):
             raise ModelUnavailableError(
                 f"{self.name!r} gives no vector for a whole picture. Name a DINOv2 or CLIP model."
             )
-        return _unit(output.pooler_output.flatten(1))
+        return _normalised(output.pooler_output.flatten(1))
 
 
 class SoundEncoder(Pretrained):
@@ -43,7 +43,7 @@ class SoundEncoder(Pretrained):
         # Short pieces are looped, or their length would show in their vectors.
         windows = [np.resize(each, _WINDOW) / 2**15 for each in pieces if each.any()]
         embed = self._clap if self.loaded[1].config.model_type == "clap" else self._whisper
-        return np.concatenate([_unit(embed(window)) for window in windows])
+        return np.concatenate([_normalised(embed(window)) for window in windows])
 
     def _clap(self, window: NDArray[np.float64]) -> Any:
         from scipy.signal import resample_poly
@@ -75,9 +75,9 @@ class SoundMatcher(SoundEncoder):
     def presence(self, samples: NDArray[np.int16], sentences: Sequence[str]) -> list[float]:
         """Return each sentence's highest cosine with any window of the sound."""
         inputs = self._prepared(text=list(sentences), padding=True, truncation=True)
-        said = _unit(self.loaded[1].get_text_features(**inputs).pooler_output)
+        said = _normalised(self.loaded[1].get_text_features(**inputs).pooler_output)
         return [float(best) for best in (said @ self.encode(samples).T).max(1)]
 
 
-def _unit(rows: Any) -> NDArray[np.float32]:
+def _normalised(rows: Any) -> NDArray[np.float32]:
     return np.asarray(require("torch", "media").nn.functional.normalize(rows).cpu(), np.float32)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from gfmrag.environment import ENCODER, ENCODER_KEY, ENCODER_URL, from_file
 from gfmrag.errors import ModelUnavailableError
 from gfmrag.models.addresses import Address
 from gfmrag.models.chat import CallError
-from gfmrag.models.encoder import WINDOW_BYTES, OnnxEncoder, TextEncoder, encoder_name
+from gfmrag.models.encoder import WINDOW_BYTES, OnnxEncoder, TextEncoder, encoder_name, normalised
 from gfmrag.models.extras import loading, require
 
 _SENTENCE_TRANSFORMERS = "st:"
@@ -72,10 +71,10 @@ class SentenceTransformerEncoder:
             self._model = library.SentenceTransformer(model)
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return _unit(self._model.encode_document(list(texts), show_progress_bar=False))
+        return normalised(self._model.encode_document(list(texts), show_progress_bar=False))
 
     def encode_questions(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return _unit(self._model.encode_query(list(texts), show_progress_bar=False))
+        return normalised(self._model.encode_query(list(texts), show_progress_bar=False))
 
 
 class EndpointEncoder:
@@ -109,14 +108,6 @@ class EndpointEncoder:
         )
         try:
             by_position = {item.index: item.embedding for item in reply.data}
-            return _unit([by_position[at] for at in range(len(texts))])
+            return normalised([by_position[at] for at in range(len(texts))])
         except (AttributeError, KeyError, TypeError) as error:
             raise ValueError("not a list of embeddings") from error
-
-
-def _unit(rows: Any) -> NDArray[np.float32]:
-    vectors = np.asarray(rows, np.float32)
-    scaled: NDArray[np.float32] = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(
-        1e-9
-    )
-    return scaled

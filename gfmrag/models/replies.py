@@ -49,7 +49,7 @@ def read_text(text: str) -> str:
 def read_json(text: str, *keys: str) -> Any:
     """Return the first object with one of `keys`, or the first list of lists or objects.
 
-    Reasoning, code fences and chatter are passed over, and small slips are mended. JSON whose
+    Reasoning, code fences and chatter are passed over, and small errors are mended. JSON whose
     brackets do not close is refused: mending it would pass off a part as the whole.
     """
     import json_repair

@@ -1,16 +1,17 @@
 """Call an OpenAI-compatible server: retry what may pass, and stop at once on what cannot."""
 
 import os
-import random
 import re
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 import openai
+from tenacity import RetryError, Retrying, TryAgain, retry_never, wait_exponential, wait_random
 
 from gfmrag.environment import OPENAI_KEY
 from gfmrag.errors import ModelUnavailableError, UsageError
@@ -73,7 +74,7 @@ class Server:
         self._secrets = [secret for secret in (key, parts.password, parts.query) if secret]
         where = " in .env: an address from there gets no key from the shell" * address.from_file
         self._key_remedy = f"Check {variable}." if key else f"Set {variable}{where}."
-        self._timeout = timeout
+        self._silence = f"no reply within {timeout:g} s"
         self._stopping = stopping or threading.Event()
         self._reached = self._worked = False
         self._given_up = 0.0, ""
@@ -83,44 +84,48 @@ class Server:
 
     def call(self, request: Callable[[], T]) -> T:
         """Make a request, again after a 408, 429, 5xx, time-out, lost line or garbled body."""
-        hangs, garbled, wait, problem = 0, 0, 0.0, ""
-        for attempt in range(_ATTEMPTS):
-            if self._stopping.wait(max(wait, self._paused_until - time.monotonic())):
-                raise NotTriedError("the run was interrupted")
-            if time.monotonic() < self._given_up[0]:
-                raise CallError(problem) if problem else NotTriedError(self._given_up[1])
-            wait = _FIRST_WAIT * 2**attempt * random.uniform(0.75, 1)
-            try:
-                result = request()
-            except openai.APIStatusError as error:
-                self._reached = True
-                problem = self._judge(error)
-                if (asked := _retry_after(error)) is not None:
-                    if asked > _LONGEST_WAIT:
-                        self._give_up(asked, f"it asks for a {asked:.0f} s wait")
-                        raise CallError(f"{problem}; it asks for a {asked:.0f} s wait") from None
-                    self._paused_until, wait = max(self._paused_until, time.monotonic() + asked), 0
-            except openai.APIConnectionError as error:
-                problem = self._judge_connection(error)
-                hangs += isinstance(error, openai.APITimeoutError)
-            except (openai.APIError, ValueError):
-                problem = "the server's reply was garbled"
-                if not self._worked and (garbled := garbled + 1) == _FEW_ATTEMPTS:
-                    raise ModelUnavailableError(
-                        f"{self.address} does not answer as an OpenAI-compatible server. "
-                        "Check the address, and that it ends in /v1."
-                    ) from None
-            else:
-                self._reached = self._worked = True
-                self._failures = 0
-                return result
-            if hangs == _FEW_ATTEMPTS:
-                break
+        faults: list[str] = []
+        retrying = Retrying(
+            sleep=self._stopping.wait,  # type: ignore[arg-type]
+            stop=lambda _: len(faults) == _ATTEMPTS or faults.count(self._silence) == _FEW_ATTEMPTS,
+            wait=wait_exponential(_FIRST_WAIT) + wait_random(0, _FIRST_WAIT / 2),
+            retry=retry_never,  # but for TryAgain
+        )
+        with suppress(RetryError):
+            return cast(T, retrying(self._attempt, request, faults))
         with self._lock:
             self._failures += 1
             if self._failures >= _FAILURES_IN_A_ROW:
                 self._give_up(_REST_SECONDS, "it had stopped answering")
-        raise CallError(f"{problem} ({attempt + 1} tries)")
+        raise CallError(f"{faults[-1]} ({len(faults)} tries)")
+
+    def _attempt(self, request: Callable[[], T], faults: list[str]) -> T:
+        if self._stopping.wait(max(0, self._paused_until - time.monotonic())):
+            raise NotTriedError("the run was interrupted")
+        if time.monotonic() < self._given_up[0]:
+            raise CallError(faults[-1]) if faults else NotTriedError(self._given_up[1])
+        try:
+            result = request()
+        except openai.APIStatusError as error:
+            self._reached = True
+            faults.append(self._judge(error))
+            if (asked := _retry_after(error)) > _LONGEST_WAIT:
+                self._give_up(asked, reason := f"it asks for a {asked:.0f} s wait")
+                raise CallError(f"{faults[-1]}; {reason}") from None
+            self._paused_until = max(self._paused_until, time.monotonic() + asked)
+        except openai.APIConnectionError as error:
+            faults.append(self._judge_connection(error))
+        except (openai.APIError, ValueError):
+            faults.append("the server's reply was garbled")
+            if not self._worked and faults.count(faults[-1]) == _FEW_ATTEMPTS:
+                raise ModelUnavailableError(
+                    f"{self.address} does not answer as an OpenAI-compatible server. "
+                    "Check the address, and that it ends in /v1."
+                ) from None
+        else:
+            self._reached, self._worked, self._failures = True, True, 0
+            return result
+        raise TryAgain
 
     def _give_up(self, seconds: float, reason: str) -> None:
         self._given_up = time.monotonic() + seconds, f"{self.address} was not tried: {reason}"
@@ -157,9 +162,8 @@ class Server:
             raise ModelUnavailableError(
                 f"Cannot connect to {self.address}. Check the address, and that the server runs."
             ) from None
-        if isinstance(error, openai.APITimeoutError):
-            return f"no reply within {self._timeout:g} s"
-        return f"the connection to {self.address} was lost"
+        is_silent = isinstance(error, openai.APITimeoutError)
+        return self._silence if is_silent else f"the connection to {self.address} was lost"
 
 
 def _without_the_shells(key: str) -> dict[str, Any]:
@@ -170,10 +174,10 @@ def _without_the_shells(key: str) -> dict[str, Any]:
     return omitted | {"Authorization": f"Bearer {key}"}
 
 
-def _retry_after(error: openai.APIStatusError) -> float | None:
+def _retry_after(error: openai.APIStatusError) -> float:
     """Read Retry-After, which holds seconds or a date."""
     value = error.response.headers.get("retry-after", "")
     if value.replace(".", "", 1).isdecimal():
         return float(value)
     date = parsedate_tz(value)
-    return max(mktime_tz(date) - time.time(), 0) if date else None
+    return max(mktime_tz(date) - time.time(), 0) if date else 0

@@ -4,10 +4,74 @@ import json
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gfmrag.readers.dataset import validated
-from gfmrag.readers.source import parse_json, read_text
+import regex
+from pydantic import TypeAdapter, ValidationError
+
+from gfmrag.atomic import replacing
+from gfmrag.errors import InputError
 
 T = TypeVar("T")
+
+_LONE_SURROGATE = regex.compile(r"\\u[dD][89a-fA-F]")
+
+
+def read_text(path: Path) -> str:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path} is not UTF-8 text (at byte {error.start}). Save it as UTF-8."
+        ) from error
+    if "\0" in text:
+        raise InputError(f"{path} is binary or UTF-16, not UTF-8 text. Save it as UTF-8.")
+    return text
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values = dict(pairs)
+    for key, value in pairs if len(values) < len(pairs) else ():
+        if values[key] != value:
+            raise ValueError(f"the key {key!r} occurs twice, with different values")
+    return values
+
+
+def parse_json(text: str, path: Path, line: int = 1) -> Any:
+    """Parse JSON that starts on `line` of a file."""
+    try:
+        value = json.loads(text, object_pairs_hook=_without_repeats)
+        if _LONE_SURROGATE.search(text):
+            json.dumps(value, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path} is not valid JSON at line {line + error.lineno - 1}, column {error.colno}: "
+            f"{error.msg}. Correct it there."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} holds JSON that cannot be read: {error}. Correct it.") from error
+    return value
+
+
+def read_records(path: Path) -> list[Any]:
+    """Return the items of a JSON list, the values of JSON Lines, or one object in a list."""
+    text = read_text(path)
+    first = text.lstrip().partition("\n")[0].strip()
+    if first.startswith("["):
+        return list(parse_json(text, path))
+    if first.endswith(("{", "[", ",")):  # one object, spread over lines
+        return [parse_json(text, path)]
+    lines = enumerate(text.split("\n"), 1)
+    return [parse_json(line, path, number) for number, line in lines if line.strip()]
+
+
+def validated(kind: type[T], value: Any, path: Path, expected: str) -> T:
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = " > ".join(map(str, first["loc"])) or "the top level"
+        raise InputError(f"{path}, at {where}: {first['msg']}. It must hold {expected}.") from error
 
 
 def read_json(kind: type[T], path: Path, expected: str) -> T:
@@ -20,6 +84,5 @@ def write_json(path: Path, value: Any, indent: int | None = None) -> None:
 
 def write_text(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, "utf-8", newline="\n")
-    partial.replace(path)
+    with replacing(path) as partial:
+        partial.write_text(text, "utf-8", newline="\n")

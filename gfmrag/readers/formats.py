@@ -6,11 +6,11 @@ from importlib import import_module
 from typing import NamedTuple
 
 from gfmrag.errors import InputError
-from gfmrag.readers.dataset import read_dataset
+from gfmrag.readers.datasets.raw import read_dataset
 from gfmrag.readers.isolated import ReaderProcess
-from gfmrag.readers.sidecars import CLIP_SUFFIXES, PICTURE_SUFFIXES
+from gfmrag.readers.media.sidecars import CLIP_SUFFIXES, PICTURE_SUFFIXES
 from gfmrag.readers.source import Source, encrypted
-from gfmrag.readers.triples import read_graph
+from gfmrag.readers.tabular.triples import read_graph
 from gfmrag.records import Document
 from gfmrag.settings import MAX_BINARY_BYTES, MAX_FILE_BYTES, MAX_UNPACKED_BYTES
 
@@ -38,21 +38,21 @@ class Reader(NamedTuple):
 READERS = {
     suffix: reader
     for suffixes, reader in {
-        (".txt", ".text"): Reader("plain", "read_plain", False, MAX_FILE_BYTES),
+        (".txt", ".text"): Reader("markup.plain", "read_plain", False, MAX_FILE_BYTES),
         (".md", ".markdown"): Reader(
-            "markdown", "read_markdown", False, MAX_FILE_BYTES, revision=1
+            "markup.markdown", "read_markdown", False, MAX_FILE_BYTES, revision=1
         ),
-        (".csv", ".tsv"): Reader("delimited", "read_delimited", False, MAX_FILE_BYTES),
+        (".csv", ".tsv"): Reader("tabular.delimited", "read_delimited", False, MAX_FILE_BYTES),
         (".jsonl", ".ndjson"): Reader(
-            "json_lines", "read_json_lines", False, MAX_FILE_BYTES, False, revision=1
+            "tabular.json_lines", "read_json_lines", False, MAX_FILE_BYTES, False, revision=1
         ),
-        (".html", ".htm", ".xhtml"): Reader("html", "read_html", True, MAX_FILE_BYTES),
+        (".html", ".htm", ".xhtml"): Reader("markup.html", "read_html", True, MAX_FILE_BYTES),
         (".pdf",): Reader("pdf.reader", "read_pdf"),
-        (".docx",): Reader("word", "read_word"),
-        (".pptx",): Reader("slides", "read_slides"),
-        (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"): Reader("sheets", "read_sheets"),
-        PICTURE_SUFFIXES: Reader("picture", "read_picture"),
-        CLIP_SUFFIXES: Reader("clip", "read_clip"),
+        (".docx",): Reader("office.word", "read_word"),
+        (".pptx",): Reader("office.slides", "read_slides"),
+        (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"): Reader("tabular.sheets", "read_sheets"),
+        PICTURE_SUFFIXES: Reader("media.picture", "read_picture"),
+        CLIP_SUFFIXES: Reader("media.clip", "read_clip"),
     }.items()
     for suffix in suffixes
 }

@@ -1,12 +1,10 @@
 """What every reader is given, and the pieces from which it makes documents."""
 
 import io
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
 from pathlib import Path
-from typing import Any
 
 import regex
 
@@ -16,7 +14,6 @@ from gfmrag.readers.chunks import passage_spans, row_runs
 from gfmrag.records import Document, Kind, Table
 from gfmrag.settings import MAX_PAGES, MAX_PIXELS
 
-_LONE_SURROGATE = regex.compile(r"\\u[dD][89a-fA-F]")
 _NO_TITLE = regex.compile(
     r"(?i).*\.\w{2,4}|\S*|microsoft \w+ - .*|untitled.*"
     r"|(powerpoint )?presentation.*|word document|slide \d+"
@@ -172,53 +169,3 @@ def check_pages(source: Source, pages: int) -> None:
 
 def encrypted(source: Source, or_else: str = "") -> InputError:
     return InputError(f"{source.name} is encrypted{or_else}. Save a copy without a password.")
-
-
-def read_text(path: Path) -> str:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path} is not UTF-8 text (at byte {error.start}). Save it as UTF-8."
-        ) from error
-    if "\0" in text:
-        raise InputError(f"{path} is binary or UTF-16, not UTF-8 text. Save it as UTF-8.")
-    return text
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    values = dict(pairs)
-    for key, value in pairs if len(values) < len(pairs) else ():
-        if values[key] != value:
-            raise ValueError(f"the key {key!r} occurs twice, with different values")
-    return values
-
-
-def parse_json(text: str, path: Path, line: int = 1) -> Any:
-    """Parse JSON that starts on `line` of a file."""
-    try:
-        value = json.loads(text, object_pairs_hook=_without_repeats)
-        if _LONE_SURROGATE.search(text):
-            json.dumps(value, ensure_ascii=False).encode()
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path} is not valid JSON at line {line + error.lineno - 1}, column {error.colno}: "
-            f"{error.msg}. Correct it there."
-        ) from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} holds JSON that cannot be read: {error}. Correct it.") from error
-    return value
-
-
-def read_records(path: Path) -> list[Any]:
-    """Return the items of a JSON list, the values of JSON Lines, or one object in a list."""
-    text = read_text(path)
-    first = text.lstrip().partition("\n")[0].strip()
-    if first.startswith("["):
-        return list(parse_json(text, path))
-    if first.endswith(("{", "[", ",")):  # one object, spread over lines
-        return [parse_json(text, path)]
-    lines = enumerate(text.split("\n"), 1)
-    return [parse_json(line, path, number) for number, line in lines if line.strip()]

@@ -8,10 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gfmrag.errors import InputError
-from gfmrag.readers import decoding
-from gfmrag.readers.dataset import DATASET_FOLDERS, dataset_folder
+from gfmrag.readers.datasets.raw import DATASET_FOLDERS, dataset_folder
 from gfmrag.readers.formats import READERS
-from gfmrag.readers.sidecars import CLIP_SUFFIXES, PICTURE_SUFFIXES, SUBTITLES, owner, sidecars
+from gfmrag.readers.media import decoding
+from gfmrag.readers.media.sidecars import (
+    CLIP_SUFFIXES,
+    PICTURE_SUFFIXES,
+    SUBTITLES,
+    owner,
+    sidecars,
+)
 from gfmrag.records import SourceReport
 
 

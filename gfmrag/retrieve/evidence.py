@@ -1,14 +1,14 @@
-"""Read a few documents closely: which of the question's terms each unit and mention answers to."""
+"""Read a few documents closely: which of the question's terms each span and mention answers to."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from gfmrag.graph.dual import DualGraph, UnitKind
+from gfmrag.graph.dual import DualGraph, SpanKind
 from gfmrag.graph.ragged import Array, distinct, group_max, members, offsets, ranges
 from gfmrag.models.word_table import WordTable
 from gfmrag.retrieve.flat import coverage
-from gfmrag.retrieve.question import ParsedQuestion
+from gfmrag.retrieve.query.parsing import ParsedQuestion
 
 KIN = 0.8
 """How close a word with a term's root is taken to be, and so the least that counts as a match."""
@@ -16,36 +16,36 @@ KIN = 0.8
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """Some documents' units and mentions. Owners are positions in these arrays, not graph ids.
+    """Some documents' spans and mentions. Owners are positions in these arrays, not graph ids.
 
     Attributes:
-        held: per unit, the question's terms that it has, as bits.
+        held: per span, the question's terms that it has, as bits.
         held_in_context: the same with its document's title and table header added.
-        soft: (units, terms) how close the unit's nearest word is to each term.
-        terms, term_unit: per content word, its id in the keyword index and its unit.
-        phrases: per unit, the weight of the question's adjacent terms that are adjacent in it.
-        singles: per unit, the weight of the terms beyond title and header that it has, each shared
-            out among the document's units that have it. So it tells which row is meant.
+        soft: (spans, terms) how close the span's nearest word is to each term.
+        terms, term_span: per content word, its id in the keyword index and its span.
+        phrases: per span, the weight of the question's adjacent terms that are adjacent in it.
+        singles: per span, the weight of the terms beyond title and header that it has, each shared
+            out among the document's spans that have it. So it tells which row is meant.
         said: per mention, the question's weight in its name, if the question has the whole name.
         fit: per mention, how close its relation words come to what the question asks.
     """
 
-    unit_ids: Array
-    units: Array
-    unit_owner: Array
-    unit_starts: Array
-    unit_sizes: Array
+    span_ids: Array
+    spans: Array
+    span_owner: Array
+    span_starts: Array
+    span_sizes: Array
     held: Array
     held_in_context: Array
     cover: Array
     soft: Array
     terms: Array
-    term_unit: Array
+    term_span: Array
     phrases: Array
     singles: Array
     mention_ids: Array
     mentions: Array
-    mention_unit: Array
+    mention_span: Array
     said: Array
     fit: Array
 
@@ -76,60 +76,60 @@ class EvidenceReader:
 
     def read(self, documents: Array) -> Evidence:
         layout, macro = self._graph.layout, self._graph.macro
-        unit_ids, unit_owner = members(layout.document_units, documents)
-        units = layout.units.take(unit_ids)
-        unit_starts = offsets(np.bincount(unit_owner, minlength=len(documents)))
-        token_ids, token_unit = members(layout.unit_tokens, unit_ids)
+        span_ids, span_owner = members(layout.document_spans, documents)
+        spans = layout.spans.take(span_ids)
+        span_starts = offsets(np.bincount(span_owner, minlength=len(documents)))
+        token_ids, token_span = members(layout.span_tokens, span_ids)
         tokens = layout.tokens.take(token_ids)
-        unit_sizes = np.bincount(token_unit, minlength=len(units))
+        span_sizes = np.bincount(token_span, minlength=len(spans))
 
         words = tokens["word"].astype(np.intp)
         self._compare(words)
         slots = self._slot_of[tokens["term"]].astype(np.int64)
         exact = np.flatnonzero(slots < self._slots - 1)
-        held = np.zeros(len(units), np.int64)
-        np.bitwise_or.at(held, token_unit[exact], 1 << slots[exact])
-        is_frame = (units["kind"] == UnitKind.TITLE) | (units["kind"] == UnitKind.HEADER)
-        frame = np.bitwise_or.reduceat(held * is_frame, unit_starts[:-1])
+        held = np.zeros(len(spans), np.int64)
+        np.bitwise_or.at(held, token_span[exact], 1 << slots[exact])
+        is_frame = (spans["kind"] == SpanKind.TITLE) | (spans["kind"] == SpanKind.HEADER)
+        frame = np.bitwise_or.reduceat(held * is_frame, span_starts[:-1])
 
-        cells = token_unit * self._slots + self._nearest[words]
-        soft = group_max(cells, self._closeness[words], len(units) * self._slots)
+        cells = token_span * self._slots + self._nearest[words]
+        soft = group_max(cells, self._closeness[words], len(spans) * self._slots)
         soft = soft.reshape(-1, self._slots)
-        kindred = token_unit, self._kin_of[tokens["term"]]
+        kindred = token_span, self._kin_of[tokens["term"]]
         soft[kindred] = np.maximum(soft[kindred], KIN)
-        soft[token_unit[exact], slots[exact]] = 1
+        soft[token_span[exact], slots[exact]] = 1
         matched = soft[:, :-1] >= np.float32(KIN)
-        framed = np.logical_or.reduceat(matched & is_frame[:, None], unit_starts[:-1])
-        shares = ~framed / np.maximum(np.add.reduceat(matched, unit_starts[:-1], dtype="f4"), 1)
+        framed = np.logical_or.reduceat(matched & is_frame[:, None], span_starts[:-1])
+        shares = ~framed / np.maximum(np.add.reduceat(matched, span_starts[:-1], dtype="f4"), 1)
         pairs = exact[:-1][np.diff(exact) == 1]
-        pairs = pairs[token_unit[pairs] == token_unit[pairs + 1]]
+        pairs = pairs[token_span[pairs] == token_span[pairs + 1]]
         phrases = np.bincount(
-            token_unit[pairs], self._pair_weight[slots[pairs], slots[pairs + 1]], len(units)
+            token_span[pairs], self._pair_weight[slots[pairs], slots[pairs + 1]], len(spans)
         )
 
-        mention_ids, mention_unit = members(macro.unit_mentions, unit_ids)
+        mention_ids, mention_span = members(macro.span_mentions, span_ids)
         mentions = macro.mentions.take(mention_ids)
         token_fit = self._fit[words]
         token_fit[exact[self._question.relational[slots[exact]]]] = 1
-        base = offsets(unit_sizes)[unit_starts[unit_owner[mention_unit]]]
+        base = offsets(span_sizes)[span_starts[span_owner[mention_span]]]
         context, of = ranges(base + mentions["context_first"], base + mentions["context_stop"])
         return Evidence(
-            unit_ids=unit_ids,
-            units=units,
-            unit_owner=unit_owner,
-            unit_starts=unit_starts,
-            unit_sizes=unit_sizes,
+            span_ids=span_ids,
+            spans=spans,
+            span_owner=span_owner,
+            span_starts=span_starts,
+            span_sizes=span_sizes,
             held=held,
-            held_in_context=held | frame[unit_owner],
+            held_in_context=held | frame[span_owner],
             cover=coverage(held, self._question.weights),
             soft=soft[:, :-1],
             terms=tokens["term"].astype(np.intp),
-            term_unit=token_unit,
+            term_span=token_span,
             phrases=np.minimum(phrases, 1),
-            singles=(matched * shares[unit_owner]) @ self._question.soft_weights,
+            singles=(matched * shares[span_owner]) @ self._question.soft_weights,
             mention_ids=mention_ids,
             mentions=mentions,
-            mention_unit=mention_unit,
+            mention_span=mention_span,
             said=self._said(mentions["entity"]),
             fit=group_max(of, token_fit[context], len(mentions)),
         )

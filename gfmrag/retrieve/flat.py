@@ -4,7 +4,7 @@ import numpy as np
 
 from gfmrag.graph.dual import DualGraph, inverse_frequency
 from gfmrag.graph.ragged import Array, distinct, top
-from gfmrag.retrieve.question import ParsedQuestion
+from gfmrag.retrieve.query.parsing import ParsedQuestion
 
 _LEAST_TRUST = 0.25
 _KIN_WEIGHT = 0.5
@@ -52,10 +52,10 @@ class FlatScores:
             return np.asarray(self._vectors.cosines(self._vector, documents) / self._scale)
         return np.asarray(self._listed[documents])
 
-    def hybrid(self, documents: Array | slice = slice(None)) -> Array:
+    def hybrid(self, documents: Array | slice = slice(None), dense: Array | None = None) -> Array:
         """Without `documents`, every vector is read."""
-        both = self.lexical[documents] + self.trust * self.dense(documents)
-        return np.asarray(both / (1 + self.trust))
+        dense = self.dense(documents) if dense is None else dense
+        return np.asarray((self.lexical[documents] + self.trust * dense) / (1 + self.trust))
 
     def best(self, k: int, among: Array | None = None) -> Array:
         """Return the k best documents, best first."""

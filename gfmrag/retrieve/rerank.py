@@ -7,11 +7,8 @@ import numpy as np
 
 from gfmrag.graph.ragged import Array, top
 from gfmrag.models.cross_encoder import PairScorer
-from gfmrag.models.word_table import word_table
 from gfmrag.records import Hit, SearchResult
-from gfmrag.retrieve.language import is_asked_in_english
-from gfmrag.retrieve.spelling import corrected
-from gfmrag.store.view import View
+from gfmrag.retrieve.query.language import is_asked_in_english
 
 RERANKED = 8
 """With the reader's sentences, these cost what reranking 20 passages alone would."""
@@ -19,10 +16,9 @@ _WEIGHT = 0.3
 _REACH = 3.0
 
 
-def rerank_result(result: SearchResult, view: View, model: PairScorer) -> SearchResult:
+def rerank_result(result: SearchResult, question: str, model: PairScorer) -> SearchResult:
     """Leave the order as it is where the model does not know the question's language."""
-    question, best = corrected(result.question, view, word_table()).text, result.hits[:RERANKED]
-    if not knows_language(model, question, best):
+    if not knows_language(model, question, best := result.hits[:RERANKED]):
         return result
     return replace(result, hits=reranked(result, passage_scores(question, best, model)))
 

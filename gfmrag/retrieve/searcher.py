@@ -10,26 +10,28 @@ from typing import TYPE_CHECKING, Union
 import numpy as np
 
 from gfmrag.errors import EncoderMismatchError, UsageError
-from gfmrag.gnn.compact import CompactScorer, GraphInput, relevance, shipped_scorer
+from gfmrag.gnn.compact.network import CompactScorer, GraphInput, relevance, shipped_scorer
 from gfmrag.graph.ragged import Array, find, top
 from gfmrag.models.cross_encoder import PairScorer, cross_encoder
 from gfmrag.models.encoder import TextEncoder
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Document, Hit, SearchResult, Triple
-from gfmrag.retrieve.activation import Activation, Activator
-from gfmrag.retrieve.candidates import Cues, choose_documents
+from gfmrag.retrieve.compact.candidates import choose_documents
+from gfmrag.retrieve.compact.features import describe
+from gfmrag.retrieve.compact.local_graph import LocalGraph, build_local_graph
 from gfmrag.retrieve.evidence import EvidenceReader
-from gfmrag.retrieve.features import describe
+from gfmrag.retrieve.excerpts import with_excerpts
 from gfmrag.retrieve.flat import FlatScores, keyword_scores
-from gfmrag.retrieve.local_graph import LocalGraph, build_local_graph
-from gfmrag.retrieve.patterns import parse_patterns
-from gfmrag.retrieve.question import ParsedQuestion, parse_question
+from gfmrag.retrieve.paths.selection import best_paths
+from gfmrag.retrieve.paths.steps import PathWriter
+from gfmrag.retrieve.prepared import PreparedQuery
+from gfmrag.retrieve.query.activation import Activation, Activator
+from gfmrag.retrieve.query.parsing import ParsedQuestion, parse_question
+from gfmrag.retrieve.query.patterns import parse_patterns
+from gfmrag.retrieve.query.spelling import corrected
+from gfmrag.retrieve.query.unknown_names import unknown_names
 from gfmrag.retrieve.ranking import Ranking
 from gfmrag.retrieve.rerank import RERANKED, rerank_result
-from gfmrag.retrieve.routes import best_routes
-from gfmrag.retrieve.spelling import corrected
-from gfmrag.retrieve.steps import Narrator
-from gfmrag.retrieve.unknown_names import unknown_names
 from gfmrag.settings import (
     DEFAULT_ENCODER,
     DEFAULT_READER,
@@ -40,7 +42,7 @@ from gfmrag.settings import (
 from gfmrag.store.view import View
 
 if TYPE_CHECKING:
-    from gfmrag.retrieve.foundation import FoundationScorer
+    from gfmrag.retrieve.foundation.scorer import FoundationScorer
 
 SCORERS = ("compact", "flat")
 Scorer = Union[str, "FoundationScorer"]
@@ -97,6 +99,7 @@ class Retrieval:
     result: SearchResult
     ranking: Ranking
     micro: Mapping[int, float]
+    question: ParsedQuestion | None = None
 
 
 class Searcher:
@@ -135,14 +138,14 @@ class Searcher:
         return (each.result for each in self.retrieve([*map(Request, texts)], k, scorer))
 
     def find(self, request: Request, k: int, scorer: Scorer, rerank: bool = False) -> SearchResult:
-        """Answer one request. With `rerank`, the reader's model orders the best hits again."""
-        (found,) = self.retrieve([request], max(k, RERANKED) if rerank else k, scorer)
-        if not (rerank and found.result.hits):
-            return found.result
-        result = rerank_result(found.result, self.view, self.reader)
-        return replace(result, hits=result.hits[:k])
+        """Answer one request, with excerpts. With `rerank`, the reader's model orders the hits."""
+        (found,) = self.retrieve([request], max(k, RERANKED) if rerank else k, scorer, rerank)
+        result = replace(found.result, hits=found.result.hits[:k])
+        return with_excerpts(result, self.view, found.question)
 
-    def retrieve(self, requests: Sequence[Request], k: int, scorer: Scorer) -> Iterator[Retrieval]:
+    def retrieve(
+        self, requests: Sequence[Request], k: int, scorer: Scorer, rerank: bool = False
+    ) -> Iterator[Retrieval]:
         """Answer the requests in order. A checkpoint is given them in batches."""
         size = 1 if isinstance(scorer, str) else self._settings.foundation.batch_size
         for batch in (requests[at : at + size] for at in range(0, len(requests), size)):
@@ -156,25 +159,27 @@ class Searcher:
                 )
                 continue
             fetch = cache(self.view.document)
-            cues = [self.cues(request, activate=scorer != "flat") for request in batch]
+            queries = [self.prepare(request, activate=scorer != "flat") for request in batch]
             if isinstance(scorer, str):
                 rank = _flat_ranking if scorer == "flat" else partial(self._compact, fetch=fetch)
-                rankings = iter([rank(cues[0], k)])
+                rankings = iter([rank(queries[0], k)])
             else:
-                rankings = scorer.rank(self.view, cues, k, self._settings)
-            for request, cue, ranking in zip(batch, cues, rankings, strict=True):
+                rankings = scorer.rank(self.view, queries, k, self._settings)
+            for request, query, ranking in zip(batch, queries, rankings, strict=True):
                 hits, pattern = _hits(ranking, fetch), tuple(request.pattern)
                 result = SearchResult(
                     request.text,
                     hits,
                     ranking.paths,
                     pattern=pattern,
-                    notes=(*cue.spelling.notes, *ranking.notes),
-                    unknown_names=unknown_names(request.text, cue.spelling, self.view),
+                    notes=(*query.spelling.notes, *ranking.notes),
+                    unknown_names=unknown_names(request.text, query.spelling, self.view),
                 )
-                yield Retrieval(result, ranking, cue.activation.micro_scores())
+                if rerank:
+                    result = rerank_result(result, query.question.text, self.reader)
+                yield Retrieval(result, ranking, query.activation.micro_scores(), query.question)
 
-    def cues(self, request: Request, activate: bool = True) -> Cues:
+    def prepare(self, request: Request, activate: bool = True) -> PreparedQuery:
         graph, table = self._graph, word_table()
         text = (spelling := corrected(request.text, self.view, table)).text
         with ThreadPoolExecutor(1) as beside:  # the encoder lets go of the interpreter
@@ -184,7 +189,7 @@ class Searcher:
         english_only = self._encoder().name == DEFAULT_ENCODER
         flat = FlatScores(question, keywords, vector, graph, english_only)
         reader = EvidenceReader(question, graph, table)
-        return Cues(question, flat, activation, reader, vector, spelling, request.entities)
+        return PreparedQuery(question, flat, activation, reader, vector, spelling, request.entities)
 
     def _by_words(
         self, request: Request, activate: bool
@@ -201,24 +206,24 @@ class Searcher:
     @_QUIET_BLAS
     def network_input(self, text: str) -> tuple[Array, GraphInput]:
         """Return a question's candidates, by number, and the graph on which they are scored."""
-        local, inputs = self._surroundings(self.cues(Request(text)))
+        local, inputs = self._surroundings(self.prepare(Request(text)))
         return local.documents, inputs
 
     @_QUIET_BLAS
-    def _compact(self, cues: Cues, k: int, fetch: Callable[[int], Document]) -> Ranking:
-        local, inputs = self._surroundings(cues)
+    def _compact(self, query: PreparedQuery, k: int, fetch: Callable[[int], Document]) -> Ranking:
+        local, inputs = self._surroundings(query)
         logits, affinity = self._network().score(inputs)
         chances = relevance(logits, inputs)
         best = top(chances, k)
         documents, scores = local.documents[best], chances[best]
         if k > len(best):  # beyond the candidates, the flat order goes on
-            rest = cues.flat.best(k + len(best))
+            rest = query.flat.best(k + len(best))
             rest = rest[find(local.documents, rest) < 0][: k - len(best)]
             documents, scores = np.append(documents, rest), np.append(scores, np.zeros(len(rest)))
-        question = cues.question
-        routes = best_routes(local, inputs, affinity, chances, best, question, self._settings)
-        narrator = Narrator(local, question, self._graph, fetch)
-        return Ranking(documents, scores, tuple(map(narrator.tell, routes)))
+        question = query.question
+        paths = best_paths(local, inputs, affinity, chances, best, question, self._settings)
+        writer = PathWriter(local, question, self._graph, fetch)
+        return Ranking(documents, scores, tuple(map(writer.tell, paths)))
 
     def _embed(self, text: str) -> Array:
         encoder = self._encoder()
@@ -230,15 +235,15 @@ class Searcher:
             )
         return vector
 
-    def _surroundings(self, cues: Cues) -> tuple[LocalGraph, GraphInput]:
+    def _surroundings(self, query: PreparedQuery) -> tuple[LocalGraph, GraphInput]:
         graph, settings = self._graph, self._settings
-        local = build_local_graph(choose_documents(cues, graph, settings), cues, graph, settings)
-        return local, describe(local, cues, graph)
+        local = build_local_graph(choose_documents(query, graph, settings), query, graph, settings)
+        return local, describe(local, query, graph)
 
 
-def _flat_ranking(cues: Cues, k: int) -> Ranking:
-    best = cues.flat.best(k)
-    return Ranking(best, cues.flat.hybrid(best))
+def _flat_ranking(query: PreparedQuery, k: int) -> Ranking:
+    best = query.flat.best(k)
+    return Ranking(best, query.flat.hybrid(best))
 
 
 def _hits(ranking: Ranking, fetch: Callable[[int], Document]) -> tuple[Hit, ...]:

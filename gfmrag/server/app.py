@@ -56,7 +56,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
     def health() -> dict[str, str]:
         """Answer 200 if the index can be read. It needs no key, so it gives no reasons."""
         try:
-            service.shelf.count()
+            service.index.count()
         except errors.GfmragError as error:
             raise errors.StoreError("The index cannot be read. See /api/info for why.") from error
         return {"status": "ok"}
@@ -64,7 +64,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
     @app.get("/metrics", dependencies=keyed, response_class=Response)
     def metrics() -> Response:
         """Give requests, memory and the size of the index, for Prometheus."""
-        documents.set(service.shelf.count())
+        documents.set(service.index.count())
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/", include_in_schema=False)

@@ -91,25 +91,25 @@ def facts(asked: FactSearch, service: Served) -> Response:
 @reading.get("/documents/{id:path}")
 def document(id: Name, service: Served) -> Evidence:
     """Get a document, with its prose and its tables apart."""
-    return service.shelf.document(id)
+    return service.index.document(id)
 
 
 @reading.get("/pictures/{id:path}", **_sends("image/jpeg"))
 def picture(id: Name, service: Served, number: Offset = 0) -> Response:
     """Get one of a document's pictures."""
-    return Response(service.shelf.picture(id, number), media_type="image/jpeg")
+    return Response(service.index.picture(id, number), media_type="image/jpeg")
 
 
 @reading.get("/pages/{id:path}", **_sends("image/png"))
 def page(id: Name, service: Served) -> Response:
     """Draw the PDF page that a document is on."""
-    return Response(service.shelf.page(id), media_type="image/png")
+    return Response(service.index.page(id), media_type="image/png")
 
 
 @reading.get("/entity")
 def entity(name: Name, service: Served, k: Count = 50) -> Entity:
     """Get an entity's facts and documents."""
-    return service.shelf.entity(name, k)
+    return service.index.entity(name, k)
 
 
 @reading.get("/map")
@@ -128,13 +128,13 @@ def members(unit: int, service: Served, offset: Offset = 0, k: Count = 20) -> li
 @reading.get("/info")
 def info(service: Served) -> About:
     """Count what the index holds, and say what the server can do."""
-    return About(service.shelf.info(), bool(service.model), bool(service.uploads))
+    return About(service.index.info(), bool(service.model), bool(service.uploads))
 
 
 @reading.get("/sources")
 def sources(service: Served) -> list[str]:
     """List the sources."""
-    return list(service.shelf.sources())
+    return list(service.index.sources())
 
 
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}

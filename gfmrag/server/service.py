@@ -16,23 +16,18 @@ from gfmrag.settings import Checkpoint
 
 
 class Service:
-    """`shelf` is the same index opened again, so that a look-up never waits for a search.
-
-    Clients may write only if `writable` is given, which is the index's folder.
-    """
+    """Clients may write only if `writable` is given, which is the index's folder."""
 
     def __init__(
         self,
         index: Index,
-        shelf: Index,
         model: ChatModel | None = None,
         scorer: str | Checkpoint = "compact",
         writable: Path | None = None,
     ) -> None:
         self.index = index
-        self.shelf = shelf
         self.model = model
-        self.uploads = Uploads(shelf, writable) if writable else None
+        self.uploads = Uploads(index, writable) if writable else None
         self._scorer = scorer
         self._one_answer: AbstractContextManager[object] = nullcontext()
 

@@ -9,8 +9,8 @@ import regex
 
 from gfmrag.errors import GfmragError, InputError, NotFoundError, UsageError
 from gfmrag.index import Index
-from gfmrag.readers.dataset import CORPUS, MULTIMODAL
-from gfmrag.readers.sidecars import sidecars
+from gfmrag.readers.datasets.raw import CORPUS, MULTIMODAL
+from gfmrag.readers.media.sidecars import sidecars
 from gfmrag.records import SourceReport
 from gfmrag.settings import UPLOADS
 

@@ -25,6 +25,10 @@ CREATE TABLE sources (
     name TEXT NOT NULL UNIQUE,
     root TEXT NOT NULL
 ) WITHOUT ROWID;
+CREATE TABLE stamps (
+    source TEXT PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
+    stamp TEXT NOT NULL
+) WITHOUT ROWID;
 CREATE TABLE documents (
     row INTEGER PRIMARY KEY,
     digest BLOB NOT NULL UNIQUE,
@@ -71,13 +75,6 @@ CREATE TABLE vectors (
 );
 COMMIT;
 """
-
-
-STAMPS = """CREATE TABLE IF NOT EXISTS stamps (
-    source TEXT PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
-    stamp TEXT NOT NULL
-) WITHOUT ROWID"""
-"""Writers add it where it is missing, so an index without it is of the same format."""
 
 
 def check_folder(folder: Path) -> None:

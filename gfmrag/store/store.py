@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,30 +47,33 @@ class Store:
     def __init__(self, folder: Path, derivation: Derivation) -> None:
         self.folder = folder
         self._derivation = derivation
-        self._reading = threading.Lock()
-        self._connection: sqlite3.Connection | None = None
+        self._opening = threading.Lock()
+        self._idle: list[sqlite3.Connection] = []
         self._mapped: _Mapped | None = None
         self._file = 0
 
     def close(self) -> None:
-        with self._reading:
+        with self._opening:
             self._disconnect()
 
     @contextmanager
     def read(self) -> Iterator[View]:
-        """Hold the newest published state, which no writer can change under the caller."""
-        with self._reading, self._translated():
-            path = self.folder / database.DATABASE
-            if (file := path.exists() and path.stat().st_ino) != self._file:
-                self._disconnect()  # the index was deleted, or built anew
-                self._file = file
-            connection = self._connection or database.connect(self.folder, create=False)
-            self._connection = connection
-            try:
+        """Hold the newest published state, which no writer can change under the caller.
+
+        Each reader has a connection of its own, so a look-up never waits for a search.
+        """
+        with self._translated(), ExitStack() as stack:
+            with self._opening:
+                path = self.folder / database.DATABASE
+                if (file := path.exists() and path.stat().st_ino) != self._file:
+                    self._disconnect()  # the index was deleted, or built anew
+                    self._file = file
+                idle = self._idle
+                connection = idle.pop() if idle else database.connect(self.folder, create=False)
+                stack.callback(self._release, connection, idle)
+                stack.callback(connection.rollback)
                 mapped = self._mapped = self._begin(connection)
-                yield View(mapped.graph, mapped.derived, connection, self.folder, mapped.analyse)
-            finally:
-                connection.rollback()
+            yield View(mapped.graph, mapped.derived, connection, self.folder, mapped.analyse)
 
     @contextmanager
     def write(self, create: bool = False) -> Iterator[Writer]:
@@ -93,10 +96,17 @@ class Store:
                 yield Writer(connection, self.folder, self._derivation.version)
         self.close()  # the folder may have been made anew since it was last read
 
+    def _release(self, connection: sqlite3.Connection, idle: list[sqlite3.Connection]) -> None:
+        with self._opening:
+            if idle is self._idle:
+                idle.append(connection)
+            else:  # the store was closed meanwhile
+                connection.close()
+
     def _disconnect(self) -> None:
-        if self._connection:
-            self._connection.close()
-        self._connection = self._mapped = None
+        for connection in self._idle:
+            connection.close()
+        self._idle, self._mapped = [], None
 
     def _begin(self, connection: sqlite3.Connection) -> _Mapped:
         tables, tried = Tables(connection), None

@@ -11,7 +11,7 @@ from gfmrag import kept_pictures
 from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Document, Reading
-from gfmrag.store import codec, database
+from gfmrag.store import codec
 from gfmrag.store.arrays import UNREADABLE, check_arrays, drop_damaged, save_arrays
 from gfmrag.store.sweeping import sweep_arrays, sweep_pictures
 from gfmrag.store.tables import (
@@ -35,7 +35,6 @@ class Writer(Tables):
         super().__init__(connection)
         self.folder = folder
         self._version = version
-        self._ask(database.STAMPS)
         self._ask(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
 
     @contextmanager

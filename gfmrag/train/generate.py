@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from gfmrag.graph.dual import Mark, UnitKind
+from gfmrag.graph.dual import Mark, SpanKind
 from gfmrag.graph.ragged import top
 from gfmrag.records import Document, Question
 from gfmrag.store.view import View
@@ -48,7 +48,7 @@ class _Link(NamedTuple):
     mention: np.void
     target: int
     row: int | None
-    """The unit by which a table is entered."""
+    """The span by which a table is entered."""
 
 
 class _Writer:
@@ -125,7 +125,7 @@ class _Writer:
         return f"{self._words.opener()} {asked} {self._words.stray(number)} {known}", [document]
 
     def _chain(self, number: int, hops: int) -> Draft:
-        """Describe each name by the unit that mentions it, and ask about the last document."""
+        """Describe each name by the span that mentions it, and ask about the last document."""
         numbers, lead, row = [number], "", None
         for _ in range(hops):
             if not (link := self._link(numbers[-1], row)) or link.target in numbers:
@@ -148,10 +148,10 @@ class _Writer:
     def _link(self, number: int, row: int | None) -> _Link | None:
         """Follow a name, in one row if given, to a document about it or a table that lists it."""
         layout, macro = self._graph.layout, self._graph.macro
-        first, stop = layout.document_units[number : number + 2] if row is None else (row, row + 1)
-        mentions = macro.mentions[macro.unit_mentions[first] : macro.unit_mentions[stop]]
+        first, stop = layout.document_spans[number : number + 2] if row is None else (row, row + 1)
+        mentions = macro.mentions[macro.span_mentions[first] : macro.span_mentions[stop]]
         mentions = mentions[mentions["marks"] & ~np.uint8(Mark.CELL) == Mark.NAME]
-        mentions = mentions[layout.units["kind"][mentions["unit"]] != UnitKind.TITLE]
+        mentions = mentions[layout.spans["kind"][mentions["span"]] != SpanKind.TITLE]
         mentions = mentions[macro.mentioned_in.sizes(mentions["entity"]) <= _RARE]
         described, by_subject = macro.described_in.take(mentions["entity"])
         listing, by_row = macro.mentioned_in.take(mentions["entity"])
@@ -166,25 +166,25 @@ class _Writer:
         if chosen < len(described):
             return _Link(mention, int(target), None)
         there = macro.mentions[
-            slice(*macro.unit_mentions[layout.document_units[target : target + 2]])
+            slice(*macro.span_mentions[layout.document_spans[target : target + 2]])
         ]
         return _Link(
-            mention, int(target), int(there["unit"][there["entity"] == mention["entity"]][-1])
+            mention, int(target), int(there["span"][there["entity"] == mention["entity"]][-1])
         )
 
     def _lead(self, number: int, mention: np.void, so_far: str) -> str:
         """Describe a mention without naming it. `so_far`, if any, describes its document."""
         layout, document = self._graph.layout, self._view.document(number)
-        unit = layout.units[mention["unit"]]
-        if unit["kind"] != UnitKind.ROW:
-            before = " ".join(document.text[unit["start"] : mention["start"]].split()[-4:])
+        span = layout.spans[mention["span"]]
+        if span["kind"] != SpanKind.ROW:
+            before = " ".join(document.text[span["start"] : mention["start"]].split()[-4:])
             subject = without_qualifier(document.title) or self._words.start(document.text, 4, 6)
             return f"{before} {so_far or subject}"
         column = document.text[mention["label_start"] : mention["label_end"]]
         if so_far:
             return f"{column} in {self._words.start(document.title, 0, 6)} whose {so_far}"
         rows = document.tables[-1].rows
-        row = max(mention["unit"] - layout.document_units[number + 1] + len(rows), 0)
+        row = max(mention["span"] - layout.document_spans[number + 1] + len(rows), 0)
         name = document.text[mention["start"] : mention["end"]]
         return f"{column} with {self._cells(document, row, name)}"
 
@@ -242,5 +242,5 @@ class _Writer:
         return f"{' and '.join(chosen)} in {name} {title}"
 
     def _sentence(self, document: Document) -> str:
-        spans = list(split_sentences(document.text))
-        return document.text[slice(*self._random.choice(spans))] if spans else ""
+        sentences = list(split_sentences(document.text))
+        return document.text[slice(*self._random.choice(sentences))] if sentences else ""

@@ -77,7 +77,7 @@ class Wording:
         return word.folded[:-2] + word.folded[0] if len(word.folded) > ROOT_LETTERS else None
 
 
-def with_slip(text: str, random: Random) -> str:
+def with_typo(text: str, random: Random) -> str:
     """Drop, double or change a letter of one word, or exchange two."""
     words = [w for w in split_words(text) if w.end - w.start > 3 and w.folded.isalpha()]
     if not words:

@@ -4,13 +4,13 @@ import logging
 from typing import ClassVar
 
 from gfmrag.errors import InputError
-from gfmrag.readers.dataset import file_name
+from gfmrag.readers.datasets.raw import file_name
 from gfmrag.readers.files import write_json
-from gfmrag.workflow.datasets import Dataset
-from gfmrag.workflow.keys import DatasetKeys, Fixed, Section
-from gfmrag.workflow.launch import Run, launch
-from gfmrag.workflow.stage1_files import MICRO_KG, read_micro_facts
-from gfmrag.workflow.stage3_keys import MicroMatcher
+from gfmrag.workflow.common.datasets import Dataset
+from gfmrag.workflow.common.keys import DatasetKeys, Fixed, Section
+from gfmrag.workflow.common.launch import Run, launch
+from gfmrag.workflow.common.stage1_files import MICRO_KG, read_micro_facts
+from gfmrag.workflow.stage3.keys import MicroMatcher
 
 _LOG = logging.getLogger(__name__)
 
@@ -50,7 +50,12 @@ def build(keys: Keys, run: Run) -> None:
         }
     if keys.output.write_summary:
         write_json(dataset.stage1 / file_name(keys.output.summary_filename), summary, indent=1)
-    _LOG.info("%d micro facts are ready for matching in %s.", len(facts), dataset.index)
+    _LOG.info(
+        "%d micro facts are ready for matching in %s. Stage 1 builds the matcher, so this command "
+        "and its micro_matcher keys have no effect beyond the summary.",
+        len(facts),
+        dataset.index,
+    )
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """Index a dataset, and write its processed/stage1 folder."""
 
-from gfmrag.workflow.indexer import KGConstructor, KGIndexer, QAConstructor
-from gfmrag.workflow.launch import Run, launch
-from gfmrag.workflow.stage1_keys import Stage1
+from gfmrag.workflow.common.launch import Run, launch
+from gfmrag.workflow.stage1.indexer import KGConstructor, KGIndexer, QAConstructor
+from gfmrag.workflow.stage1.keys import Stage1
 
 
 def index_dataset(keys: Stage1, run: Run) -> None:

@@ -2,10 +2,10 @@
 
 import logging
 
-from gfmrag.workflow import stage1_files as files
-from gfmrag.workflow.datasets import Dataset
-from gfmrag.workflow.keys import Amount, DatasetKeys, Section
-from gfmrag.workflow.launch import Run, launch
+from gfmrag.workflow.common import stage1_files as files
+from gfmrag.workflow.common.datasets import Dataset
+from gfmrag.workflow.common.keys import Amount, DatasetKeys, Section
+from gfmrag.workflow.common.launch import Run, launch
 
 _LOG = logging.getLogger(__name__)
 

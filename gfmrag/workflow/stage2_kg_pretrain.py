@@ -7,13 +7,13 @@ import numpy as np
 from gfmrag.errors import InputError, UsageError
 from gfmrag.evaluate.ranks import TAIL_ONLY, check_metrics
 from gfmrag.models.extras import require
-from gfmrag.workflow.datasets import Dataset
-from gfmrag.workflow.keys import Amount, Count, Section
-from gfmrag.workflow.launch import Run, launch
-from gfmrag.workflow.stage2_keys import Datasets, Stage2, Train
+from gfmrag.workflow.common.datasets import Dataset
+from gfmrag.workflow.common.keys import Amount, Count, Section
+from gfmrag.workflow.common.launch import Run, launch
+from gfmrag.workflow.stage2.keys import Datasets, Stage2, Train
 
 if TYPE_CHECKING:
-    from gfmrag.workflow.stage2 import LoadedData, Tasks
+    from gfmrag.workflow.stage2.run import LoadedData, Tasks
 
 
 class _Datasets(Datasets):
@@ -44,8 +44,8 @@ class Keys(Stage2):
 
 def pretrain(keys: Keys, run: Run) -> None:
     require("torch")
-    from gfmrag.workflow.stage2 import run_stage2
-    from gfmrag.workflow.training_data import check_dataset
+    from gfmrag.workflow.stage2.run import run_stage2
+    from gfmrag.workflow.stage2.training_data import check_dataset
 
     check_metrics([name.removesuffix(TAIL_ONLY) for name in keys.task.metric])
     root, tested = keys.datasets.cfgs.root, keys.datasets.test_names
@@ -63,8 +63,8 @@ def pretrain(keys: Keys, run: Run) -> None:
 
 
 def _tasks(keys: Keys, loaded: "LoadedData") -> "Tasks":
-    from gfmrag.train.link_prediction import LinkSettings, LinkTask
-    from gfmrag.workflow.stage2 import Tasks
+    from gfmrag.train.foundation.link_prediction import LinkSettings, LinkTask
+    from gfmrag.workflow.stage2.run import Tasks
 
     given = keys.task
     settings = LinkSettings(

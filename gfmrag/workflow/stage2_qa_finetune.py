@@ -9,14 +9,14 @@ from pydantic import Field
 from gfmrag.errors import InputError, UsageError
 from gfmrag.evaluate.ranks import check_metrics
 from gfmrag.models.extras import require
-from gfmrag.workflow.datasets import Dataset
-from gfmrag.workflow.keys import Amount, DocRanker, Section, named
-from gfmrag.workflow.launch import Run, launch
-from gfmrag.workflow.stage2_keys import Stage2, Train
+from gfmrag.workflow.common.datasets import Dataset
+from gfmrag.workflow.common.keys import Amount, DocRanker, Section, named
+from gfmrag.workflow.common.launch import Run, launch
+from gfmrag.workflow.stage2.keys import Stage2, Train
 
 if TYPE_CHECKING:
-    from gfmrag.train.entity_retrieval import QuestionSettings
-    from gfmrag.workflow.stage2 import LoadedData, Tasks
+    from gfmrag.train.foundation.entity_retrieval import QuestionSettings
+    from gfmrag.workflow.stage2.run import LoadedData, Tasks
 
 _HELD_OUT_EVERY = 10
 
@@ -32,21 +32,21 @@ class _Use(Section):
 
 
 class _Loss(Section):
-    HARMLESS = ("name",)
+    IGNORED = ("name",)
 
     loss: _Function
     cfg: _Use
 
 
 class _Task(Section):
-    HARMLESS = ("strict_negative",)
+    IGNORED = ("strict_negative",)
 
     losses: list[_Loss] = Field(min_length=1)
     metric: list[str]
 
 
 class _Train(Train):
-    HARMLESS = ("fast_test",)
+    IGNORED = ("fast_test",)
 
     do_eval: bool
     init_entities_weight: bool
@@ -61,8 +61,8 @@ class Keys(Stage2):
 def finetune(keys: Keys, run: Run) -> None:
     """The best epoch is chosen on a tenth of train.json. test.json is measured at the end."""
     require("torch")
-    from gfmrag.workflow.stage2 import run_stage2
-    from gfmrag.workflow.training_data import check_dataset
+    from gfmrag.workflow.stage2.run import run_stage2
+    from gfmrag.workflow.stage2.training_data import check_dataset
 
     settings, names, train = _settings(keys), keys.datasets, keys.train
     training = names.train_names if train.num_epoch else []
@@ -92,8 +92,8 @@ def finetune(keys: Keys, run: Run) -> None:
 
 
 def _settings(keys: Keys) -> "QuestionSettings":
-    from gfmrag.train.entity_retrieval import Loss, QuestionSettings
-    from gfmrag.train.losses import list_loss, weighted_bce
+    from gfmrag.train.foundation.entity_retrieval import Loss, QuestionSettings
+    from gfmrag.train.foundation.losses import list_loss, weighted_bce
 
     check_metrics(keys.task.metric)
     losses = []
@@ -114,8 +114,8 @@ def _tasks(
     settings: "QuestionSettings",
     loaded: "LoadedData",
 ) -> "Tasks":
-    from gfmrag.train.entity_retrieval import QuestionTask
-    from gfmrag.workflow.stage2 import Tasks
+    from gfmrag.train.foundation.entity_retrieval import QuestionTask
+    from gfmrag.workflow.stage2.run import Tasks
 
     test_texts = {q.text for name in tested for q in loaded[name][0].questions["test"][0]}
 

@@ -9,24 +9,25 @@ from pathlib import Path
 from typing import Any
 
 from gfmrag.answer.budget import select
-from gfmrag.engine import Engine
+from gfmrag.engine.core import Engine
 from gfmrag.errors import InputError, ModelCallError, UsageError
 from gfmrag.readers.files import write_json
 from gfmrag.retrieve.searcher import SCORERS, Scorer, Searcher
-from gfmrag.workflow import scienceqa_ranking as scienceqa
-from gfmrag.workflow import visual_budget
-from gfmrag.workflow.datasets import Dataset
-from gfmrag.workflow.final_answers import Answerer
-from gfmrag.workflow.launch import Run, launch
-from gfmrag.workflow.model_keys import Models
-from gfmrag.workflow.prediction_file import Prediction, Retrieved, read_predictions
-from gfmrag.workflow.predictions import Job, Predictor, parse_patterns, with_responses
-from gfmrag.workflow.ranks import join_ranks
-from gfmrag.workflow.report import FLAT, OURS, Report, index_models, means
-from gfmrag.workflow.retrieved import SPARE_HITS, load_scorer
-from gfmrag.workflow.row_file import Row, RowFile, check_own, digest
-from gfmrag.workflow.scoring import answer_in, load_evaluator, recalls
-from gfmrag.workflow.stage3_keys import Stage3
+from gfmrag.workflow.common.datasets import Dataset
+from gfmrag.workflow.common.launch import Run, launch
+from gfmrag.workflow.common.model_keys import Models
+from gfmrag.workflow.common.ranks import join_ranks
+from gfmrag.workflow.common.report import FLAT, OURS, Report, index_models, means
+from gfmrag.workflow.common.row_file import Row, RowFile, check_own, digest
+from gfmrag.workflow.scienceqa import ranking as scienceqa
+from gfmrag.workflow.stage3 import visual_budget
+from gfmrag.workflow.stage3.final_answers import Answerer
+from gfmrag.workflow.stage3.keys import Stage3
+from gfmrag.workflow.stage3.macro_scores import MACRO_SCORES
+from gfmrag.workflow.stage3.prediction_file import Prediction, Retrieved, read_predictions
+from gfmrag.workflow.stage3.predictions import Job, Predictor, parse_patterns, with_responses
+from gfmrag.workflow.stage3.retrieved import SPARE_HITS, load_scorer
+from gfmrag.workflow.stage3.scoring import answer_in, load_evaluator, recalls
 
 _PAPER_BUDGETS = "webqa_test_qwen3vl_scores.jsonl"
 _RETRIEVAL_KEYS: dict[str, Any] = {
@@ -133,7 +134,7 @@ class Inference:
         keys = self._keys
         name = keys.graph_retriever.model_path
         if name not in SCORERS and "LOCAL_RANK" in os.environ:
-            from gfmrag.train.distributed import local_device
+            from gfmrag.train.foundation.distributed import local_device
 
             local_device()
         return load_scorer(name, keys.doc_ranker, keys.text_emb_model, self._dataset, engine)
@@ -147,7 +148,7 @@ class Inference:
         if self._run.leads:
             path = self._run.folder / "prediction.jsonl"
             if self._exports:
-                path = keys.test.prediction_result_path or path.with_name(scienceqa.MACRO_SCORES)
+                path = keys.test.prediction_result_path or path.with_name(MACRO_SCORES)
             file = RowFile(
                 path,
                 self._settings(searcher, _RETRIEVAL_KEYS)

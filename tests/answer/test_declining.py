@@ -72,7 +72,7 @@ def test_with_no_near_name_nothing_is_quoted_and_a_model_judges(staff, question,
         "Tell me the salary of Halvek. Please be brief.",
     ],
 )
-def test_other_slips_and_capitals_are_answered(staff, question):
+def test_other_typos_and_capitals_are_answered(staff, question):
     answer = staff.ask(question)
     assert (answer.answered, answer.unknown_names) == (True, ())
 

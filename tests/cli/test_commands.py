@@ -27,7 +27,7 @@ def test_index_search_info_and_remove(run, write):
     write("docs/firms.csv", "Firm,Founder\nHalvek Works,Marit Halvek\n")
     assert run("index", "docs") == (
         0,
-        "Sources: 2 added.\nIndex: 2 documents, 4 entities, 2 facts.\n",
+        "Sources: 2 added.\nIndex: 2 documents from 2 files, 4 entities, 2 facts.\n",
         "",
     )
 

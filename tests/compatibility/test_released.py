@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from gfmrag import ChatModel, Filter, Index
-from gfmrag.gnn.weights import Weights, shipped_weights
-from gfmrag.retrieve import features
+from gfmrag.gnn.compact.weights import Weights, shipped_weights
+from gfmrag.retrieve.compact import features
 
 HERE = Path(__file__).parent
 FLOW = "What is the flow of pump kelom?"

@@ -11,7 +11,7 @@ from gfmrag import InputError
 from gfmrag.evaluate.releases import files
 from gfmrag.evaluate.releases.multihop import PLANS, prepare
 from gfmrag.evaluate.sets import find_set
-from gfmrag.readers.dataset import read_dataset
+from gfmrag.readers.datasets.raw import read_dataset
 from gfmrag.readers.source import Source
 
 DATA, RELEASE = Path("sets"), Path("release")

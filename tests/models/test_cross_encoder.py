@@ -89,7 +89,7 @@ def test_with_no_network_search_works_and_ask_says_what_to_download(
         raise ModelUnavailableError(f"Cannot download {name}.")
 
     monkeypatch.setattr(module, "model_file", offline)
-    monkeypatch.setattr("gfmrag.engine.cross_encoder", cross_encoder.__wrapped__)
+    monkeypatch.setattr("gfmrag.engine.core.cross_encoder", cross_encoder.__wrapped__)
     asked = "Who built Orin Pier?", "--index", example_folder
     assert run("search", *asked)[0] == 0
     status, _, errors = run("ask", *asked)

@@ -1,7 +1,7 @@
 import pytest
 
 from gfmrag.models.replies import hiding_reasoning, read_json, read_triples
-from gfmrag.retrieve.model_patterns import read_pattern
+from gfmrag.retrieve.query.model_patterns import read_pattern
 
 TRIPLE = ("Orin", "depth", "40")
 

@@ -118,8 +118,8 @@ def test_nothing_excluded_reaches_a_prompt_or_a_checkpoint(folder, model, server
     assert not any("Secret" in said(request) for request in server.requests)
 
     pytest.importorskip("torch")
-    from gfmrag.gnn.checkpoint import save_checkpoint
-    from gfmrag.gnn.foundation import FoundationNetwork, Shape
+    from gfmrag.gnn.foundation.checkpoint import save_checkpoint
+    from gfmrag.gnn.foundation.network import FoundationNetwork, Shape
     from gfmrag.models.embedder import EmbedderSettings
 
     save_checkpoint(FoundationNetwork(Shape(384, 8, 3)), EmbedderSettings(), Path("net"))

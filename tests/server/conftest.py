@@ -23,8 +23,8 @@ def serve(example_folder):
     from gfmrag.server.service import Service
 
     def start(folder=example_folder, model=None, writable=False, **access):
-        index, shelf = (stack.enter_context(Index(folder)) for _ in range(2))
-        service = Service(index, shelf, model, writable=folder if writable else None)
+        index = stack.enter_context(Index(folder))
+        service = Service(index, model, writable=folder if writable else None)
         service.start()
         app = create_app(service, Access(**access))
         server = uvicorn.Server(uvicorn.Config(app, port=0, log_config=None, ws="none"))

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -165,3 +166,11 @@ def test_only_what_we_wrote_is_deleted(encoder, write, tmp_path, monkeypatch):
         index.add(write("docs/a.html", "<p>No picture."))
     assert [path.exists() for path in ours] == [False, False]
     assert all(path.read_text() == "Mine." for path in theirs)
+
+
+def test_a_look_up_does_not_wait_for_a_search(index, write):
+    index.add(write("a.txt", "Gull Tower is green."))
+    with ThreadPoolExecutor(1) as pool, index._engine.searcher() as searcher:
+        assert pool.submit(index.count).result(timeout=20) == 1
+        pool.submit(index.add, write("b.txt", "Tern Pier is long.")).result(timeout=20)
+        assert (index.count(), searcher.view.ids()) == (2, ["a.txt#1"])

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from gfmrag import Filter, Index
-from gfmrag.build import pipeline, rules
+from gfmrag.build import pipeline
+from gfmrag.build.rules import extraction as rules
 from gfmrag.store import arrays
 
 QUESTION = "Who kept the light that Sable Ropeworks built?"

@@ -5,9 +5,13 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
+from PIL import Image
+
+from workflow.isles import QUESTIONS, S1, reply
 
 
 @pytest.fixture
@@ -65,3 +69,84 @@ def ranks():
         f"--nnodes={nodes}",
         f"--node_rank={node}",
     ]
+
+
+@pytest.fixture
+def isles(dataset, write):
+    corpus = {
+        "firm": "Sable Works\nIt was founded by Ilse Varn, who wrote {question} in C++ and C#.",
+        "person": "Ilse Varn\nShe was born in Port Corin, near St. Anne's and Zürich.",
+        "other": "Orin Market\nFish is sold here. Bob likes Old Maren.",
+        "table": "Lighthouses\nTable: Keepers\nColumns: Lighthouse | Keeper\n"
+        "Row: Skerrow Light | Ilse Varn",
+    }
+    table = {"table_id": "t1", "name": "Keepers", "schema": ["Lighthouse", "Keeper"]}
+    media = [
+        {"doc_id": "table", "tables": [table | {"rows": [["Skerrow Light", "Ilse Varn"]]}]},
+        {
+            "doc_id": "photo",
+            "title": "Skerrow Light",
+            "images": [{"path": "/far/p.png", "caption": "A tower on Gannet Rock"}],
+        },
+    ]
+    folder = dataset(corpus, media, "data/isles")
+    for name, colour in (("pictures/p.png", "green"), ("tables/t1.png", "blue")):
+        (folder / name).parent.mkdir()
+        Image.new("RGB", (32, 32), colour).save(folder / name)
+    asked = [
+        {"id": f"q{n}", "question": text, "answer": answer, "supporting_facts": gold, "own": n}
+        for n, (text, answer, gold) in enumerate(QUESTIONS)
+    ]
+    write("data/isles/raw/test.json", asked)
+
+
+@pytest.fixture
+def checkpoint():
+    torch = pytest.importorskip("torch")
+    from gfmrag.gnn.foundation.checkpoint import save_checkpoint
+    from gfmrag.gnn.foundation.network import FoundationNetwork, Shape
+    from gfmrag.models.embedder import EmbedderSettings
+
+    torch.manual_seed(0)
+    save_checkpoint(FoundationNetwork(Shape(384, 8, 3)), EmbedderSettings(), Path("net"))
+    return "graph_retriever.model_path=net"
+
+
+@pytest.fixture
+def original(isles, write):
+    """A stage-1 folder in DualG-MRAG's form, with a link and a fact that no rule would find."""
+    kg = [
+        "sable works,founded by,ilse varn",
+        "ilse varn,born near,st  anne s",
+        "st  anne s,lies by,orin market",
+        "st anne,equivalent,st  anne s",
+        "skerrow light,keeper,ilse varn",
+    ]
+    held = {
+        "firm": ["ilse varn", "sable works"],
+        "person": ["ilse varn", "st  anne s"],
+        "other": ["orin market", "st  anne s"],
+        "table": ["ilse varn", "skerrow light"],
+    }
+    seen = {"head": "skerrow light", "relation": "has", "tail": "copper dome", "modality": "image"}
+    write(S1 / "kg.txt", "\n".join(kg) + "\n")
+    write(S1 / "document2entities.json", held)
+    write(S1 / "mm_document2entities.json", {"photo": ["skerrow light"]})
+    write(S1 / "micro_kg.jsonl", seen | {"triple_id": "9f", "doc_id": "photo", "confidence": 0.7})
+    write(S1 / "cross_tier_index.json", {"9f": ["skerrow light"]})
+    row = {
+        "id": 7,
+        "question": "What lies by the saint's?",
+        "answer": "x",
+        "supporting_facts": ["other"],
+    }
+    write(
+        S1 / "test.json", [row | {"question_entities": ["st  anne s"], "supporting_entities": []}]
+    )
+    return {path: path.read_bytes() for path in S1.iterdir()}
+
+
+@pytest.fixture
+def vision(server):
+    server.reply = reply
+    return [f"serving.base_url={server.url}", "final_generation.qwen_vl.model_name_or_path=eye"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gfmrag.answer.declining import cautions, declined, reasons_to_decline, saying
 from gfmrag.answer.reader.arithmetic import needs_arithmetic
-from gfmrag.answer.reader.choice import Choice, Reading
+from gfmrag.answer.reader.choice import Choice, ReaderInput
 from gfmrag.answer.reader.graph_lines import accounted_for, graph_path
 from gfmrag.answer.reader.head import SHORTLIST, shipped_heads
 from gfmrag.answer.reader.passages import Passages
@@ -18,7 +18,7 @@ from gfmrag.records import Answer, Chain, Document, Hit, Quotation, SearchResult
 from gfmrag.retrieve.excerpts import with_excerpts
 from gfmrag.retrieve.rerank import reranked
 from gfmrag.retrieve.searcher import Searcher
-from gfmrag.settings import DEFAULT_ENCODER, MIN_CONFIDENCE
+from gfmrag.settings import DEFAULT_ENCODER, MIN_CONFIDENCE, AnswerOptions
 
 NOT_FOUND = "The documents do not seem to answer this."
 NEEDS_ARITHMETIC = (
@@ -31,7 +31,11 @@ _FOREIGN = (
 )
 
 
-def check_confidence(min_confidence: float | None, model: ChatModel | None) -> None:
+def check_answering(
+    model: ChatModel | None, min_confidence: float | None, options: AnswerOptions | None = None
+) -> None:
+    if options and not model:
+        raise UsageError("An answer option needs a model. Name one.")
     if min_confidence is not None and model:
         raise UsageError("A model's answer has no confidence. Leave out the model or the limit.")
     if min_confidence is not None and not 0 <= min_confidence <= 1:
@@ -54,18 +58,20 @@ def read_answer(
         has_chances: whether the hits' scores are the compact scorer's.
         question: as the user put it, if more than that was searched for.
     """
+    view = searcher.view  # in a plan, a hit may have left the index since it was found
+    result = replace(result, hits=tuple(h for h in result.hits if view.number(h.id) is not None))
     given = replace(result, question=question or result.question)
-    reading = result.hits and Reading(result, searcher.view, searcher.reader, has_chances)
-    if not (reading and reading.hits):
+    if not result.hits:
         return saying(given, NOT_FOUND, k, 0.0)
+    reading = ReaderInput(result, view, searcher.reader, has_chances)
     if rerank and reading.model:
         given = replace(given, hits=reranked(result, reading.found.logits))
     answer = _decided(given, reading, k, min_confidence, searcher.encoder.name != DEFAULT_ENCODER)
-    return with_excerpts(answer, searcher.view)
+    return with_excerpts(answer, view)
 
 
 def _decided(
-    result: SearchResult, reading: Reading, k: int, least: float | None, has_own_encoder: bool
+    result: SearchResult, reading: ReaderInput, k: int, least: float | None, has_own_encoder: bool
 ) -> Answer:
     whole, unknown = reading.passages(reading.question), reasons_to_decline(result, has_model=False)
     if chain := graph_path(result):
@@ -97,7 +103,7 @@ def _confidence(chosen: Sequence[Choice]) -> float:
     return min((each.confidence for each in chosen), default=0.0)
 
 
-def _best(reading: Reading, whole: Passages) -> tuple[list[Choice], bool]:
+def _best(reading: ReaderInput, whole: Passages) -> tuple[list[Choice], bool]:
     """Return what answers each side, or else the whole; and whether that needs arithmetic."""
     heads = shipped_heads()
     found = (
@@ -105,7 +111,7 @@ def _best(reading: Reading, whole: Passages) -> tuple[list[Choice], bool]:
     )
     sides = [each for each in found if each]
     statements = [each.candidate.statement for each in sides]
-    is_each_found = len({(each.units, each.text) for each in statements}) > 1
+    is_each_found = len({(each.spans, each.text) for each in statements}) > 1
     if is_each_found and _confidence(sides) >= MIN_CONFIDENCE:
         return sides, False
     if not (best := reading.choose(whole, heads)):
@@ -125,7 +131,7 @@ def _table_to_work_on(
     """Return the table of the best guess if that needs arithmetic, or a first hit that may."""
     asked, first = whole.asked, whole.documents[0]
     if is_arithmetic:
-        return whole.documents[whole.owner(best[0].candidate.approach.unit)]
+        return whole.documents[whole.owner(best[0].candidate.approach.span)]
     has_operator = asked.counts or (asked.extremes | asked.aggregates).any()
     return first if has_operator and first.tables else None
 

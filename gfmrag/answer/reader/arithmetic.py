@@ -14,7 +14,7 @@ def needs_arithmetic(best: Candidate, passages: Passages) -> bool:
     "Which has the highest total?" matches every row, so some cell always looks like its answer.
     A word that the table has itself, as in "First lit" or "Total revenue", asks for nothing.
     """
-    asked, statement, unit = passages.asked, best.statement, best.approach.unit
+    asked, statement, span = passages.asked, best.statement, best.approach.span
     if statement.column is None:
         return False
     unstated = np.maximum(statement.own, statement.frame) < KIN
@@ -26,7 +26,7 @@ def needs_arithmetic(best: Candidate, passages: Passages) -> bool:
         evidence.mentions["marks"][at] & (Mark.CELL | Mark.NAME)
         and evidence.said[at]
         and _is_alone(at, passages)
-        for at in passages.mentions(unit)
+        for at in passages.mentions(span)
     )
     return not is_named and bool((unstated & (asked.extremes | asked.aggregates)).any())
 
@@ -34,11 +34,11 @@ def needs_arithmetic(best: Candidate, passages: Passages) -> bool:
 def _is_alone(mention: int, passages: Passages) -> bool:
     """Tell whether no other row that was read has this name."""
     evidence = passages.evidence
-    units = evidence.mention_unit[
+    spans = evidence.mention_span[
         evidence.mentions["entity"] == evidence.mentions["entity"][mention]
     ]
     sources = [
-        passages.documents[passages.owner(u)].source for u in set(units) if passages.is_row[u]
+        passages.documents[passages.owner(u)].source for u in set(spans) if passages.is_row[u]
     ]
-    own = passages.documents[passages.owner(evidence.mention_unit[mention])].source
+    own = passages.documents[passages.owner(evidence.mention_span[mention])].source
     return sources.count(own) == 1

@@ -8,7 +8,7 @@ import regex
 from gfmrag.graph.ragged import Array
 from gfmrag.models.word_table import word_table
 from gfmrag.retrieve.evidence import KIN
-from gfmrag.retrieve.question import Name, ParsedQuestion
+from gfmrag.retrieve.query.parsing import Name, ParsedQuestion
 from gfmrag.text.words import ROOT_SHIFT, split_words, terms_of
 
 _FILLERS = frozenset(

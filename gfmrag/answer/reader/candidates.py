@@ -31,10 +31,10 @@ def find_candidates(passages: Passages, paths: Sequence[Chain]) -> list[Candidat
     approaches = list(ChainFinder(passages, paths).approaches())
     nothing = np.zeros(len(passages.asked.weights), np.float32)
     candidates = []
-    for statement in statements(passages, {each.unit for each in approaches}):
-        units = statement.units
-        candidates.append(Candidate(statement, Approach(units.start, (), None, nothing)))
-        reaching = {len(each.hops): each for each in reversed(approaches) if each.unit in units}
+    for statement in statements(passages, {each.span for each in approaches}):
+        spans = statement.spans
+        candidates.append(Candidate(statement, Approach(spans.start, (), None, nothing)))
+        reaching = {len(each.hops): each for each in reversed(approaches) if each.span in spans}
         candidates += (Candidate(statement, each) for each in reaching.values())
     return candidates
 
@@ -44,10 +44,10 @@ def extents(candidates: Sequence[Candidate], passages: Passages) -> Array:
     numbers: dict[int, int] = {}
     records = []
     for statement in (each.statement for each in candidates):
-        units, number = statement.units, numbers.setdefault(id(statement), len(numbers))
-        start, is_prose = passages.span(units.start)[0], not passages.is_row[units.start]
+        spans, number = statement.spans, numbers.setdefault(id(statement), len(numbers))
+        start, is_prose = passages.offsets(spans.start)[0], not passages.is_row[spans.start]
         records.append(
-            (number, is_prose, units.start, units.stop, start, start + len(statement.text))
+            (number, is_prose, spans.start, spans.stop, start, start + len(statement.text))
         )
     return np.array(records, EXTENT)
 
@@ -55,8 +55,8 @@ def extents(candidates: Sequence[Candidate], passages: Passages) -> Array:
 def model_pair(candidate: Candidate, passages: Passages) -> Pair:
     """Return the question as it stands after the candidate's hops, and the statement in context."""
     statement = candidate.statement
-    document = passages.documents[passages.owner(statement.units.start)]
-    title, start = heading(document), passages.span(statement.units.start)[0]
+    document = passages.documents[passages.owner(statement.spans.start)]
+    title, start = heading(document), passages.offsets(statement.spans.start)[0]
     heard = document.depiction(start) if document.clip else ""
     parts = filter(
         None, (title * (not _CODE.fullmatch(title)), statement.hint or heard, statement.text)
@@ -65,7 +65,7 @@ def model_pair(candidate: Candidate, passages: Passages) -> Pair:
 
 
 def exit_name(hop: Hop, passages: Passages) -> str:
-    writer, owner = passages.writer, passages.owner(hop.unit)
+    writer, owner = passages.writer, passages.owner(hop.span)
     return writer.subject(owner) if hop.exit is None else writer.name(owner, hop.exit)
 
 

@@ -10,11 +10,12 @@ from gfmrag.answer.reader.passages import Passages, strength
 from gfmrag.graph.dual import Mark
 from gfmrag.graph.ragged import Array, top
 from gfmrag.records import Chain
+from gfmrag.settings import SearchSettings
 
 MAX_HOPS = 3
 _BEAM = 6
 _KEPT = 14
-_HUB = 30
+_HUB = SearchSettings().hub
 _LEAST_GAIN = 0.03
 _ON_PATH, _FIT, _ABOUT = 0.15, 0.1, 0.05
 _UNSURE = Mark.NESTED | Mark.DOUBTFUL | Mark.VALUE
@@ -27,7 +28,7 @@ class Hop:
     `entry` and `exit` are mentions, or None for the subject of the hop's document.
     """
 
-    unit: int
+    span: int
     entry: int | None
     exit: int | None
     entity: int
@@ -35,7 +36,7 @@ class Hop:
 
 @dataclass(frozen=True, slots=True)
 class Approach:
-    """The hops that lead to a unit, and the mention by which they enter it, if any.
+    """The hops that lead to a span, and the mention by which they enter it, if any.
 
     Attributes:
         covered: how far the hops account for each of the question's terms.
@@ -44,7 +45,7 @@ class Approach:
         is_partial: whether one joins a name to a longer one that has it.
     """
 
-    unit: int
+    span: int
     hops: tuple[Hop, ...]
     entry: int | None
     covered: Array
@@ -53,8 +54,8 @@ class Approach:
     is_partial: bool = False
 
     @property
-    def first_unit(self) -> int:
-        return self.hops[0].unit if self.hops else self.unit
+    def first_span(self) -> int:
+        return self.hops[0].span if self.hops else self.span
 
 
 class ChainFinder:
@@ -62,7 +63,7 @@ class ChainFinder:
 
     def __init__(self, passages: Passages, paths: Sequence[Chain]) -> None:
         self._passages, evidence = passages, passages.evidence
-        owners, self._weights = evidence.unit_owner, passages.asked.weights
+        owners, self._weights = evidence.span_owner, passages.asked.weights
         title = strength(passages.title)[owners]
         frame = np.maximum(title, strength(passages.header)[owners] * passages.is_row[:, None])
         self._covers = np.maximum(strength(passages.own), frame)
@@ -75,47 +76,47 @@ class ChainFinder:
         records = evidence.mentions
         self._entities: list[int] = records["entity"].tolist()
         usable = (records["marks"] & (Mark.NAME | _UNSURE) == Mark.NAME) & (evidence.said == 0)
-        usable &= (records["end"] > records["start"]) & passages.is_quotable[evidence.mention_unit]
+        usable &= (records["end"] > records["start"]) & passages.is_quotable[evidence.mention_span]
         self._usable: Array = usable
         self._arrivals = self._find_arrivals()
         self._variants = self._find_variants()
 
     def approaches(self) -> Iterator[Approach]:
-        """Yield the most promising ways to reach a unit in one hop, and then in more."""
+        """Yield the most promising ways to reach a span in one hop, and then in more."""
         nothing = np.zeros(len(self._weights), np.float32)
         worth = self._passages.is_quotable * (self._covers @ self._weights + self._quoted())
         beam = [
-            Approach(unit, (), None, nothing) for unit in top(worth, _BEAM).tolist() if worth[unit]
+            Approach(span, (), None, nothing) for span in top(worth, _BEAM).tolist() if worth[span]
         ]
         for _ in range(MAX_HOPS - 1):
             found = [each for earlier in beam for each in self._extensions(earlier)]
             best: dict[int, Approach] = {}
             for _, approach in sorted(found, key=lambda each: -each[0]):
-                best.setdefault(approach.unit, approach)
+                best.setdefault(approach.span, approach)
             beam = list(best.values())[:_KEPT]
             yield from beam
             beam = beam[:_BEAM]
 
     def _quoted(self) -> Array:
         passages, quotes = self._passages, {quote for _, quote, _ in self._taken}
-        units = range(len(passages.is_quotable) if quotes else 0)
+        spans = range(len(passages.is_quotable) if quotes else 0)
         return _ON_PATH * np.isin(
-            np.arange(len(passages.own)), [u for u in units if passages.text(u) in quotes]
+            np.arange(len(passages.own)), [u for u in spans if passages.text(u) in quotes]
         )
 
     def _find_arrivals(self) -> dict[int, dict[int, int | None]]:
-        """Return, by entity, the units that are about it, each with its mention of it if any."""
+        """Return, by entity, the spans that are about it, each with its mention of it if any."""
         passages, evidence = self._passages, self._passages.evidence
         arrivals: dict[int, dict[int, int | None]] = defaultdict(dict)
         for owner, subjects in enumerate(passages.about):
-            first, stop = evidence.unit_starts[owner : owner + 2]
-            units = (first + np.flatnonzero(passages.is_quotable[first:stop])).tolist()
+            first, stop = evidence.span_starts[owner : owner + 2]
+            spans = (first + np.flatnonzero(passages.is_quotable[first:stop])).tolist()
             for entity in subjects:
-                arrivals[entity].update(dict.fromkeys(units))
+                arrivals[entity].update(dict.fromkeys(spans))
         rare = passages.view.graph.macro.mentioned_in.sizes(evidence.mentions["entity"]) <= _HUB
         for mention in np.flatnonzero(self._usable & rare).tolist():
             arrivals[self._entities[mention]].setdefault(
-                int(evidence.mention_unit[mention]), mention
+                int(evidence.mention_span[mention]), mention
             )
         return arrivals
 
@@ -134,16 +135,16 @@ class ChainFinder:
 
     def _targets(self, entity: int) -> Iterator[tuple[int, int | None, bool]]:
         for each in (entity, *self._variants.get(entity, ())):
-            for unit, entry in self._arrivals.get(each, {}).items():
-                yield unit, entry, each != entity
+            for span, entry in self._arrivals.get(each, {}).items():
+                yield span, entry, each != entity
 
     def _extensions(self, earlier: Approach) -> Iterator[tuple[float, Approach]]:
-        passages, unit = self._passages, earlier.unit
-        covered = np.maximum(earlier.covered, self._covers[unit])
+        passages, span = self._passages, earlier.span
+        covered = np.maximum(earlier.covered, self._covers[span])
         if (covered - earlier.covered) @ self._weights < _LEAST_GAIN:
             return
-        owner, text = passages.owner(unit), passages.text(unit)
-        visited = {passages.owner(hop.unit) for hop in earlier.hops}
+        owner, text = passages.owner(span), passages.text(span)
+        visited = {passages.owner(hop.span) for hop in earlier.hops}
         gains = (np.maximum(covered, self._covers) - covered) @ self._weights
         # A hop that tells nothing which its target does not is a detour.
         needed = (covered - self._covers).clip(0) @ self._weights >= _LEAST_GAIN
@@ -151,7 +152,7 @@ class ChainFinder:
             for target, entry, is_partial in self._targets(hop.entity):
                 there = passages.owner(target)
                 is_same_page = entry is None and hop.entity in passages.about[owner]
-                if target == unit or there in visited or is_same_page or not needed[target]:
+                if target == span or there in visited or is_same_page or not needed[target]:
                     continue
                 link = passages.documents[owner].id, text, passages.documents[there].id
                 hops = (*earlier.hops, hop)
@@ -162,16 +163,16 @@ class ChainFinder:
                 yield worth, Approach(target, hops, entry, covered, *how)
 
     def _exits(self, earlier: Approach) -> Iterator[tuple[Hop, float]]:
-        passages, unit = self._passages, earlier.unit
-        owner, passed = passages.owner(unit), {hop.entity for hop in earlier.hops}
+        passages, span = self._passages, earlier.span
+        owner, passed = passages.owner(span), {hop.entity for hop in earlier.hops}
         subjects = passages.about[owner]
-        for mention in passages.mentions(unit):
+        for mention in passages.mentions(span):
             entity = self._entities[mention]
             if self._usable[mention] and entity not in passed and entity not in subjects:
                 yield (
-                    Hop(unit, earlier.entry, mention, entity),
+                    Hop(span, earlier.entry, mention, entity),
                     float(passages.evidence.fit[mention]),
                 )
         if not (passages.subject_asked[owner].any() or subjects & passed):
             for entity in sorted(subjects):
-                yield Hop(unit, earlier.entry, None, entity), 0.5
+                yield Hop(span, earlier.entry, None, entity), 0.5

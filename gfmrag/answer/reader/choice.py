@@ -15,10 +15,10 @@ from gfmrag.answer.reader.siblings import is_about_sibling
 from gfmrag.answer.reader.statements import spanning
 from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.models.word_table import word_table
-from gfmrag.records import Document, Hit, SearchResult
-from gfmrag.retrieve.question import parse_question
+from gfmrag.records import Document, SearchResult
+from gfmrag.retrieve.query.parsing import parse_question
+from gfmrag.retrieve.query.spelling import corrected
 from gfmrag.retrieve.rerank import RERANKED, knows_language, passage_scores
-from gfmrag.retrieve.spelling import corrected
 from gfmrag.store.view import View
 
 
@@ -29,7 +29,7 @@ class Choice:
     passages: Passages
 
 
-class Reading:
+class ReaderInput:
     """The best hits of one search, ready to be read for its question or for a side of that.
 
     Args:
@@ -42,9 +42,8 @@ class Reading:
     def __init__(
         self, result: SearchResult, view: View, model: PairScorer, has_chances: bool
     ) -> None:
-        numbers = {hit: view.number(hit.id) for hit in result.hits[:RERANKED]}
-        self.hits: list[Hit] = [hit for hit, number in numbers.items() if number is not None]
-        self._numbers = np.array([numbers[hit] for hit in self.hits], np.int64)
+        self.hits = result.hits[:RERANKED]
+        self._numbers = np.array([view.number(hit.id) for hit in self.hits], np.int64)
         self._view = view
         self._fetch: Callable[[int], Document] = cache(view.document)
         self.question = question = corrected(result.question, view, word_table()).text
@@ -78,6 +77,6 @@ def _joined(chosen: Sequence[Candidate], passages: Passages) -> Candidate:
     """Make one statement of neighbours. It keeps the hops of the best, which comes first."""
     if len(chosen) == 1:
         return chosen[0]
-    first = min((each.statement for each in chosen), key=lambda each: each.units.start)
-    units = range(first.units.start, max(each.statement.units.stop for each in chosen))
-    return replace(chosen[0], statement=spanning(first, units, passages))
+    first = min((each.statement for each in chosen), key=lambda each: each.spans.start)
+    spans = range(first.spans.start, max(each.statement.spans.stop for each in chosen))
+    return replace(chosen[0], statement=spanning(first, spans, passages))

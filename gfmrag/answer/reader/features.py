@@ -70,8 +70,8 @@ def word_features(
     candidates: Sequence[Candidate], passages: Passages, found: Retrieved
 ) -> Features:
     """Return the features that the shortlist is drawn up by, each of shape (candidates,)."""
-    ends = [(c.approach.unit, c.approach.first_unit) for c in candidates]
-    owners, firsts = passages.evidence.unit_owner[np.array(ends).T]
+    ends = [(c.approach.span, c.approach.first_span) for c in candidates]
+    owners, firsts = passages.evidence.span_owner[np.array(ends).T]
     columns = (
         *_question(passages, found),
         *_coverage(candidates, passages, owners),
@@ -169,18 +169,18 @@ def _coverage(
         ("aggregate", asked.aggregates),
     ):
         yield f"unstated {name}", (terms & (exact < KIN) & (np.maximum(frame, hops) < 1)).any(1)
-    units = [each.statement.units for each in candidates]
-    yield "covers: phrases", [passages.evidence.phrases[u.start : u.stop].max() for u in units]
-    yield "covers: singles out", [passages.evidence.singles[u.start : u.stop].max() for u in units]
+    spans = [each.statement.spans for each in candidates]
+    yield "covers: phrases", [passages.evidence.phrases[u.start : u.stop].max() for u in spans]
+    yield "covers: singles out", [passages.evidence.singles[u.start : u.stop].max() for u in spans]
 
 
 def _names(candidates: Sequence[Candidate], passages: Passages, owners: Array) -> Iterator[Column]:
     """Whether it is about the very things that the question names, and not their like."""
     asked = passages.asked
     shares = np.array([name.share for name in asked.names]) + 1e-6
-    named = passages.mentioned | passages.subject_asked[passages.evidence.unit_owner]
-    chains = [[*c.statement.units, *(hop.unit for hop in c.approach.hops)] for c in candidates]
-    held = np.array([named[units].any(0) for units in chains])
+    named = passages.mentioned | passages.subject_asked[passages.evidence.span_owner]
+    chains = [[*c.statement.spans, *(hop.span for hop in c.approach.hops)] for c in candidates]
+    held = np.array([named[spans].any(0) for spans in chains])
     yield "entities: held", held @ shares / shares.sum() if len(shares) else 1.0
     is_elsewhere = passages.subject_asked.any(0) & ~held
     yield "entities: one with its own document is missing", is_elsewhere.any(1)
@@ -225,7 +225,7 @@ def _form(candidates: Sequence[Candidate], passages: Passages, owners: Array) ->
             names[at] = texts[at][:1].isupper()
             continue
         own = slice(
-            *passages.mention_starts[[each.statement.units.start, each.statement.units.stop]]
+            *passages.mention_starts[[each.statement.spans.start, each.statement.spans.stop]]
         )
         passed = [hop.entity for hop in each.approach.hops]
         new = (
@@ -249,7 +249,7 @@ def _form(candidates: Sequence[Candidate], passages: Passages, owners: Array) ->
     yield "offers: name by the relation asked", fits
 
     is_picture = np.array([document.kind == "image" for document in passages.documents])[owners]
-    places = [c.statement.units.start for c in candidates] - evidence.unit_starts[owners]
+    places = [c.statement.spans.start for c in candidates] - evidence.span_starts[owners]
     yield "picture", is_picture
     yield "picture: looks are asked", (2 * is_picture - 1) * max(asked.parsed.intent.looks[0], 0)
     yield "sentence: length", is_prose * np.log([max(len(text), 30) / 100 for text in texts])
@@ -261,8 +261,8 @@ def _form(candidates: Sequence[Candidate], passages: Passages, owners: Array) ->
 
 def _is_heading(candidate: Candidate, passages: Passages) -> bool:
     """Notes, list items and captions lack a full stop too, so that alone does not tell."""
-    statement, unit = candidate.statement, candidate.statement.units.start
-    document, (start, end) = passages.documents[passages.owner(unit)], passages.span(unit)
+    statement, span = candidate.statement, candidate.statement.spans.start
+    document, (start, end) = passages.documents[passages.owner(span)], passages.offsets(span)
     if statement.column is not None or statement.subject or document.depiction(start):
         return False
     is_bare = not (_ENDS.search(statement.text) or LIST_ITEM.match(statement.text))
@@ -276,13 +276,13 @@ def _cells(candidates: Sequence[Candidate], passages: Passages) -> Iterator[Colu
     for at, each in enumerate(candidates):
         if (column := each.statement.column) is None:
             continue
-        label, unit, entry = (
+        label, span, entry = (
             strength(passages.matches(column)),
-            each.approach.unit,
+            each.approach.span,
             each.approach.entry,
         )
         is_entry = entry is not None and passages.name_is(entry, each.statement.text)
-        rivals = exact[:, exact[unit]].all(1) & (evidence.unit_owner == passages.owner(unit))
+        rivals = exact[:, exact[span]].all(1) & (evidence.span_owner == passages.owner(span))
         rows[:, at] = (
             1,
             label @ asked.weights,
@@ -318,7 +318,7 @@ def _ranks(
     yield (
         "path: ends here",
         [
-            any(s.quote == passages.text(unit) for s in last for unit in each.statement.units)
+            any(s.quote == passages.text(span) for s in last for span in each.statement.spans)
             for each in candidates
         ],
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import safe_open
-from safetensors.numpy import save
+from safetensors.numpy import load_file, save
 from scipy.special import expit, logit, softmax
 
 from gfmrag.graph.ragged import Array, top
@@ -21,7 +21,7 @@ EXTENT = np.dtype(
         *((n, "i4") for n in ("first", "stop", "start", "end")),
     ]
 )
-"""A candidate's statement by number, with its units and its characters."""
+"""A candidate's statement by number, with its spans and its characters."""
 MODEL_SCORE, SHORT_AND_NAMED = "model: statement", "question: is short, with names"
 _SURE = 1e-4
 SHORTLIST = 10
@@ -116,21 +116,12 @@ class Heads:
     @classmethod
     def load(cls, path: Path) -> "Heads":
         with safe_open(path, "numpy") as file:
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             names = json.loads(file.metadata()["features"])
-        return cls(
-            **{
-                head: Head(
-                    tuple(features),
-                    {
-                        k.removeprefix(f"{head}."): v
-                        for k, v in arrays.items()
-                        if k.startswith(head)
-                    },
-                )
-                for head, features in names.items()
-            }
-        )
+        arrays: dict[str, dict[str, Array]] = {head: {} for head in names}
+        for key, array in load_file(path).items():
+            head, _, name = key.partition(".")
+            arrays[head][name] = array
+        return cls(**{head: Head(tuple(names[head]), arrays[head]) for head in names})
 
     def to_bytes(self) -> bytes:
         heads = {"words": self.words, "model": self.model, "foreign": self.foreign}

@@ -8,12 +8,12 @@ import numpy as np
 import regex
 
 from gfmrag.answer.reader.asked import Asked
-from gfmrag.graph.dual import Mark, UnitKind
+from gfmrag.graph.dual import Mark, SpanKind
 from gfmrag.graph.ragged import Array
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Document
 from gfmrag.retrieve.evidence import EvidenceReader
-from gfmrag.retrieve.step_writer import StepWriter
+from gfmrag.retrieve.paths.step_writer import StepWriter
 from gfmrag.store.view import View
 
 _UNRELATED, _ALIKE = 0.2, 0.7
@@ -37,14 +37,14 @@ def _file_words(document: Document) -> str:
 
 
 class Passages:
-    """Owners, units and mentions are positions in `evidence`. The best hit is owner 0.
+    """Owners, spans and mentions are positions in `evidence`. The best hit is owner 0.
 
     Attributes:
-        own: (units, terms) how close each unit comes to each of the question's terms.
+        own: (spans, terms) how close each span comes to each of the question's terms.
         title, header, anywhere: (owners, terms) the same for those parts of each document. The
             names of its file and folder, and words for its medium, count as a part of its title.
         about: per owner, the entities that it is about.
-        mentioned, subject_asked: (units or owners, names) which of the question's names a unit
+        mentioned, subject_asked: (spans or owners, names) which of the question's names a span
             mentions, and which a document is about.
     """
 
@@ -59,18 +59,18 @@ class Passages:
         self.writer = StepWriter(evidence, numbers, view.graph, fetch)
         self.matches = cache(asked.matches)
 
-        firsts, kinds = evidence.unit_starts[:-1], evidence.units["kind"]
+        firsts, kinds = evidence.span_starts[:-1], evidence.spans["kind"]
         self.own: Array = evidence.soft
-        for unit in np.flatnonzero((kinds == UnitKind.SENTENCE) & asked.time_words.any()).tolist():
-            if _YEAR.search(self.text(unit)):
-                self.own[unit, asked.time_words] = 1
+        for span in np.flatnonzero((kinds == SpanKind.SENTENCE) & asked.time_words.any()).tolist():
+            if _YEAR.search(self.text(span)):
+                self.own[span, asked.time_words] = 1
         self.title = np.maximum(
             self.own[firsts], [self.matches(_file_words(d)) for d in self.documents]
         )
-        self.header = np.maximum.reduceat(self.own * (kinds == UnitKind.HEADER)[:, None], firsts)
+        self.header = np.maximum.reduceat(self.own * (kinds == SpanKind.HEADER)[:, None], firsts)
         self.anywhere = np.maximum(np.maximum.reduceat(self.own, firsts), self.title)
-        self.is_row: Array = kinds == UnitKind.ROW
-        self.is_quotable: Array = self.is_row | (kinds == UnitKind.SENTENCE)
+        self.is_row: Array = kinds == SpanKind.ROW
+        self.is_quotable: Array = self.is_row | (kinds == SpanKind.SENTENCE)
 
         self.about = [set(view.graph.macro.subjects[n].tolist()) for n in numbers.tolist()]
         entities = np.array([name.entity for name in asked.names], np.int64)
@@ -80,21 +80,21 @@ class Passages:
         mention, name = np.nonzero(
             whole[:, None] & (evidence.mentions["entity"][:, None] == entities)
         )
-        self.mentioned[evidence.mention_unit[mention], name] = True
-        self.mention_starts = evidence.mention_unit.searchsorted(np.arange(len(kinds) + 1))
+        self.mentioned[evidence.mention_span[mention], name] = True
+        self.mention_starts = evidence.mention_span.searchsorted(np.arange(len(kinds) + 1))
 
-    def owner(self, unit: int) -> int:
-        return int(self.evidence.unit_owner[unit])
+    def owner(self, span: int) -> int:
+        return int(self.evidence.span_owner[span])
 
-    def span(self, unit: int) -> tuple[int, int]:
-        record = self.evidence.units[unit]
+    def offsets(self, span: int) -> tuple[int, int]:
+        record = self.evidence.spans[span]
         return int(record["start"]), int(record["end"])
 
-    def text(self, unit: int) -> str:
-        return self.documents[self.owner(unit)].text[slice(*self.span(unit))]
+    def text(self, span: int) -> str:
+        return self.documents[self.owner(span)].text[slice(*self.offsets(span))]
 
-    def mentions(self, unit: int) -> range:
-        return range(self.mention_starts[unit], self.mention_starts[unit + 1])
+    def mentions(self, span: int) -> range:
+        return range(self.mention_starts[span], self.mention_starts[span + 1])
 
     def name_is(self, mention: int, text: str) -> bool:
-        return self.writer.name(self.owner(self.evidence.mention_unit[mention]), mention) in text
+        return self.writer.name(self.owner(self.evidence.mention_span[mention]), mention) in text

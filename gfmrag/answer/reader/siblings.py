@@ -13,9 +13,9 @@ _SPAN_OF_YEARS = regex.compile(r"\d{4}\s?[-–—/]\s?(?:\d{2}|\p{L})")
 def is_about_sibling(best: Candidate, passages: Passages) -> bool:
     """To the model, atlas-01 is as good as atlas-03, and the column of one year as the next's."""
     question, statement, approach = passages.asked.parsed.text, best.statement, best.approach
-    units = [*statement.units, *(hop.unit for hop in approach.hops)]
-    documents = [passages.documents[owner] for owner in set(map(passages.owner, units))]
-    parts = [statement.context, *map(passages.text, units), *(d.title for d in documents)]
+    spans = [*statement.spans, *(hop.span for hop in approach.hops)]
+    documents = [passages.documents[owner] for owner in set(map(passages.owner, spans))]
+    parts = [statement.context, *map(passages.text, spans), *(d.title for d in documents)]
     said = " ".join(parts)
     asked, held = ({*_CODE.findall(each.casefold())} for each in (question, said))
     if any(prefix in dict(held) for prefix, _ in asked - held):

@@ -11,7 +11,7 @@ from gfmrag.graph.dual import Mark
 from gfmrag.graph.ragged import Array, top
 from gfmrag.records import Document, Table
 from gfmrag.retrieve.evidence import KIN
-from gfmrag.retrieve.step_writer import opening
+from gfmrag.retrieve.paths.step_writer import opening
 from gfmrag.text.discourse import LIST_ITEM, is_lead_in, is_personal, leans_back, speakers
 from gfmrag.text.names import is_value
 from gfmrag.text.words import split_words, terms_of
@@ -26,7 +26,7 @@ _LOOK_BACK = 3
 
 @dataclass(frozen=True, slots=True)
 class Statement:
-    """`text` is copied from the document of `units`, which are consecutive.
+    """`text` is copied from the document of `spans`, which are consecutive.
 
     Attributes:
         subject: for a cell, the name of its row; for a turn, its speaker.
@@ -35,10 +35,10 @@ class Statement:
         own, frame, near: how close to each of the question's terms are its own words (for a cell,
             those of its row and column), its title and speaker, and the words just before it.
         column: for a cell, its column's name.
-        antecedent: the unit that says what its opening pronoun stands for.
+        antecedent: the span that says what its opening pronoun stands for.
     """
 
-    units: range
+    spans: range
     text: str
     subject: str
     context: str
@@ -54,66 +54,66 @@ def heading(document: Document) -> str:
     return opening(document.title, _MAX_HEADING)
 
 
-def spanning(statement: Statement, units: range, passages: Passages) -> Statement:
+def spanning(statement: Statement, spans: range, passages: Passages) -> Statement:
     """Widen a statement to more of its document's sentences."""
-    text = passages.documents[passages.owner(units.start)].text
+    text = passages.documents[passages.owner(spans.start)].text
     return replace(
         statement,
-        units=units,
-        text=text[passages.span(units.start)[0] : passages.span(units[-1])[1]],
+        spans=spans,
+        text=text[passages.offsets(spans.start)[0] : passages.offsets(spans[-1])[1]],
     )
 
 
 def statements(passages: Passages, wanted: Collection[int]) -> list[Statement]:
-    """Return those that best match the question, and those of the `wanted` units."""
+    """Return those that best match the question, and those of the `wanted` spans."""
     evidence, found = passages.evidence, list[Statement]()
     worth = evidence.singles + passages.own @ passages.asked.weights / 4
     for owner, document in enumerate(passages.documents):
-        units = np.arange(*evidence.unit_starts[owner : owner + 2])
-        is_row = passages.is_row[units] & bool(document.tables)
-        prose, rows = units[passages.is_quotable[units] & ~is_row], units[is_row]
+        spans = np.arange(*evidence.span_starts[owner : owner + 2])
+        is_row = passages.is_row[spans] & bool(document.tables)
+        prose, rows = spans[passages.is_quotable[spans] & ~is_row], spans[is_row]
         kept = {*wanted, *prose[top(worth[prose], _SENTENCES)], *rows[top(worth[rows], _ROWS)]}
-        found += (s for s in _sentences(passages, owner, prose.tolist()) if kept & {*s.units})
+        found += (s for s in _sentences(passages, owner, prose.tolist()) if kept & {*s.spans})
         cells = ((table, row) for table in document.tables for row in table.rows)
-        for unit, (table, row) in zip(rows.tolist(), cells, strict=True):
-            found += _cells(passages, unit, table, row) if unit in kept else ()
+        for span, (table, row) in zip(rows.tolist(), cells, strict=True):
+            found += _cells(passages, span, table, row) if span in kept else ()
     return found
 
 
-def _sentences(passages: Passages, owner: int, units: list[int]) -> Iterator[Statement]:
-    document, spans = passages.documents[owner], [*map(passages.span, units)]
-    text, texts = document.text, [*map(passages.text, units)]
-    spoken = speakers(document.title, text, spans, lambda: _text_before(passages, document))
-    goes_on = [False, *(_goes_on(text, *pair) for pair in pairwise(spans))]
+def _sentences(passages: Passages, owner: int, spans: list[int]) -> Iterator[Statement]:
+    document, offsets = passages.documents[owner], [*map(passages.offsets, spans)]
+    text, texts = document.text, [*map(passages.text, spans)]
+    spoken = speakers(document.title, text, offsets, lambda: _text_before(passages, document))
+    goes_on = [False, *(_goes_on(text, *pair) for pair in pairwise(offsets))]
     first, before = 0, np.zeros_like(passages.title[owner])
-    while first < len(units):
+    while first < len(spans):
         (speaker, turn), stop, reach = spoken[first], first + 1, _reach(texts[first])
         while (
-            stop < len(units)
+            stop < len(spans)
             and spoken[stop][1] == turn
-            and spans[stop][1] - spans[first][0] <= max(reach, _MAX_TURN * bool(speaker))
+            and offsets[stop][1] - offsets[first][0] <= max(reach, _MAX_TURN * bool(speaker))
             and (goes_on[stop] or (reach and stop == first + 1))
         ):
             stop += 1
         leaned_on = [] if speaker or document.triples else _antecedents(texts, goes_on, first)
         context = " ".join(word for at in leaned_on for word in texts[at].split())
-        names = {_first_name(units[at], passages) for at in leaned_on} - {""}
+        names = {_first_name(spans[at], passages) for at in leaned_on} - {""}
         referent = context if is_lead_in(context) else "".join(names) * (len(names) == 1)
         context = _said_to(first, texts, spoken) if speaker else context
-        own = passages.own[units[first] : units[stop - 1] + 1].max(0)
+        own = passages.own[spans[first] : spans[stop - 1] + 1].max(0)
         yield Statement(
-            range(units[first], units[stop - 1] + 1),
-            text[spans[first][0] : spans[stop - 1][1]],
+            range(spans[first], spans[stop - 1] + 1),
+            text[offsets[first][0] : offsets[stop - 1][1]],
             speaker,
             context,
             context if speaker else referent[:_MAX_HEADING],
             own,
             np.maximum(passages.title[owner], passages.matches(speaker or referent)),
-            np.max([before, *(passages.own[units[at]] for at in leaned_on)], 0),
-            antecedent=units[leaned_on[0]] if leaned_on else None,
+            np.max([before, *(passages.own[spans[at]] for at in leaned_on)], 0),
+            antecedent=spans[leaned_on[0]] if leaned_on else None,
         )
         # What a lead-in brings can also be quoted alone.
-        first, before = (stop, own) if speaker else (first + 1, passages.own[units[first]])
+        first, before = (stop, own) if speaker else (first + 1, passages.own[spans[first]])
 
 
 def _reach(sentence: str) -> int:
@@ -130,10 +130,10 @@ def _said_to(at: int, texts: list[str], spoken: list[tuple[str, int]]) -> str:
     return next((" ".join(texts[n].split()) for n in earlier if texts[n].endswith("?")), "")
 
 
-def _first_name(unit: int, passages: Passages) -> str:
+def _first_name(span: int, passages: Passages) -> str:
     """Return whom a sentence is most likely about, unless that is its document's subject."""
-    owner, records = passages.owner(unit), passages.evidence.mentions
-    for mention in passages.mentions(unit):
+    owner, records = passages.owner(span), passages.evidence.mentions
+    for mention in passages.mentions(span):
         if records["entity"][mention] in passages.about[owner]:
             break
         if records["marks"][mention] == Mark.NAME:
@@ -171,9 +171,9 @@ def _text_before(passages: Passages, document: Document) -> str:
 
 
 def _cells(
-    passages: Passages, unit: int, table: Table, row: tuple[str, ...]
+    passages: Passages, span: int, table: Table, row: tuple[str, ...]
 ) -> Iterator[Statement]:
-    owner = passages.owner(unit)
+    owner = passages.owner(span)
     filled = [at for at, cell in enumerate(row) if any(map(str.isalnum, cell))]
     if not filled:
         return
@@ -192,7 +192,7 @@ def _cells(
         parts = [table.name * (not is_titled), *(table.labelled(row, each) for each in known)]
         context = "; ".join(filter(None, [*parts, labels[at]]))
         yield Statement(
-            range(unit, unit + 1),
+            range(span, span + 1),
             row[at],
             row[known[0]] if known else "",
             context,

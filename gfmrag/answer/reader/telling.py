@@ -9,8 +9,8 @@ from gfmrag.answer.reader.passages import Passages
 from gfmrag.answer.reader.statements import MAX_QUOTATION, Statement, heading, spanning
 from gfmrag.graph.dual import Mark
 from gfmrag.records import Chain, Document, Quotation, Step, Table
-from gfmrag.retrieve.closing import answering_mention
-from gfmrag.retrieve.step_writer import differ, opening
+from gfmrag.retrieve.paths.endpoint import answering_mention
+from gfmrag.retrieve.paths.step_writer import differ, opening
 from gfmrag.text.discourse import LIST_ITEM, is_lead_in, leans_back
 from gfmrag.text.names import without_qualifier
 from gfmrag.text.sentences import group_sentences
@@ -20,7 +20,7 @@ _GAP = " — "
 
 def quotation(choice: Choice) -> Quotation:
     passages, statement = choice.passages, _quoted(choice)
-    document = passages.documents[passages.owner(statement.units.start)]
+    document = passages.documents[passages.owner(statement.spans.start)]
     title, context = heading(document), statement.context
     if statement.column is None and title and context.startswith(without_qualifier(title)):
         context = context * (title != without_qualifier(title))  # the title says whom it is about
@@ -38,10 +38,10 @@ def _subject_mention(choice: Choice) -> int | None:
         choice.candidate.statement,
         choice.candidate.approach,
     )
-    if len(statement.units) > 1 or statement.subject or statement.column is not None:
+    if len(statement.spans) > 1 or statement.subject or statement.column is not None:
         return None
-    entry = approach.entry if approach.hops else _start(approach.unit, passages)[1]
-    owner = passages.owner(approach.unit)
+    entry = approach.entry if approach.hops else _start(approach.span, passages)[1]
+    owner = passages.owner(approach.span)
     subject = passages.writer.subject(owner)
     is_about_it = statement.text.startswith(subject) or leans_back(statement.text)
     if entry is None or not is_about_it or passages.asked.wants & {"date", "number"}:
@@ -54,21 +54,21 @@ def _quoted(choice: Choice) -> Statement:
     passages, statement = choice.passages, choice.candidate.statement
     if statement.antecedent is None or _subject_mention(choice) is None:
         return statement
-    whole = spanning(statement, range(statement.antecedent, statement.units.stop), passages)
+    whole = spanning(statement, range(statement.antecedent, statement.spans.stop), passages)
     return replace(whole, context="") if len(whole.text) <= MAX_QUOTATION else statement
 
 
 def _what_follows(statement: Statement, passages: Passages) -> str:
     """Return what a lead-in brings, where that is a table or lies in the next document."""
-    last = statement.units[-1]
+    last = statement.spans[-1]
     document = passages.documents[passages.owner(last)]
-    is_last = not document.prose[passages.span(last)[1] :].strip()
-    if not (is_last and is_lead_in(passages.text(statement.units.start))):
+    is_last = not document.prose[passages.offsets(last)[1] :].strip()
+    if not (is_last and is_lead_in(passages.text(statement.spans.start))):
         return ""
     number = passages.view.number(document.next)
     following = document if document.tables or number is None else passages.fetch(number)
     text = _in_words(following, with_prose=following is not document)
-    if not text or (len(statement.units) > 1 and not LIST_ITEM.match(text)):
+    if not text or (len(statement.spans) > 1 and not LIST_ITEM.match(text)):
         return ""
     ((start, end), *rest) = group_sentences(text, MAX_QUOTATION)
     return f"followed by: {text[start:end]}{' …' * bool(rest)}"
@@ -91,37 +91,37 @@ def path(choice: Choice) -> Chain:
     return Chain(choice.confidence, (*steps, _last(choice, steps[-1].to if steps else None)))
 
 
-def _start(unit: int, passages: Passages) -> tuple[str, int | None]:
-    """Return where a path begins: at a name of the question in this unit, or at its subject."""
-    owner, evidence = passages.owner(unit), passages.evidence
+def _start(span: int, passages: Passages) -> tuple[str, int | None]:
+    """Return where a path begins: at a name of the question in this span, or at its subject."""
+    owner, evidence = passages.owner(span), passages.evidence
     asked = [
         mention
-        for mention in passages.mentions(unit)
+        for mention in passages.mentions(span)
         if evidence.said[mention] and evidence.mentions["marks"][mention] & (Mark.NAME | Mark.CELL)
     ]
-    if not asked or (passages.subject_asked[owner].any() and not passages.is_row[unit]):
+    if not asked or (passages.subject_asked[owner].any() and not passages.is_row[span]):
         return passages.writer.subject(owner), None
     entry = max(asked, key=evidence.said.__getitem__)
     return passages.writer.name(owner, entry), entry
 
 
 def _hop(hop: Hop, head: str | None, passages: Passages) -> Step:
-    writer, owner, tail = passages.writer, passages.owner(hop.unit), exit_name(hop, passages)
-    head, entry = (head, hop.entry) if head else _start(hop.unit, passages)
+    writer, owner, tail = passages.writer, passages.owner(hop.span), exit_name(hop, passages)
+    head, entry = (head, hop.entry) if head else _start(hop.span, passages)
     if hop.exit is not None:
         return writer.step(owner, head, hop.exit, tail, after=entry)
     if entry is not None:
         return writer.step(owner, head, entry, tail, reverse=True)
-    said = writer.excerpt(owner, tail, hop.unit)
+    said = writer.excerpt(owner, tail, hop.span)
     return replace(said, from_=said.to, to=tail, reverse=True)
 
 
 def _last(choice: Choice, reached: str | None) -> Step:
     passages, statement = choice.passages, choice.candidate.statement
-    approach, writer, unit = choice.candidate.approach, passages.writer, statement.units.start
-    owner, subject = passages.owner(unit), writer.subject(passages.owner(unit))
-    head, entry = (reached, approach.entry) if reached else _start(unit, passages)
-    whole = writer.excerpt(owner, head, unit)
+    approach, writer, span = choice.candidate.approach, passages.writer, statement.spans.start
+    owner, subject = passages.owner(span), writer.subject(passages.owner(span))
+    head, entry = (reached, approach.entry) if reached else _start(span, passages)
+    whole = writer.excerpt(owner, head, span)
     if statement.column is not None:
         start = head if reached or entry is not None else statement.subject or subject
         return replace(whole, from_=start, relation=statement.column or "lists", to=statement.text)
@@ -132,9 +132,9 @@ def _last(choice: Choice, reached: str | None) -> Step:
         return replace(
             writer.step(owner, head, mention, subject, reverse=True), quote=_quoted(choice).text
         )
-    if len(statement.units) == 1:
+    if len(statement.spans) == 1:
         passed, graph = {hop.entity for hop in approach.hops}, passages.view.graph
-        answer = answering_mention(passages.evidence, unit, passed, passages.asked.parsed, graph)
+        answer = answering_mention(passages.evidence, span, passed, passages.asked.parsed, graph)
         if answer is not None:
             return writer.step(owner, head, answer, writer.name(owner, answer), after=entry)
     return replace(whole, relation="is mentioned in") if entry is not None else whole

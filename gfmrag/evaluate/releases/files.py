@@ -9,9 +9,8 @@ from random import Random
 from typing import Any, TypeVar
 
 from gfmrag.errors import InputError, UsageError
-from gfmrag.readers.dataset import CORPUS, MULTIMODAL, validated
-from gfmrag.readers.files import write_json
-from gfmrag.readers.source import parse_json, read_text
+from gfmrag.readers.datasets.raw import CORPUS, MULTIMODAL
+from gfmrag.readers.files import parse_json, read_text, validated, write_json
 
 T = TypeVar("T")
 

@@ -11,9 +11,8 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from gfmrag.errors import InputError
 from gfmrag.evaluate.releases import files
-from gfmrag.readers.dataset import Listed, Text, file_name, validated
-from gfmrag.readers.files import read_json, write_json
-from gfmrag.readers.source import read_records
+from gfmrag.readers.datasets.raw import Listed, Text, file_name
+from gfmrag.readers.files import read_json, read_records, validated, write_json
 from gfmrag.records import Table
 
 TEXTS, TABLES, IMAGES = (f"dataset_corpus_{kind}.json" for kind in ("txt", "table", "image"))

@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 
 from gfmrag.evaluate.releases import files
 from gfmrag.evaluate.releases.pool import Entry, Example
-from gfmrag.readers.dataset import Text, validated
-from gfmrag.readers.files import read_json
+from gfmrag.readers.datasets.raw import Text
+from gfmrag.readers.files import read_json, validated
 from gfmrag.records import Table
 
 _TITLE = "OTT-QA"

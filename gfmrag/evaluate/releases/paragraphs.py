@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 
 from gfmrag.evaluate.releases import files
 from gfmrag.evaluate.releases.pool import Entry, Example
-from gfmrag.readers.dataset import Text, validated
-from gfmrag.readers.files import read_json
+from gfmrag.readers.datasets.raw import Text
+from gfmrag.readers.files import read_json, validated
 
 _HOTPOTQA = {"dev": "hotpot_dev_distractor_v1.json", "train": "hotpot_train_v1.1.json"}
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from gfmrag.answer.choices import letter_of, lettered
 from gfmrag.errors import InputError
 from gfmrag.evaluate.releases import files
-from gfmrag.readers.dataset import Text, file_name, validated
-from gfmrag.readers.files import read_json, write_json
+from gfmrag.readers.datasets.raw import Text, file_name
+from gfmrag.readers.files import read_json, validated, write_json
 
 PROBLEMS, CAPTIONS = "problems.json", "captions.json"
 MAIN_PICTURE = "image.png"

@@ -7,10 +7,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from gfmrag.atomic import replacing
 from gfmrag.errors import InputError
 from gfmrag.evaluate.releases import files
-from gfmrag.readers.dataset import Listed, Text, validated
-from gfmrag.readers.files import read_json, write_json
+from gfmrag.readers.datasets.raw import Listed, Text
+from gfmrag.readers.files import read_json, validated, write_json
 
 RELEASE, PICTURE_TABLE, PICTURE_OFFSETS = "WebQA_train_val.json", "imgs.tsv", "imgs.lineidx"
 _LINES = 10_000_000
@@ -109,8 +110,8 @@ def extract_pictures(release: Path, ids: Iterable[int], folder: Path, suffix: st
                     f"Picture {id_} is not where line {number + 1} of {offsets} says "
                     f"({str(error)[:80]}). Check that {table} is whole, and of the same release."
                 ) from error
-            (folder / ".partial").write_bytes(picture)
-            (folder / ".partial").replace(folder / f"{id_}{suffix}")
+            with replacing(folder / f"{id_}{suffix}") as partial:
+                partial.write_bytes(picture)
     if wanted:
         raise InputError(f"{offsets} ends before picture {min(wanted.values())}. Fetch it again.")
 

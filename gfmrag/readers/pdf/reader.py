@@ -9,8 +9,8 @@ from typing import Any
 import pypdfium2 as pdfium
 import regex
 
-from gfmrag.readers import ocr
 from gfmrag.readers.outline import Block, Figure, Grid, Heading, Paragraph, compose, opening
+from gfmrag.readers.pdf import ocr
 from gfmrag.readers.pdf.extract import extract
 from gfmrag.readers.pdf.layout import Placed, body_size, lay_out, with_settled_levels
 from gfmrag.readers.pdf.page import Box, Page

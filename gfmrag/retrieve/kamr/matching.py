@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gfmrag.graph.ragged import Array, distinct, find, top
-from gfmrag.retrieve.candidates import Cues
 from gfmrag.retrieve.flat import coverage
 from gfmrag.retrieve.kamr.graph import FactGraph
 from gfmrag.retrieve.kamr.parts import find_names, find_phrases
 from gfmrag.retrieve.kamr.vectors import FactVectors, entity_text, pair_texts, relation_text
+from gfmrag.retrieve.prepared import PreparedQuery
 
 _CROWD = 64
 
@@ -37,12 +37,12 @@ class Matcher:
         gaps: (parts, parts) words between two parts, or below 0 if they overlap. Names come last.
     """
 
-    def __init__(self, cues: Cues, graph: FactGraph, vectors: FactVectors) -> None:
-        self.graph, self._vectors, question = graph, vectors, cues.question
+    def __init__(self, query: PreparedQuery, graph: FactGraph, vectors: FactVectors) -> None:
+        self.graph, self._vectors, question = graph, vectors, query.question
         self._held = np.zeros(len(graph.elements), np.int64)
         for slot in np.flatnonzero(question.terms >= 0):
             self._held[graph.holders[question.terms[slot]]] |= 1 << slot
-        self._weights, self._documents = question.weights, cues.flat.hybrid()
+        self._weights, self._documents = question.weights, query.flat.hybrid()
 
         names = find_names(question, graph, self._held)
         phrases = find_phrases(question, names)

@@ -9,7 +9,7 @@ import numpy as np
 from gfmrag.graph.ragged import Array, distinct, find, top
 from gfmrag.retrieve.flat import coverage
 from gfmrag.retrieve.kamr.graph import FactGraph
-from gfmrag.retrieve.question import ParsedQuestion
+from gfmrag.retrieve.query.parsing import ParsedQuestion
 from gfmrag.text.words import name_key, name_keys, split_words
 
 Span = tuple[int, int]

@@ -9,8 +9,8 @@ from gfmrag.retrieve.kamr.expansion import Hop, best_by_fact, expand_by_score, f
 from gfmrag.retrieve.kamr.graph import FactGraph
 from gfmrag.retrieve.kamr.matching import Matcher
 from gfmrag.retrieve.kamr.vectors import FactVectors
+from gfmrag.retrieve.query.unknown_names import unknown_names
 from gfmrag.retrieve.searcher import Request, Searcher
-from gfmrag.retrieve.unknown_names import unknown_names
 from gfmrag.settings import FactOptions
 from gfmrag.store.view import View
 
@@ -24,8 +24,8 @@ def find_facts(
     vectors: FactVectors,
 ) -> SearchResult:
     """The graph must have a fact. Each one that is returned comes after its parent."""
-    cues = searcher.cues(Request(question), activate=False)
-    matcher = Matcher(cues, graph, vectors)
+    query = searcher.prepare(Request(question), activate=False)
+    matcher = Matcher(query, graph, vectors)
     if options.spread == "even":
         chosen = expand_evenly(matcher, k, options)
         last = chosen[0]
@@ -38,8 +38,8 @@ def find_facts(
     steps: list[Step] = []
     for hop in last.chain():
         steps.append(_step(facts[places[hop.fact]], hop.is_reverse, steps[-1] if steps else None))
-    paths, notes = (Chain(last.score, tuple(steps)),), cues.spelling.notes
-    unknown = unknown_names(question, cues.spelling, searcher.view)
+    paths, notes = (Chain(last.score, tuple(steps)),), query.spelling.notes
+    unknown = unknown_names(question, query.spelling, searcher.view)
     return SearchResult(question, (), paths, notes=notes, facts=facts, unknown_names=unknown)
 
 

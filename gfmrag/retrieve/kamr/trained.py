@@ -9,18 +9,18 @@ from safetensors.numpy import load_file, save
 
 from gfmrag.errors import StoreError
 from gfmrag.graph.ragged import Array
-from gfmrag.retrieve.adapted import write_weights
+from gfmrag.store.trained import write_trained
 
 FILE = "facts.safetensors"
 
 
 def write_shift(folder: Path, encoder: str, shift: Array) -> None:
     """The matrix is stored under the name of the encoder whose vectors it moves."""
-    write_weights(folder / FILE, save({encoder: shift}))
+    write_trained(folder / FILE, save({encoder: shift}))
 
 
 def remove_shift(folder: Path) -> None:
-    write_weights(folder / FILE, None)
+    write_trained(folder / FILE, None)
 
 
 def read_shift(folder: Path, encoder: str, size: int) -> tuple[Array | None, Sequence[str]]:

@@ -11,7 +11,7 @@ let image;
 
 async function about(signal) {
   const { index } = await api.json("info", undefined, signal);
-  fill(byId("counts"), [counted(index.documents, "document"), counted(index.entities, "entity", "entities"), counted(index.facts, "fact")].join(" · "));
+  fill(byId("counts"), [counted(index.sources, "file"), counted(index.documents, "document"), counted(index.entities, "entity", "entities"), counted(index.facts, "fact")].join(" · "));
   return index;
 }
 

@@ -12,7 +12,7 @@ export async function knowledgeMap(signal) {
     el("button.tile", { "--share": unit.size / units[0].size, onclick: () => openUnit(unit) },
       el("strong", { dir: "auto" }, unit.title),
       el("span.muted", { dir: "auto" }, unit.description),
-      el("span.size", {}, counted(unit.size, "document")));
+      el("span.size", {}, `${counted(unit.size, "document")} from ${counted(unit.sources, "file")}`));
   return [
     el("h1", {}, "KnowledgeMap"),
     el("p.muted", {}, `${counted(total, "document")}, in ${counted(units.length, "topic")}. Open one to browse it.`),

@@ -10,7 +10,7 @@ from random import Random
 import numpy as np
 
 from gfmrag.answer.reader.candidates import extents, find_candidates, model_pair
-from gfmrag.answer.reader.choice import Reading
+from gfmrag.answer.reader.choice import ReaderInput
 from gfmrag.answer.reader.features import Features, with_model, word_features
 from gfmrag.answer.reader.head import Head
 from gfmrag.answer.reader.passages import Passages
@@ -102,7 +102,7 @@ def _without(
 def _read(
     lesson: Lesson, result: SearchResult, searcher: Searcher, scorer: str, model: PairScorer
 ) -> Iterator[Example]:
-    reading = Reading(result, searcher.view, model, scorer == "compact")
+    reading = ReaderInput(result, searcher.view, model, scorer == "compact")
     if not reading.hits:
         return
     whole = reading.passages(reading.question)

@@ -41,16 +41,16 @@ class Lesson:
     is_comparison: bool = False
 
     def grade(self, candidate: Candidate, passages: Passages) -> int:
-        statement, unit = candidate.statement, candidate.approach.unit
-        document = passages.documents[passages.owner(unit)]
-        row = "" if statement.column is None else passages.text(unit)
+        statement, span = candidate.statement, candidate.approach.span
+        document = passages.documents[passages.owner(span)]
+        row = "" if statement.column is None else passages.text(span)
         is_right = any(
             _is_from(document, place.file)
             and place.row in row
             and any(has_answer(statement.text, words) for words in (place.quote, self._telling))
             for place in self.places
         )
-        passed = [passages.documents[passages.owner(hop.unit)] for hop in candidate.approach.hops]
+        passed = [passages.documents[passages.owner(hop.span)] for hop in candidate.approach.hops]
         via = [file for file in self.via if not _is_from(document, file)]
         is_proven = len(passed) == len(via) and all(
             any(_is_from(d, f) for d in passed) for f in via

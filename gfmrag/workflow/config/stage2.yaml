@@ -9,13 +9,13 @@ seed: 1024
 datasets:
   cfgs:
     root: ./data
-    force_rebuild: false
+    force_rebuild: null  # has no effect
     text_emb_model_cfgs: ${text_emb_model}
   train_names: [mmqa_train_example]
-  init_datasets: true
-  feat_dim: 768
-  max_datasets_in_memory: 10
-  data_loading_workers: 4
+  init_datasets: null  # has no effect
+  feat_dim: null  # has no effect
+  max_datasets_in_memory: null  # has no effect
+  data_loading_workers: null  # has no effect
 
 model:
   entity_model:

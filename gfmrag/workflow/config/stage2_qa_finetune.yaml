@@ -19,7 +19,7 @@ model:
     _target_: gfmrag.ultra.models.QueryNBFNet
 
 task:
-  strict_negative: true
+  strict_negative: null  # has no effect
   metric: [mrr, hits@1, hits@2, hits@3, hits@5, hits@10, hits@20, hits@50, hits@100]
   losses:
     - name: ent_bce_loss

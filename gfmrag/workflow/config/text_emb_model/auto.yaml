@@ -5,5 +5,5 @@ batch_size: 32
 query_instruct: null
 passage_instruct: null
 model_kwargs: null
-local_files_only: false
+local_files_only: null  # has no effect
 trust_remote_code: false

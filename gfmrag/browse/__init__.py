@@ -1,0 +1,1 @@
+"""Look at what an index holds, without searching it."""

@@ -1,0 +1,47 @@
+"""What the graph has around one entity."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gfmrag.errors import NotFoundError
+from gfmrag.graph.dual import DualGraph
+from gfmrag.graph.ragged import find
+from gfmrag.records import Entity, FoundFact, Hit
+from gfmrag.store.view import View
+from gfmrag.text.words import key_of
+
+
+def holders(graph: DualGraph, entity: int, most: int) -> list[int]:
+    """Return the documents that may state facts of an entity, first those that are about it."""
+    macro, micro = graph.macro, graph.micro
+    facts = np.concatenate([micro.outgoing[entity], micro.incoming[entity]])
+    within = np.unique(graph.layout.spans["document"][micro.facts["span"][facts]])
+    groups = macro.described_in[entity], macro.mentioned_in[entity], within
+    return list(dict.fromkeys(n for group in groups for n in group[:most].tolist()))[:most]
+
+
+def facts_of(view: View, number: int, score: float) -> Iterator[FoundFact]:
+    """Yield a document's facts, each once, without its aliases."""
+    document = view.document(number)
+    stated = (fact for fact in view.facts(document.id) if fact.origin != "alias")
+    facts = {(fact.head, fact.relation, fact.tail): fact for fact in stated}
+    return (FoundFact.of(fact, document, score) for fact in facts.values())
+
+
+def ends(fact: FoundFact) -> tuple[int, int]:
+    return key_of(fact.head), key_of(fact.tail)
+
+
+def entity_named(view: View, name: str, most: int) -> Entity:
+    key = key_of(name)
+    (entity,) = find(view.graph.macro.keys, np.array([key], np.uint64)).tolist()
+    if entity < 0 or not key:
+        raise NotFoundError(f"The index has no entity {name!r}. Give a name from a path or a fact.")
+    numbers = holders(view.graph, entity, most + 1)
+    facts: list[FoundFact] = []
+    for number in numbers:
+        if len(facts) <= most:
+            facts += (fact for fact in facts_of(view, number, 1.0) if key in ends(fact))
+    documents = tuple(Hit.of(view.document(number), 1.0) for number in numbers[:most])
+    return Entity(name, tuple(facts[:most]), documents, max(len(facts), len(numbers)) > most)

@@ -1,0 +1,1 @@
+"""Add a model's facts and captions, or imported ones, to documents."""

@@ -1,0 +1,1 @@
+"""Extract a document's facts with no language model."""

@@ -1,0 +1,134 @@
+"""Gathers what the rules find in one document."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gfmrag.build import analysis
+from gfmrag.build.analysis import Analysis
+from gfmrag.graph.dual import Mark, SpanKind
+from gfmrag.graph.entities import EQUIVALENT
+from gfmrag.models.word_table import WordTable
+from gfmrag.records import Document, Fact, Kind, Origin
+from gfmrag.text import names
+from gfmrag.text.words import MAX_NAME_WORDS, Word, key_of, name_key, name_keys, split_words
+
+Span = tuple[int, int]
+
+
+@dataclass(slots=True)
+class Mention:
+    text: str
+    words: Sequence[Word]
+    first: int
+    marks: int
+    span: Span
+    label: Span = (0, 0)
+    own_key: int = 0
+
+    @property
+    def key(self) -> int:
+        return self.own_key or name_key(self.words)
+
+    @property
+    def run(self) -> Span:
+        return self.first, self.first + len(self.words)
+
+    @property
+    def sure(self) -> bool:
+        return self.marks & (Mark.NAME | Mark.DOUBTFUL) == Mark.NAME
+
+
+class Collector:
+    """One document's words, spans, mentions and facts, in reading order."""
+
+    def __init__(self, document: Document, table: WordTable) -> None:
+        self.facts: list[Fact] = []
+        self.document = document
+        self._table = table
+        self.subject: Mention | None = None
+        self.rows = 0
+        given = document.reading.names if document.reading else ()
+        self.given = {name_key(w) for w in map(split_words, given) if not names.is_value(w)}
+        self._words: list[tuple[int, int, int, int, int, bool, bool]] = []
+        self.spans: list[tuple[int, int, int, int]] = []
+        self.mentions: list[Mention] = []
+        self._equivalences: list[tuple[int, int]] = []
+        self._micro: list[tuple[int, ...]] = []
+        self._relations: dict[int, str] = {}
+
+    @property
+    def word_count(self) -> int:
+        return len(self._words)
+
+    def finish(self) -> Analysis:
+        mentions = [(m.key, m.marks, *m.run, *m.span, *m.label) for m in self.mentions]
+        kind = self.document.kind
+        return Analysis(
+            np.array([(kind == "table", kind == "image")], analysis.DOCUMENT),
+            np.array(self._words, analysis.WORD),
+            np.array(self.spans, analysis.SPAN),
+            np.array(mentions, analysis.MENTION),
+            np.array(self._equivalences, analysis.EQUIVALENCE),
+            np.array(self._micro, analysis.MICRO_FACT),
+            self._relations,
+        )
+
+    def state_micro(self, head: Mention, relation: str, tail: Mention) -> None:
+        key = key_of(relation)
+        self._relations.setdefault(key, relation)
+        self._micro.append((head.key, key, tail.key, *head.run, *tail.run))
+
+    def state(
+        self,
+        head: Mention,
+        relation: str,
+        tail: str,
+        modality: Kind,
+        origin: Origin,
+        span: Span | None,
+        cell: Span | None = None,
+    ) -> None:
+        document = self.document.id
+        if span and self.document.by_model(span):
+            origin = "model"
+        self.facts.append(Fact(head.text, relation, tail, document, modality, origin, span, cell))
+
+    def equate(self, head: Mention, other: str, span: Span | None) -> None:
+        """Record that `other` is a name for `head`. The reverse need not hold."""
+        words = split_words(other)
+        pair = (head.key, name_key(words))
+        if pair[0] != pair[1] and any(w.term for w in words) and pair not in self._equivalences:
+            self._equivalences.append(pair)
+            self.state(head, EQUIVALENT, other, "text", "alias", span)
+
+    def open_span(self, kind: SpanKind, span: Span) -> None:
+        self.spans.append((kind, *span, len(self._words)))
+
+    def read_words(self, text: str, span: Span) -> tuple[list[Word], int]:
+        words, first, row = split_words(text, *span), len(self._words), self._table.row
+        self._words += [
+            (w.key, w.term, row(w), w.start, w.end, w.lower, w is words[0]) for w in words
+        ]
+        return words, first
+
+    def find_names(self, text: str, words: list[Word], first: int) -> list[Mention]:
+        runs = {*names.capitalised_runs(text, words), *names.marked_runs(text, words)}
+        if self.given:
+            runs.update(run for run, key in name_keys(words).items() if key in self.given)
+        ordered = sorted(runs, key=lambda run: (run[0], -run[1]))
+        return self.mention(text, words, first, ordered, Mark.NAME)
+
+    def mention(
+        self, text: str, words: list[Word], first: int, runs: list[Span], marks: int
+    ) -> list[Mention]:
+        found = []
+        for begin, stop in runs:
+            if stop - begin <= MAX_NAME_WORDS and any(word.term for word in words[begin:stop]):
+                span = words[begin].start, words[stop - 1].end
+                found.append(
+                    Mention(text[slice(*span)], words[begin:stop], first + begin, marks, span)
+                )
+        self.mentions += found
+        return found

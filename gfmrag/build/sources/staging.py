@@ -1,0 +1,155 @@
+"""Gather the changes of one sync. Nothing here is visible to readers until it is published."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from gfmrag.build.enrich.enricher import Enricher, is_same_work
+from gfmrag.build.sources.carrying import carried, covered
+from gfmrag.build.sources.reading import Read
+from gfmrag.build.sources.stamps import Stamp
+from gfmrag.records import Document, Omission, Progress, Reading, SourceReport, Status
+from gfmrag.store.tables import StoredSource
+from gfmrag.store.writer import Writer
+
+
+@dataclass(frozen=True, slots=True)
+class _Inherited:
+    """What a source that is read again keeps of the models' work.
+
+    Attributes:
+        readings: for documents that were cut or titled anew, by id.
+        done: the ids of the documents for which the work that is asked for has been done.
+        enriched: the work that is still complete for all of it, if any.
+    """
+
+    readings: Mapping[str, Reading] = field(default_factory=dict)
+    done: frozenset[str] = frozenset()
+    enriched: str = ""
+
+
+class Staging:
+    """Compares sources with the `known` ones. `moved` gives the old path of a renamed one.
+
+    Attributes:
+        put: the sources to replace or add, each with its documents' rows by id.
+        stamps: of every source that was read, or needed no reading.
+        reports: by the name of the source.
+    """
+
+    def __init__(
+        self,
+        writer: Writer,
+        enricher: Enricher,
+        known: Mapping[Path, StoredSource],
+        earlier: Mapping[Path, Stamp],
+        moved: Mapping[Path, Path],
+    ) -> None:
+        self.earlier = earlier
+        self.work = enricher.work
+        self.put: dict[StoredSource, dict[str, int]] = {}
+        self.stamps: dict[Path, Stamp] = {}
+        self.reports: dict[str, SourceReport] = {}
+        self._writer = writer
+        self._enricher = enricher
+        self._known = known
+        self._moved = moved
+        self._kept: set[Path] = set()
+
+    def keep(self, source: StoredSource, stamp: Stamp) -> None:
+        """Note a source that needs no reading."""
+        self._kept.add(source.path)
+        self.stamps[source.path] = replace(stamp, enriched=self.work or stamp.enriched)
+        count = len(self._writer.documents_of(source.path))
+        self.reports[source.name] = SourceReport(source.name, "unchanged", count, stamp.warning)
+
+    def must_store(self, path: Path) -> bool:
+        """Tell whether a source's stamp is to be written."""
+        return path not in self._kept or self.stamps[path] != self.earlier[path]
+
+    def stage(self, group: Sequence[Read], progress: Progress) -> None:
+        writer = self._writer
+        plain = [[document.located(writer.folder) for document in r.documents] for r in group]
+        inherited = [*map(self._inherited, group, plain)]
+        readings = {
+            (read.source.name, id_): reading
+            for read, own in zip(group, inherited, strict=True)
+            for id_, reading in own.readings.items()
+        }
+
+        def earlier(document: Document) -> list[Reading]:
+            carried_over = readings.get((document.source, document.id))
+            return writer.readings(document) or [*filter(None, [carried_over])]
+
+        documents, done = [d for own in plain for d in own], {i for e in inherited for i in e.done}
+        enriched = iter(self._enricher.enrich(documents, earlier, progress, done))
+        with writer.transaction():
+            for read, own in zip(group, inherited, strict=True):
+                rows, omissions = {}, []
+                for document, (full, omitted) in zip(read.documents, enriched, strict=False):
+                    stored = replace(full, pictures=document.pictures)
+                    rows[document.id] = writer.stage(stored, document)
+                    omissions += omitted
+                self._note(read, rows, omissions, self.work or own.enriched)
+
+    def settle(self, gone: set[Path]) -> set[Path]:
+        """Fail the sources whose ids clash, and return those of `gone` that do go.
+
+        A source that has moved stays if it could not be read in its new place.
+        """
+        while True:
+            names = {source.name for source in self.put}
+            failed = (old for new, old in self._moved.items() if new not in self.stamps)
+            gone = gone - {old for old in failed if self._known[old].name not in names}
+            if not (clash := self._first_clash(gone)):
+                return gone
+            source, message = clash
+            del self.put[source], self.stamps[source.path]
+            self.reports[source.name] = SourceReport(source.name, "failed", message=message)
+
+    def _inherited(self, read: Read, documents: Sequence[Document]) -> _Inherited:
+        writer, path = self._writer, self._moved.get(read.source.path, read.source.path)
+        stamp = self.earlier.get(path)
+        content = read.stamp.fingerprint(read.source.path)
+        is_same_file = stamp is not None and stamp.fingerprint(path) == content
+        enriched = stamp.enriched if stamp and is_same_file else ""
+        if not (enriched or writer.has_readings(path)):
+            return _Inherited()
+        old = [writer.document(row) for row in writer.documents_of(path).values()]
+        done = frozenset(covered(old, documents) if enriched else ())
+        return _Inherited(
+            carried(old, documents, is_same_file),
+            done if is_same_work(enriched, self.work) else frozenset(),
+            enriched if len(done) == len(documents) else "",
+        )
+
+    def _note(
+        self, read: Read, rows: dict[str, int], omissions: Sequence[Omission], work: str
+    ) -> None:
+        path, name, known = read.source.path, read.source.name, self._known
+        same = path in known and rows == self._writer.documents_of(path)
+        # A picture's pixels can change while its document stays the same.
+        same &= self.earlier.get(path, read.stamp).digests == read.stamp.digests
+        if not same or read.source != known[path]:
+            self.put[read.source] = rows
+        self.stamps[path] = replace(read.stamp, enriched="" if omissions else work)
+        status: Status = "unchanged" if same else "updated" if path in known else "added"
+        self.reports[name] = SourceReport(
+            name, status, len(rows), read.stamp.warning, tuple(omissions)
+        )
+
+    def _first_clash(self, gone: set[Path]) -> tuple[StoredSource, str] | None:
+        """Find a source that brings a document id which another source would also have."""
+        changing = {source.path: documents for source, documents in self.put.items()}
+        claimed: dict[str, Path] = {}
+        for source, documents in self.put.items():
+            for id_ in documents:
+                owner = self._writer.source_of(id_)
+                if not owner or owner in gone or id_ not in changing.get(owner, [id_]):
+                    owner = claimed.setdefault(id_, source.path)
+                if owner != source.path:
+                    return source, (
+                        f"The document id {id_!r} is also used by {owner}. "
+                        "Remove that source from the index, or use another index."
+                    )
+        return None

@@ -1,0 +1,151 @@
+"""Compare files and folders with what an index holds of them, and make the index match."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gfmrag.build.context import Build
+from gfmrag.build.embedding import embed_missing_windows
+from gfmrag.build.enrich.enricher import Enricher, is_same_work
+from gfmrag.build.executor import LocalExecutor
+from gfmrag.build.pipeline import apply_changes
+from gfmrag.build.sources.departures import Departures, under
+from gfmrag.build.sources.reading import Read, groups, read_all
+from gfmrag.build.sources.relocation import known_sources
+from gfmrag.build.sources.removal import removals
+from gfmrag.build.sources.speech import Listener
+from gfmrag.build.sources.staging import Staging
+from gfmrag.build.sources.stamps import Stamp
+from gfmrag.readers.media.sidecars import CLIP_SUFFIXES
+from gfmrag.readers.source import Source
+from gfmrag.readers.walk import Found, display_name
+from gfmrag.records import Document, Estimate, Progress, SourceReport
+from gfmrag.store.tables import StoredSource
+from gfmrag.store.writer import Writer
+
+_WINDOWS = "windows"
+"""The state that says that every long document has vectors to its end."""
+
+
+def sync_sources(
+    build: Build, found: Found, enricher: Enricher, listener: Listener
+) -> list[SourceReport]:
+    """Add and update what was found, and drop what has gone from the folders that were walked."""
+    writer = build.writer
+    known = known_sources(writer)
+    for path in under(writer.knowledge_graphs(), found.roots):  # they stay graphs until removed
+        if path.is_file() and not path.is_symlink():
+            found.add_graph(path, known[path].root)
+    earlier = {path: Stamp.from_json(text) for path, text in writer.stamps().items()}
+    departures = Departures.of(known, earlier, found, writer.folder)
+    sources = _named(found, known, departures.gone)
+    staging = Staging(writer, enricher, known, earlier, departures.moved)
+    staging.reports |= {report.source: report for report in found.reports}
+    fresh = _unchanged(earlier, sources, found, staging.work, listener)
+    for path, stamp in fresh.items():
+        staging.keep(sources[path], stamp)
+
+    def hear(source: Source, parts: list[Document]) -> list[Document]:
+        old = earlier.get(departures.moved.get(source.path, source.path))
+        return listener.hear(source, parts, old.heard if old else "")
+
+    changed = [source for path, source in sources.items() if path not in fresh]
+    reads: Iterable[Read] = read_all(
+        changed, found.graphs, writer.folder, staging.reports, build.executor, build.progress, hear
+    )
+    others: list[SourceReport] = []
+    if enricher.imported:  # its ids are checked before any call is paid for
+        reads = list(reads)
+        ids = [id_ for path in fresh for id_ in writer.documents_of(path)]
+        others = enricher.check_import([*ids, *(d.id for read in reads for d in read.documents)])
+    for group in groups(reads):
+        staging.stage(group, build.progress)
+
+    gone = staging.settle(departures.gone)
+    others += _removals(writer, known, gone, {o: sources[n] for n, o in departures.moved.items()})
+    looked_for = under(known, [*found.roots, *found.graphs]) - gone
+    _mark_outdated(writer, [known[path] for path in looked_for], staging)
+    _publish(build, staging, gone)
+    reports = [*staging.reports.values(), *others, *departures.reports(found.roots)]
+    return sorted(reports, key=lambda report: (report.status == "missing", report.source))
+
+
+def estimate_sync(found: Found, enricher: Enricher, progress: Progress) -> Estimate:
+    """Count the model calls that syncing would make. Files that cannot be read need none."""
+    with TemporaryDirectory() as scratch, closing(LocalExecutor()) as executor:
+        sources = list(_named(found, {}, set()).values())
+        reads = read_all(sources, found.graphs, Path(scratch), {}, executor, progress)
+        documents = [d.located(Path(scratch)) for read in reads for d in read.documents]
+        return replace(enricher.estimate(documents), sources=len({d.source for d in documents}))
+
+
+def _named(
+    found: Found, known: Mapping[Path, StoredSource], gone: set[Path]
+) -> dict[Path, StoredSource]:
+    taken = {source.name for path, source in known.items() if path not in gone}
+    sources = {}
+    for path, root in found.sources.items():
+        if old := known.get(path):
+            sources[path] = replace(old, root=min(old.root, root))  # the wider: one holds the other
+        else:
+            # A name is relative to where the command ran, so another file may have it.
+            name = display_name(path)
+            sources[path] = StoredSource(path, path.as_posix() if name in taken else name, root)
+    return sources
+
+
+def _unchanged(
+    stamps: Mapping[Path, Stamp],
+    sources: Mapping[Path, StoredSource],
+    found: Found,
+    work: str,
+    listener: Listener,
+) -> dict[Path, Stamp]:
+    """Return the sources that need no reading, with their stamps brought up to date."""
+    renewed = {
+        path: old.renewed(Source(path, stored.name, stored.root), path in found.graphs)
+        for path, old in stamps.items()
+        if (stored := sources.get(path)) and (not work or is_same_work(old.enriched, work))
+        if path.suffix.lower() not in CLIP_SUFFIXES or listener.model(old.heard) == old.heard
+    }
+    return {path: stamp for path, stamp in renewed.items() if stamp}
+
+
+def _removals(
+    writer: Writer,
+    known: Mapping[Path, StoredSource],
+    gone: set[Path],
+    targets: Mapping[Path, StoredSource],
+) -> list[SourceReport]:
+    said = {
+        known[old].name: f"It has moved to {display_name(new.path)}."
+        for old, new in targets.items()
+    }
+    return [replace(r, message=said.get(r.source, "")) for r in removals(writer, known, gone)]
+
+
+def _mark_outdated(writer: Writer, sources: Sequence[StoredSource], staging: Staging) -> None:
+    """Mark those that stay as they were though their files do not, and unmark the others."""
+    with writer.transaction():
+        for source in sources:
+            if source not in staging.put:  # those lose their mark when they are published
+                old, is_read = staging.earlier.get(source.path), source.path in staging.stamps
+                writer.set_outdated(source, not (is_read or (old and old.if_unchanged())))
+
+
+def _publish(build: Build, staging: Staging, gone: set[Path]) -> None:
+    writer, has_windows = build.writer, build.writer.state(_WINDOWS) is not None
+    if not (has_windows or build.changes_encoder):
+        embed_missing_windows(build)
+    stamps = {p: s.to_json() for p, s in staging.stamps.items() if staging.must_store(p)}
+    is_same = (
+        not (staging.put or gone or build.changes_encoder) and writer.linking() == build.linking
+    )
+    if is_same and has_windows and writer.check_published():
+        with writer.transaction():
+            writer.put_stamps(stamps)
+    else:
+        apply_changes(build, staging.put, gone, stamps)
+        writer.set_state(_WINDOWS, "")

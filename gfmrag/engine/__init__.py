@@ -1,0 +1,1 @@
+"""An open index, and the steps that `Index` delegates to."""

@@ -1,0 +1,209 @@
+"""An index folder with its models and caches, on which `Index` and the stage commands stand."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from gfmrag.build.context import Build
+from gfmrag.build.enrich.enricher import Enricher
+from gfmrag.build.executor import Executor, LocalExecutor
+from gfmrag.build.pipeline import derivation
+from gfmrag.build.sources.speech import Listener
+from gfmrag.build.sources.sync import sync_sources
+from gfmrag.errors import EncoderMismatchError, UsageError
+from gfmrag.filters import Filter
+from gfmrag.models.addresses import Address
+from gfmrag.models.calls import Caller
+from gfmrag.models.chat_model import ChatModel
+from gfmrag.models.colbert import TokenEncoder
+from gfmrag.models.cross_encoder import PairScorer, cross_encoder
+from gfmrag.models.encoder import TextEncoder, encoder_name
+from gfmrag.models.extras import require
+from gfmrag.models.other_encoders import encoder_address, full_name, is_served, load_encoder
+from gfmrag.models.pretrained import Pretrained
+from gfmrag.models.word_table import word_table
+from gfmrag.readers.walk import Found
+from gfmrag.records import Progress, SourceReport, no_progress
+from gfmrag.retrieve.compact.adapted import AdaptedWeights
+from gfmrag.retrieve.filtering import narrowed
+from gfmrag.retrieve.searcher import Scorer, Searcher
+from gfmrag.settings import DEFAULT_ENCODER, DEFAULT_READER, Checkpoint, SearchSettings
+from gfmrag.store.caches import ReplyStore, VectorStore
+from gfmrag.store.store import Store
+from gfmrag.store.tables import PASSAGES, Tables
+from gfmrag.store.view import View
+from gfmrag.store.writer import Writer
+
+if TYPE_CHECKING:
+    from gfmrag.retrieve.foundation.scorer import FoundationScorer
+
+P = TypeVar("P", bound=Pretrained)
+
+_ENCODER_SERVER = "encoder server"
+"""The state that holds the digest of the address through which the index was last embedded."""
+
+
+class Engine:
+    """Opens and loads nothing until it is needed. Threads may share one."""
+
+    def __init__(
+        self,
+        folder: Path,
+        encoder: str | TextEncoder | None = None,
+        encoder_url: str | None = None,
+        progress: Progress = no_progress,
+        reader: str = DEFAULT_READER,
+    ) -> None:
+        self.folder = folder
+        self._reader = encoder_name(reader)
+        self.progress = progress
+        self.vectors = VectorStore(folder)
+        self.adapted = AdaptedWeights(folder)
+        self._store = Store(folder, derivation(progress))
+        self.replies = ReplyStore(folder)
+        self._encoder_url = encoder_url
+        self._opening, self._searching = threading.Lock(), threading.Lock()
+        self._foundation: tuple[Checkpoint, FoundationScorer] | None = None
+        self._media: dict[type[Pretrained], Pretrained] = {}
+        self._own_encoder = None if isinstance(encoder, str) else encoder
+        self._loaded: tuple[str, Address | None, TextEncoder] | None = None
+        self._wanted = full_name(encoder) if isinstance(encoder, str) else None
+        if self._own_encoder:
+            self._wanted = self._own_encoder.name
+
+    def close(self) -> None:
+        self._foundation = None
+        self._media.clear()
+        for part in (self._store, self.replies, self.vectors):
+            part.close()
+
+    def caller(self, model: ChatModel | None) -> Caller | None:
+        return Caller(model, self.replies) if model else None
+
+    def sync(
+        self,
+        found: Found,
+        enricher: Enricher,
+        linker: str | None,
+        without_micro: tuple[str, ...] | None = None,
+        speech: str | None = None,
+        ray: str | None = None,
+    ) -> list[SourceReport]:
+        """With None for `linker`, `without_micro` or `speech`, the index keeps to what it has."""
+        with self.building(bool(found.roots or found.sources), linker, True, ray) as kept:
+            build = kept if without_micro is None else replace(kept, without_micro=without_micro)
+            if ray and (own := enricher.caller):
+                caller = Caller(own.model, self.replies, build.executor.backend)
+                enricher = replace(enricher, caller=caller)
+            word_table()  # so that a missing model is reported before any long work
+            is_first = found.sources and not build.writer.is_published()
+            is_told = self._encoder_url and is_served(build.encoder_name)
+            if build.changes_encoder or is_first or is_told:
+                build.encoder()
+            if build.linker and build.linker.name != build.writer.linking().linker:
+                build.linker.load()
+            return sync_sources(build, found, enricher, Listener(speech, self.replies))
+
+    def scorer(self, choice: str | Checkpoint) -> Scorer:
+        """Return a built-in scorer's name, or load a checkpoint. The last one stays loaded."""
+        if isinstance(choice, str):
+            return choice
+        with self._opening:
+            if not self._foundation or self._foundation[0] != choice:
+                require("torch")
+                from gfmrag.retrieve.foundation.scorer import FoundationScorer
+
+                self._foundation = choice, FoundationScorer(choice, self.vectors, self.progress)
+            return self._foundation[1]
+
+    def reader(self) -> PairScorer:
+        return cross_encoder(self._reader)
+
+    def media_model(self, kind: type[P], name: str) -> P:
+        """The last one of each kind stays loaded."""
+        if (model := self._media.get(kind)) is None or model.name != name:
+            model = self._media[kind] = kind(name)
+        return cast(P, model)
+
+    @contextmanager
+    def building(
+        self,
+        create: bool = False,
+        linker: str | None = None,
+        may_embed: bool = False,
+        ray: str | None = None,
+    ) -> Iterator[Build]:
+        """With `may_embed`, an encoder other than the index's own takes its place."""
+        with closing(self._executor(ray)) as executor, self._store.write(create) as writer:
+            name = (may_embed and self._wanted) or self._encoder_name(writer.space_model(PASSAGES))
+            kept = writer.linking()
+            linker = "" if linker == "none" else encoder_name(linker) if linker else kept.linker
+            aligner = TokenEncoder(linker) if linker else None
+            yield Build(
+                writer,
+                name,
+                lambda: self._writers_encoder(name, writer),
+                aligner,
+                kept.without_micro,
+                self.progress,
+                executor,
+            )
+
+    @contextmanager
+    def searcher(
+        self, settings: SearchSettings | None = None, where: Filter | None = None
+    ) -> Iterator[Searcher]:
+        if not isinstance(where, Filter | None):
+            raise UsageError("where takes a Filter, such as Filter(metadata={'team': 'Sales'}).")
+        with self._searching, self.view() as whole:
+            view = whole if where is None or where.allows_all else narrowed(whole, where)
+            name = self._encoder_name(view.spaces().get(PASSAGES))
+            encoder = cache(lambda: self._load_encoder(name, self._address(name, view.tables)))
+            yield Searcher(view, encoder, self.adapted.scorer, settings, self.reader)
+
+    def view(self) -> AbstractContextManager[View]:
+        return self._store.read()
+
+    def _executor(self, ray: str | None) -> Executor:
+        """`ray` is the address of a cluster to join."""
+        if ray is None:
+            return LocalExecutor()
+        from gfmrag.build.cluster import RayExecutor
+
+        return RayExecutor(ray, self.folder)
+
+    def _encoder_name(self, built_with: str | None) -> str:
+        if self._wanted and built_with and self._wanted != built_with:
+            raise EncoderMismatchError(
+                f"The index at {self.folder} was built with the encoder {built_with!r}, so "
+                f"{self._wanted!r} cannot be used with it. Name no encoder, or embed the "
+                "index again with: gfmrag index --encoder MODEL"
+            )
+        return self._wanted or built_with or DEFAULT_ENCODER
+
+    def _address(self, name: str, tables: Tables) -> Address | None:
+        if self._own_encoder or not is_served(name):
+            return None
+        earlier = tables.state(_ENCODER_SERVER)
+        if earlier is None and is_served(tables.space_model(PASSAGES)):
+            earlier = ""
+        return encoder_address(name, self._encoder_url, earlier)
+
+    def _writers_encoder(self, name: str, writer: Writer) -> TextEncoder:
+        """The server is noted before it is called, so that a run that fails leaves it known."""
+        encoder = self._load_encoder(name, address := self._address(name, writer))
+        if address:
+            writer.set_state(_ENCODER_SERVER, address.digest)
+        return encoder
+
+    def _load_encoder(self, name: str, address: Address | None) -> TextEncoder:
+        if self._own_encoder:
+            return self._own_encoder
+        loaded = self._loaded
+        if not loaded or loaded[:2] != (name, address):
+            loaded = self._loaded = name, address, load_encoder(name, address)
+        return loaded[2]

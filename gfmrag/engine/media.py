@@ -1,0 +1,115 @@
+"""Search by a picture, a sound or a video (M3KG-RAG)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from gfmrag.engine.core import Engine
+from gfmrag.errors import UsageError
+from gfmrag.filters import Filter
+from gfmrag.graph.ragged import Array
+from gfmrag.models.calls import Caller
+from gfmrag.models.detector import Detector
+from gfmrag.models.media_encoders import PictureEncoder, SoundEncoder, SoundMatcher
+from gfmrag.readers.media.query import PICTURE_SIDE, Media, read_media
+from gfmrag.records import Chain, Document, FoundFact, Given, Hit, SearchResult, user_path
+from gfmrag.retrieve.media.facts import linked_facts
+from gfmrag.retrieve.media.grasp import ground, prune
+from gfmrag.retrieve.media.similarity import Stream, Streams, nearest
+from gfmrag.settings import MAX_QUESTION_CHARACTERS, NO_MODEL, MediaOptions
+from gfmrag.text.words import key_of
+
+_EXPANDED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class MediaMatch:
+    """The documents that are like the query's media, and what GRASP left of their facts.
+
+    `lead` is the nearest of them, unless GRASP refused all that it says.
+    """
+
+    hits: tuple[Hit, ...] = ()
+    facts: tuple[FoundFact, ...] = ()
+    lead: Hit | None = None
+    notes: tuple[str, ...] = ()
+    stated_in: Mapping[str, Document] = field(default_factory=dict)
+
+    def worded(self, question: str) -> str:
+        """Name what was recognised, so that the graph can be searched from it."""
+        named = f"{question} {self.lead.title}" if self.lead else question
+        return named[:MAX_QUESTION_CHARACTERS]
+
+    def joined(self, question: str, by_words: SearchResult | None, k: int) -> SearchResult:
+        """Put the similar documents first, and fill any places left with what the words found."""
+        words = by_words or SearchResult(question, (), ())
+        similar = {hit.id for hit in self.hits}
+        hits = (*self.hits, *(hit for hit in words.hits if hit.id not in similar))[:k]
+        paths = tuple(filter(self._passes_lead, words.paths))
+        notes = (*self.notes, *words.notes)
+        return replace(
+            words, question=question, hits=hits, paths=paths, facts=self.facts, notes=notes
+        )
+
+    def _passes_lead(self, path: Chain) -> bool:
+        if not self.lead:
+            return False
+        names = {key_of(name) for step in path.steps for name in (step.from_, step.to)}
+        return self.lead.id in path.documents or key_of(self.lead.title) in names
+
+
+def given_media(
+    image: Given | None,
+    audio: Given | None,
+    video: Given | None,
+    options: MediaOptions | None,
+    side: int = 0,
+) -> Media | None:
+    if all(file is None for file in (image, audio, video)):
+        if options:
+            raise UsageError("The media options need a picture, a sound or a video. Give one.")
+        return None
+    picture, sound, film = (None if f is None else user_path(f) for f in (image, audio, video))
+    return read_media(picture, sound, film, max(side, PICTURE_SIDE))
+
+
+def match_media(
+    engine: Engine,
+    question: str,
+    media: Media,
+    k: int,
+    options: MediaOptions,
+    caller: Caller | None,
+    where: Filter | None,
+) -> MediaMatch:
+    asked: list[tuple[Stream, Array]] = []
+    notes: list[str] = []
+    with engine.searcher(where=where) as searcher:
+        streams = Streams(view := searcher.view, engine.vectors, engine.progress, notes)
+        if media.frames and options.picture_encoder != NO_MODEL:
+            eye = engine.media_model(PictureEncoder, options.picture_encoder)
+            if len((stream := streams.of(eye)).owners):
+                asked.append((stream, eye.encode(media.frames)))
+        if media.sound is not None and options.sound_encoder != NO_MODEL:
+            ear = engine.media_model(SoundEncoder, options.sound_encoder)
+            if len((stream := streams.of(ear)).owners):
+                asked.append((stream, ear.encode(media.sound)))
+        matches = nearest(asked, max(k, _EXPANDED))
+        hits = tuple(Hit.of(view.document(number), score) for number, score in matches)
+        linked = linked_facts(view, matches[:_EXPANDED], options.facts)
+        stated_in = {fact.document: view.document_with(fact.document) for fact in linked}
+
+    detector = engine.media_model(Detector, options.detector) if options.detector else None
+    name = options.sound_matcher
+    matcher = engine.media_model(SoundMatcher, name) if name else None
+    grounded = ground(linked, media, detector, matcher, options.threshold)
+    facts = prune(grounded, question, caller, notes) if caller and question else grounded
+    refused = {fact.document for fact in linked} - {fact.document for fact in grounded}
+    if not hits:
+        notes.append("No picture or clip in the index is like the one given.")
+    elif len(facts) < len(linked):
+        notes.append(
+            f"Of {len(linked)} facts, grounding dropped {len(linked) - len(grounded)} and "
+            f"pruning {len(grounded) - len(facts)}." + " None is left." * (not facts)
+        )
+    lead = hits[0] if hits and hits[0].id not in refused else None
+    return MediaMatch(hits[:k], tuple(facts), lead, tuple(notes), stated_in)

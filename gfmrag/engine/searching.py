@@ -1,0 +1,114 @@
+"""The steps of `search` and `ask`."""
+
+from dataclasses import dataclass, replace
+
+from gfmrag.answer.facts import with_facts
+from gfmrag.answer.generate import OnText, generate_answer, with_picture
+from gfmrag.answer.reader.answering import read_answer
+from gfmrag.engine.core import Engine
+from gfmrag.engine.media import MediaMatch, match_media
+from gfmrag.errors import ModelUnavailableError, UsageError
+from gfmrag.filters import Filter
+from gfmrag.models.blas import single_threaded_blas
+from gfmrag.models.calls import Caller
+from gfmrag.readers.media.query import Media
+from gfmrag.records import Answer, SearchResult
+from gfmrag.retrieve.query.model_patterns import parse_with_model
+from gfmrag.retrieve.rerank import RERANKED
+from gfmrag.retrieve.searcher import Request, Scorer, scorer_choice
+from gfmrag.settings import AnswerOptions, Checkpoint, MediaOptions
+
+_SPARE_HITS = 10
+
+
+def load_scorer(engine: Engine, choice: str | Checkpoint) -> Scorer:
+    """A missing index is reported before a model is loaded or a call is paid for."""
+    choice = scorer_choice(choice)
+    with engine.view():
+        pass
+    return engine.scorer(choice)
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """How one question is searched for, and the media that come with it."""
+
+    engine: Engine
+    scorer: Scorer
+    caller: Caller | None
+    where: Filter | None
+    rerank: bool
+    media: Media | None
+    media_options: MediaOptions | None
+
+    def find(self, question: str, k: int) -> SearchResult:
+        if not (match := self._match(question, k)):
+            return self._by_words(question, k, self.caller)
+        words = self._by_words(match.worded(question), k, None) if question else None
+        return match.joined(question, words, k)
+
+    def read(self, question: str, k: int, min_confidence: float | None) -> Answer:
+        """Answer with the reader."""
+        match, depth = self._match(question, k), max(k, RERANKED)
+        query = match.worded(question) if match else question
+        with single_threaded_blas(), self.engine.searcher(where=self.where) as searcher:
+            (found,) = searcher.search([query], depth, self.scorer)
+            return read_answer(
+                match.joined(query, found, depth) if match else found,
+                searcher,
+                k,
+                has_chances=self.scorer == "compact" and not match,
+                rerank=self.rerank and not match,
+                min_confidence=min_confidence,
+                question=question,
+            )
+
+    def generate(
+        self, question: str, k: int, options: AnswerOptions | None, on_text: OnText | None
+    ) -> Answer:
+        """Answer with the model."""
+        caller = self.caller
+        assert caller
+        try:
+            match = self._match(question, k) or MediaMatch()
+        except ModelUnavailableError as error:
+            if self.media_options or not (self.media and self.media.is_picture):
+                raise
+            # The model's own description of a picture is enough to search with.
+            match = MediaMatch(notes=(f"The picture was not compared with others. {error}",))
+        picture = self.media.sheet(caller.model.picture_side) if self.media else None
+        query, seen = with_picture(match.worded(question), picture, caller)
+        request, notes = self._request(query, None if self.scorer == "flat" else caller)
+        with self.engine.searcher(where=self.where) as searcher:
+            # Extra hits take the places of pictures beyond the visual budget.
+            depth = k + _SPARE_HITS * (not match.facts)
+            result = searcher.find(request, depth, self.scorer, self.rerank)
+            documents = {hit.id: searcher.view.document_with(hit.id) for hit in result.hits}
+        notes = (*match.notes, *seen, *notes, *result.notes)
+        result = replace(result, question=question, notes=notes)
+        if match.facts:
+            result, documents = with_facts(result, documents, match.facts, match.stated_in, k)
+            k = len(result.hits)
+        return generate_answer(result, documents, k, picture, caller, options, on_text)
+
+    def _match(self, question: str, k: int) -> MediaMatch | None:
+        if not self.media:
+            return None
+        options = self.media_options or MediaOptions()
+        return match_media(self.engine, question, self.media, k, options, self.caller, self.where)
+
+    def _by_words(self, question: str, k: int, caller: Caller | None) -> SearchResult:
+        request, notes = self._request(question, caller)
+        with self.engine.searcher(where=self.where) as searcher:
+            found = searcher.find(request, k, self.scorer, self.rerank)
+        return replace(found, notes=(*notes, *found.notes))
+
+    def _request(self, question: str, caller: Caller | None) -> tuple[Request, tuple[str, ...]]:
+        if not caller:
+            return Request(question), ()
+        if self.scorer == "flat":
+            raise UsageError("Flat search uses no model. Leave out the model or the scorer.")
+        with self.engine.view() as view:  # let go again, so no one waits on the call
+            has_micro_facts = len(view.graph.micro.facts) > 0
+        pattern, notes = parse_with_model(question, caller) if has_micro_facts else ((), ())
+        return Request(question, pattern), notes

@@ -1,0 +1,1 @@
+"""The compact scorer: a small NBFNet, shipped with its weights."""

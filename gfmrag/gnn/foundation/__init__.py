@@ -1,0 +1,1 @@
+"""GFM-RAG's foundation network, its checkpoints, and fast ways to run it."""

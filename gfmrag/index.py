@@ -1,0 +1,519 @@
+"""`Index`, the public face of the engine."""
+
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from gfmrag.answer.facts import as_evidence
+from gfmrag.answer.generate import OnText, generate_answer
+from gfmrag.answer.planner.episode import Episode
+from gfmrag.answer.reader.answering import check_answering, read_answer
+from gfmrag.browse.export import export
+from gfmrag.browse.neighbours import entity_named
+from gfmrag.browse.originals import draw_page, has_page, page_file, picture_file
+from gfmrag.build.enrich.enricher import JOBS, Enricher
+from gfmrag.build.sources.removal import remove_sources
+from gfmrag.build.sources.sync import estimate_sync
+from gfmrag.engine import facts, plans
+from gfmrag.engine.core import Engine
+from gfmrag.engine.media import given_media
+from gfmrag.engine.searching import Search, load_scorer
+from gfmrag.errors import NotFoundError, UsageError
+from gfmrag.evaluate.answering import measure_answers
+from gfmrag.evaluate.recall import measure_recall
+from gfmrag.filters import Filter
+from gfmrag.models.chat import Picture
+from gfmrag.models.chat_model import ChatModel
+from gfmrag.models.encoder import TextEncoder
+from gfmrag.models.extras import require
+from gfmrag.plan_records import (
+    SEARCHES,
+    KnowledgeMap,
+    PlannedAnswer,
+    PlannerTraining,
+    ReinforcedRun,
+    SupervisedRun,
+    Teaching,
+)
+from gfmrag.readers.datasets.glossary import read_glossary
+from gfmrag.readers.datasets.openie import read_openie
+from gfmrag.readers.datasets.plans import append_trajectories
+from gfmrag.readers.datasets.questions import read_questions
+from gfmrag.readers.walk import Found, find_sources
+from gfmrag.records import (
+    Adaptation,
+    Answer,
+    AnswerScores,
+    Entity,
+    Estimate,
+    Evidence,
+    Fact,
+    FactTraining,
+    Given,
+    Hit,
+    IndexInfo,
+    Progress,
+    Recall,
+    SearchResult,
+    SourceReport,
+    no_progress,
+    user_path,
+)
+from gfmrag.retrieve.kamr.trained import remove_shift
+from gfmrag.retrieve.searcher import check_request
+from gfmrag.retrieve.topics.clusters import units_of
+from gfmrag.retrieve.topics.knowledge_map import Outline
+from gfmrag.retrieve.topics.titles import read_titles
+from gfmrag.settings import (
+    DEFAULT_FACTS,
+    DEFAULT_INDEX,
+    DEFAULT_READER,
+    TRAINING_FACTS,
+    AnswerOptions,
+    Checkpoint,
+    FactOptions,
+    MediaOptions,
+)
+from gfmrag.train.planner.teacher import teach
+
+_PICTURE_SIDE = 1_600
+
+
+class Index:
+    """An index folder, which the first `add` creates. Threads may share one.
+
+    Args:
+        path: the folder.
+        encoder: a hub id, a model folder, or an object with `name` and `encode`. By default an
+            index keeps the encoder that built it; `add` with another embeds it again.
+        encoder_url: the server of an encoder named "server:MODEL".
+        progress: called with (task, done, total) during long work.
+        reader: the cross-encoder that reranks, and answers with no model: a hub id or a folder.
+    """
+
+    def __init__(
+        self,
+        path: Given = DEFAULT_INDEX,
+        *,
+        encoder: str | TextEncoder | None = None,
+        encoder_url: str | None = None,
+        progress: Progress = no_progress,
+        reader: Given = DEFAULT_READER,
+    ) -> None:
+        self._engine = Engine(
+            Path(os.path.realpath(user_path(path))),
+            encoder,
+            encoder_url,
+            progress,
+            os.path.expanduser(reader),  # noqa: PTH111
+        )
+        self._names_encoder = encoder is not None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._engine.close()
+
+    # Changing
+
+    def add(
+        self,
+        *sources: Given,
+        model: ChatModel | None = None,
+        extract: Collection[str] = JOBS,
+        openie: Given | None = None,
+        linker: str | None = None,
+        triples: Given | Iterable[Given] = (),
+        speech: str | None = None,
+        glossary: Given | None = None,
+        ray: str | None = None,
+    ) -> list[SourceReport]:
+        """Bring the index in line with files, folders or datasets, and report on each.
+
+        A file that cannot be read is reported as failed, and does not stop the rest.
+
+        Args:
+            model: adds its facts and captions to those of the rules, for the jobs in `extract`.
+            openie: a file of triples by document id, used in place of the model's.
+            linker: a ColBERT model that links variant names from now on, or "none" to stop.
+            triples: files of knowledge graphs, with a head, a relation and a tail on each line.
+            speech: the Whisper model that transcribes clips, or "none".
+            glossary: a JSON file of terms and their meanings, for the job "concepts".
+            ray: the HOST:PORT of a Ray cluster that is to do the work, or "auto".
+        """
+        found, enricher = self._find(sources, triples), self._enricher(model, extract, openie)
+        if glossary is not None:
+            enricher = replace(enricher, glossary=read_glossary(user_path(glossary)))
+        return self._engine.sync(found, enricher, linker, speech=speech, ray=ray)
+
+    def estimate(
+        self,
+        *sources: Given,
+        model: ChatModel,
+        extract: Collection[str] = JOBS,
+        openie: Given | None = None,
+    ) -> Estimate:
+        """Count the calls and tokens that `add` would spend, and change nothing."""
+        enricher = self._enricher(model, extract, openie)
+        return estimate_sync(self._find(sources, ()), enricher, self._engine.progress)
+
+    def remove(self, *sources: Given) -> list[SourceReport]:
+        """Take files, folders or datasets out of the index. They need not exist any more."""
+        with self._engine.building() as build:
+            return remove_sources(build, _paths(sources))
+
+    # Searching and answering
+
+    def search(
+        self,
+        question: str = "",
+        k: int = 5,
+        *,
+        scorer: str | Checkpoint = "compact",
+        model: ChatModel | None = None,
+        where: Filter | None = None,
+        image: Given | None = None,
+        audio: Given | None = None,
+        video: Given | None = None,
+        media: MediaOptions | None = None,
+        rerank: bool = False,
+    ) -> SearchResult:
+        """Return the k best documents and the paths to them.
+
+        Args:
+            scorer: "compact"; "flat", which uses no graph; or a checkpoint, or its name.
+            model: parses the question for pattern activation, and prunes the media's facts.
+            where: only these documents are searched, as if the index held no others.
+            image, audio, video: find what is like these first, with its facts. The question may
+                then be left out.
+            rerank: whether the reader's model orders the best hits again.
+        """
+        given = given_media(image, audio, video, media)
+        check_request(question if question or not given else "?", k)
+        loaded, caller = load_scorer(self._engine, scorer), self._engine.caller(model)
+        return Search(self._engine, loaded, caller, where, rerank, given, media).find(question, k)
+
+    def ask(
+        self,
+        question: str,
+        k: int = 5,
+        *,
+        model: ChatModel | None = None,
+        image: Given | None = None,
+        options: AnswerOptions | None = None,
+        on_text: OnText | None = None,
+        scorer: str | Checkpoint = "compact",
+        where: Filter | None = None,
+        audio: Given | None = None,
+        video: Given | None = None,
+        media: MediaOptions | None = None,
+        rerank: bool = True,
+        min_confidence: float | None = None,
+    ) -> Answer:
+        """Have `model` answer from the evidence, or with none, quote what answers or decline.
+
+        Args:
+            on_text: is given the model's answer as it is written.
+            min_confidence: below this, the reader declines. 0 always gives its best guess.
+        """
+        check_request(question, k)
+        check_answering(model, min_confidence, options)
+        given = given_media(image, audio, video, media, model.picture_side if model else 0)
+        loaded, caller = load_scorer(self._engine, scorer), self._engine.caller(model)
+        search = Search(self._engine, loaded, caller, where, rerank, given, media)
+        if caller:
+            return search.generate(question, k, options, on_text)
+        return search.read(question, k, min_confidence)
+
+    def facts(
+        self,
+        question: str,
+        k: int = DEFAULT_FACTS,
+        *,
+        retrieval: FactOptions | None = None,
+        where: Filter | None = None,
+    ) -> SearchResult:
+        """Return k `facts`, and as the one path, the chain of them that best fits the question."""
+        check_request(question, k)
+        with self._engine.searcher(where=where) as searcher:
+            return facts.retrieve_facts(self._engine, question, k, retrieval, searcher)
+
+    def ask_facts(
+        self,
+        question: str,
+        k: int = DEFAULT_FACTS,
+        *,
+        model: ChatModel | None = None,
+        options: AnswerOptions | None = None,
+        on_text: OnText | None = None,
+        retrieval: FactOptions | None = None,
+        where: Filter | None = None,
+        min_confidence: float | None = None,
+    ) -> Answer:
+        """Have `model` answer from k facts, or with none, quote from their documents.
+
+        The hits are the facts' documents.
+        """
+        check_request(question, k)
+        check_answering(model, min_confidence, options)
+        with self._engine.searcher(where=where) as searcher:
+            found = facts.retrieve_facts(self._engine, question, k, retrieval, searcher)
+            result, documents = facts.fact_documents(found, searcher.view)
+            if not (caller := self._engine.caller(model)):
+                return read_answer(result, searcher, k, min_confidence=min_confidence)
+        evidence = {document.id: document for document in as_evidence(result.facts, documents)}
+        return generate_answer(result, evidence, k, None, caller, options, on_text)
+
+    def ask_planned(
+        self,
+        question: str,
+        k: int = 5,
+        *,
+        model: ChatModel | None = None,
+        image: Given | None = None,
+        searches: int = SEARCHES,
+        trajectory: Given | None = None,
+        where: Filter | None = None,
+        min_confidence: float | None = None,
+    ) -> PlannedAnswer:
+        """Have `model` plan its searches and answer, or with none, plan by rules and quote.
+
+        Args:
+            k, searches: how many documents each search adds, and the most searches.
+            trajectory: a file of JSON Lines, to which the trajectory is added.
+            where: only these documents are mapped and searched.
+        """
+        check_request(question, k)
+        plans.check_limits(k, searches)
+        check_answering(model, min_confidence)
+        if image is not None and not model:
+            raise UsageError("The rules cannot read a picture. Name a model that can.")
+        path = None if image is None else os.path.realpath(user_path(image))
+        picture = Picture.load(path, model.picture_side) if path and model else None
+        router = plans.open_router(self._engine, where)
+        episode = Episode(question, router, k, searches, picture, min_confidence)
+        if trajectory is not None:
+            append_trajectories(user_path(trajectory))
+        plans.answer_by_plan(episode, self._engine.caller(model))
+        answer = episode.result(model, path)
+        if trajectory is not None:
+            append_trajectories(user_path(trajectory), answer.trajectory)
+        return answer
+
+    # Browsing
+
+    def info(self) -> IndexInfo:
+        with self._engine.view() as view:
+            return replace(view.info(), trained=self._engine.adapted.present)
+
+    def count(self) -> int:
+        """Return the number of documents. Unlike `info`, it costs the same at any size."""
+        with self._engine.view() as view:
+            return len(view.graph.rows)
+
+    def sources(self) -> dict[str, Path]:
+        """Return the path of each source, by the name that hits give it."""
+        with self._engine.view() as view:
+            return {name: Path(path) for name, path in sorted(view.source_paths().items())}
+
+    def document(self, id_: str) -> Evidence:
+        with self._engine.view() as view:
+            found = view.document_with(id_)
+        return Evidence(Hit.of(found, 1.0), found.prose, found.tables, has_page(found))
+
+    def picture(self, id_: str, number: int = 0) -> bytes:
+        """Return one of a document's pictures as a JPEG, scaled down and without its metadata."""
+        with self._engine.view() as view:
+            path = picture_file(view, id_, number)
+        return Picture.load(path, _PICTURE_SIDE).data
+
+    def page(self, id_: str) -> bytes:
+        """Return the PDF page that a document is on, as a PNG."""
+        with self._engine.view() as view:
+            path, number = page_file(view, id_)
+        return draw_page(path, number)
+
+    def facts_in(self, document: str) -> list[Fact]:
+        """Return the facts that a document states, by its id."""
+        with self._engine.view() as view:
+            return view.facts(document)
+
+    def entity(self, name: str, k: int = 50) -> Entity:
+        """Return up to k facts that have a name at one end, and up to k documents that hold it."""
+        if k < 1:
+            raise UsageError(f"k is {k}, and must be at least 1.")
+        with self._engine.view() as view:
+            return entity_named(view, name, k)
+
+    def map(self, *, model: ChatModel | None = None) -> KnowledgeMap:
+        """Return the units into which the documents fall, largest first.
+
+        Args:
+            model: titles the units that it has not titled yet. The index keeps those titles.
+        """
+        if caller := self._engine.caller(model):
+            plans.title_units(self._engine, caller)
+        with self._engine.view() as view:
+            return Outline.of(view, read_titles(self._engine.folder)).with_members(view)
+
+    def unit(self, id_: int, offset: int = 0, k: int = 20) -> tuple[Hit, ...]:
+        """Return some documents of a unit of the `map`, most central first."""
+        with self._engine.view() as view:
+            units = units_of(view)
+            if not 1 <= id_ <= len(units):
+                raise NotFoundError(f"The map has {len(units)} units, and none is number {id_}.")
+            numbers = units.members[id_ - 1][offset : offset + k].tolist()
+            return tuple(Hit.of(view.document(number), 1.0) for number in numbers)
+
+    def export(self, file: Given) -> None:
+        """Write the graph to a .graphml file, or the facts to a .csv file."""
+        with self._engine.view() as view:
+            export(view, user_path(file))
+
+    # Measuring and training
+
+    def evaluate(
+        self, questions: Given, *, scorer: str | Checkpoint = "compact", rerank: bool = False
+    ) -> Recall:
+        """Measure recall on a file of questions with `supporting_facts`."""
+        asked, loaded = read_questions(Path(questions)), load_scorer(self._engine, scorer)
+        with self._engine.searcher() as searcher:
+            return measure_recall(asked, loaded, searcher, self._engine.progress, rerank)
+
+    def evaluate_answers(
+        self,
+        questions: Given,
+        *,
+        scorer: str | Checkpoint = "compact",
+        model: ChatModel | None = None,
+        rerank: bool = True,
+        min_confidence: float | None = None,
+    ) -> AnswerScores:
+        """Score `ask` on a file of questions with an `answer`, or null where there is none."""
+        ask = partial(
+            self.ask, scorer=scorer, model=model, rerank=rerank, min_confidence=min_confidence
+        )
+        return measure_answers(read_questions(Path(questions)), ask, self._engine.progress)
+
+    def train(self, questions: Given | None = None, *, seed: int = 0) -> Adaptation:
+        """Adapt the compact scorer to this index, on labelled questions or on generated ones.
+
+        Training starts from the shipped weights. Searches use the result if it does clearly better
+        on the questions that were held out.
+        """
+        asked = None if questions is None else read_questions(user_path(questions), "train")
+        require("torch")
+        from gfmrag.train.compact.adapt import adapt
+
+        with self._engine.searcher() as searcher:
+            report, weights = adapt(searcher, asked, seed, self._engine.progress)
+        if report.kept:
+            self._engine.adapted.write(weights)
+        return report
+
+    def reset_training(self) -> None:
+        """Go back to the shipped weights."""
+        with self._engine.view():
+            self._engine.adapted.write(None)
+
+    def train_facts(
+        self, *, model: ChatModel | None = None, sample: int = TRAINING_FACTS, seed: int = 0
+    ) -> FactTraining:
+        """Train on three questions about each of `sample` facts, from `model` or from templates.
+
+        Training starts afresh. `facts` uses the result if the held-out loss clearly falls.
+        """
+        return facts.train_fact_search(self._engine, model, sample, seed)
+
+    def reset_fact_training(self) -> None:
+        """Go back to the index's encoder as it is."""
+        with self._engine.view():
+            remove_shift(self._engine.folder)
+
+    def teach_planner(
+        self,
+        output: Given,
+        questions: Given | None = None,
+        *,
+        model: ChatModel | None = None,
+        count: int = 200,
+        k: int = 5,
+        searches: int = SEARCHES,
+        seed: int = 0,
+    ) -> Teaching:
+        """Have `model`, or the rules, plan for `count` questions, given or generated.
+
+        The trajectories that end in a right answer are added to the file `output`.
+        """
+        course = plans.plan_course(self._engine, questions, count, seed, k, searches)
+        keep = partial(append_trajectories, user_path(output))
+        keep()
+        return teach(course, self._engine.caller(model), keep, self._engine.progress)
+
+    def train_planner(
+        self,
+        trajectories: Given,
+        output: Given,
+        *,
+        model: ChatModel,
+        training: PlannerTraining | None = None,
+    ) -> SupervisedRun:
+        """Train `model` to write the moves in a file of trajectories, into the folder `output`."""
+        plans.check_trainable(model)
+        whole = plans.finished_plans(user_path(trajectories))
+        from gfmrag.train.planner.run import training_run
+        from gfmrag.train.planner.supervised import supervise
+
+        settings = training or PlannerTraining()
+        with training_run(model, user_path(output), settings, self._engine.progress) as run:
+            return supervise(run, whole)
+
+    def reinforce_planner(
+        self,
+        output: Given,
+        questions: Given | None = None,
+        *,
+        model: ChatModel,
+        training: PlannerTraining | None = None,
+        group: int = 8,
+        k: int = 5,
+        searches: int = SEARCHES,
+    ) -> ReinforcedRun:
+        """Train `model` by GRPO, on `group` trajectories a question, into the folder `output`."""
+        if group < 2:
+            raise UsageError("GRPO compares the trajectories of a group. Give it at least 2.")
+        plans.check_trainable(model)
+        from gfmrag.train.planner.grpo import BATCH, STEPS, reinforce
+        from gfmrag.train.planner.run import training_run
+
+        settings = training or PlannerTraining()
+        count = (settings.steps or STEPS) * (settings.batch or BATCH)
+        course = plans.plan_course(self._engine, questions, count, settings.seed, k, searches)
+        with training_run(model, user_path(output), settings, self._engine.progress) as run:
+            return reinforce(run, course, group)
+
+    def _find(self, sources: tuple[Given, ...], triples: Given | Iterable[Given]) -> Found:
+        files = (triples,) if isinstance(triples, str | PathLike) else tuple(triples)
+        graphs = _paths(files) if files else []
+        paths = _paths(sources) if sources or not (graphs or self._names_encoder) else []
+        return find_sources(paths, self._engine.folder, graphs)
+
+    def _enricher(
+        self, model: ChatModel | None, jobs: Collection[str], openie: Given | None
+    ) -> Enricher:
+        imported = None if openie is None else read_openie(user_path(openie))
+        return Enricher(self._engine.caller(model), jobs, imported)
+
+
+def _paths(sources: tuple[Given, ...]) -> list[Path]:
+    if not sources or not all(map(str, sources)):
+        raise UsageError("A source is missing or empty. Give a file, a folder or a dataset.")
+    return [user_path(source) for source in sources]

@@ -1,0 +1,1 @@
+"""Files that programs write for us: datasets, questions, triples and trajectories."""

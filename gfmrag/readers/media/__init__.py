@@ -1,0 +1,1 @@
+"""Pictures, sound and video, with their captions and subtitles."""

@@ -1,0 +1,1 @@
+"""Files of rows: spreadsheets, CSV, JSON Lines and knowledge graphs."""

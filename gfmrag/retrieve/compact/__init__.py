@@ -1,0 +1,1 @@
+"""What the compact scorer reads: candidates, their local graph, and its features."""

@@ -1,0 +1,95 @@
+"""Choose the documents of a question's local graph: seeds, then their neighbours."""
+
+import numpy as np
+
+from gfmrag.graph.dual import DualGraph, Mark
+from gfmrag.graph.ragged import Array, distinct, find, group_max, top, top_by_group
+from gfmrag.retrieve.flat import coverage
+from gfmrag.retrieve.prepared import PreparedQuery
+from gfmrag.settings import SearchSettings
+
+_LINKS_PER_DOCUMENT = 48
+_FAINT = 0.5
+_LEADERS = 2
+"""This many of each step's documents keep twice as many neighbours."""
+
+
+def choose_documents(query: PreparedQuery, graph: DualGraph, settings: SearchSettings) -> Array:
+    """Return the candidates' numbers, in rising order."""
+    flat = query.flat
+
+    def doubled(documents: Array) -> dict[int, float]:
+        return dict(zip(documents.tolist(), 2 * flat.hybrid(documents), strict=True))
+
+    promise = doubled(flat.best(settings.flat_seeds))
+    for kind in ("table", "picture"):  # short or wordless, they lose to passages on a common scale
+        own = flat.shortlist[graph.layout.documents[kind][flat.shortlist]]
+        best = flat.best(settings.seeds_per_kind, own)
+        promise |= doubled(best[flat.hybrid(best) > _FAINT])
+    micro = query.activation.micro_scores()
+    lit = doubled(np.array(list(micro), np.intp))
+    for d in sorted(micro, key=lambda d: -micro[d] - lit[d] / 2)[: settings.activated_seeds]:
+        promise[d] = lit[d] + micro[d] / 4
+    for name in reversed(query.question.names):
+        described = flat.best(settings.documents_per_name, graph.macro.described_in[name.entity])
+        for d, score in doubled(described).items():
+            promise[d] = max(promise.get(d, 0), score + (2 - name.nested) * name.share)
+
+    chosen = [np.array(list(promise))]
+    documents, scores = chosen[0], np.array(list(promise.values()))
+    expanded = np.zeros(0, np.int64)
+    for width in settings.frontiers:
+        best = top(scores, width)
+        if not len(best):
+            break
+        frontier = documents[best]
+        expanded = np.sort(np.concatenate([expanded, frontier]))
+        source, target, worth = _neighbours(frontier, query, graph, settings)
+        chosen.append(target)
+        fresh = find(expanded, target) < 0
+        documents, position = np.unique(target[fresh], return_inverse=True)
+        scores = group_max(position, (scores[best][source] + worth)[fresh], len(documents))
+    return distinct(np.concatenate(chosen))
+
+
+def _neighbours(
+    frontier: Array, query: PreparedQuery, graph: DualGraph, settings: SearchSettings
+) -> tuple[Array, Array, Array]:
+    """Return each frontier document's best neighbours, as (position, neighbour, worth).
+
+    A neighbour is worth more if the sentence or row that leads to it fits the question, if it is
+    about the shared entity, and if it covers terms that the first document lacks.
+    """
+    macro, evidence = graph.macro, query.reader.read(frontier)
+    marks = evidence.mentions["marks"]
+    named = marks & Mark.NAME > 0
+    lead = (evidence.cover + evidence.singles)[evidence.mention_span] + evidence.fit / 2
+    lead -= (marks & (Mark.DOUBTFUL | Mark.NESTED | Mark.VALUE) > 0) / 3
+    subjects, subject_owner = macro.subjects.take(frontier)
+    entity = np.concatenate([evidence.mentions["entity"][named], subjects])
+    owner = np.concatenate([evidence.span_owner[evidence.mention_span[named]], subject_owner])
+    lead = np.concatenate([lead[named], np.full(len(subjects), 0.6)])
+
+    spread, described = macro.mentioned_in.sizes(entity), macro.described_in.sizes(entity)
+    lead -= 0.2 * np.log1p(spread)
+    kept = np.flatnonzero(spread > 1)
+    kept = kept[top_by_group(owner[kept], lead[kept], _LINKS_PER_DOCUMENT)]
+    kept = kept[spread[kept] <= settings.hub]
+    mentioning, by_mention = macro.mentioned_in.take(entity[kept])
+    few = np.flatnonzero(described <= settings.hub)
+    about, by_subject = macro.described_in.take(entity[few])
+
+    link = np.concatenate([kept[by_mention], few[by_subject]])
+    target, source = np.concatenate([mentioning, about]), owner[link]
+    held = query.flat.held
+    new = coverage(held[target] & ~held[frontier[source]], query.question.weights)
+    worth = lead[link] + 2 * new + 0.6 * query.flat.dense(target)
+    worth[len(mentioning) :] += 1
+
+    apart = np.flatnonzero(target != frontier[source])
+    pair = source[apart] * len(graph.rows) + target[apart]
+    best = apart[top_by_group(pair, worth[apart], 1)]
+    best = best[top_by_group(source[best], worth[best], 2 * settings.neighbours)]
+    place = np.arange(len(best)) - source[best].searchsorted(source[best])
+    best = best[(place < settings.neighbours) | (source[best] < _LEADERS)]
+    return source[best], target[best], worth[best]

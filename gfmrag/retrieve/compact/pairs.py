@@ -1,0 +1,107 @@
+"""Describe each two candidates: how they share out the question, and what leads between them.
+
+The network compares its best candidates by these, so that it chooses a set and not each alone.
+"""
+
+import numpy as np
+
+from gfmrag.graph.dual import DualGraph
+from gfmrag.graph.ragged import Array, find, group_max, run_max, top_by_group
+from gfmrag.retrieve.compact.local_graph import LocalGraph
+from gfmrag.retrieve.prepared import PreparedQuery
+
+_TITLE, _BEST = 1, 2
+
+
+def describe_pairs(local: LocalGraph, query: PreparedQuery, graph: DualGraph) -> dict[str, Array]:
+    """Return (documents, documents) arrays. [i, j] is what i gets from being found beside j."""
+    documents, evidence, weights = local.documents, local.evidence, query.question.soft_weights
+    soft = run_max(evidence.soft, evidence.span_starts) ** 2
+    gain = np.maximum(soft[:, None] - soft[None], 0) @ weights
+    joint = gain + soft @ weights
+    in_title = evidence.soft[evidence.span_starts[:-1]] ** 2
+    vectors = graph.vectors[documents]
+    mention, subject = graph.layout.documents["subject"][documents], -1 - documents
+    subject[mention >= 0] = graph.macro.mentions["entity"][mention[mention >= 0]]
+    alike, span_words, title_in_span, title_in_text = _wording(local, query, graph)
+    return {
+        "coverage_gain": 2 * gain,
+        "title_coverage_gain": 2 * np.maximum(in_title[:, None] - soft[None], 0) @ weights,
+        **_bridged(local, graph),
+        "holds_best_span": span_words,
+        "title_in_best_span": title_in_span,
+        "title_in_text": title_in_text,
+        "joint_coverage_gap": 2 * (joint - joint.max()) + 1,
+        "shared_title_coverage": 2 * np.minimum(in_title[:, None], in_title[None]) @ weights,
+        "cosine": query.flat.trust * (vectors @ vectors.T),
+        "same_subject": subject[:, None] == subject,
+        "term_cosine": alike,
+    }
+
+
+def _bridged(local: LocalGraph, graph: DualGraph) -> dict[str, Array]:
+    """Describe the best mentions in j of what i is about, and of names that i has too."""
+    bridges, evidence, size = local.bridges, local.evidence, len(local.documents)
+    cell, span = bridges.target * size + bridges.source, evidence.mention_span[bridges.mention]
+    fit, meant = evidence.fit[bridges.mention], _meant(local)[span]
+    spread = graph.macro.mentioned_in.sizes(evidence.mentions["entity"][bridges.mention])
+    rarity = (evidence.said[bridges.mention] == 0) / np.log2(np.maximum(spread, 2))
+    about, shared = bridges.about, ~bridges.about
+    columns = {
+        "subject_mentioned": about,
+        "subject_relation_fit": about * fit,
+        "subject_span_fit": about * meant,
+        "subject_both_fits": about * (meant * fit),
+        "subject_joint_coverage": about * bridges.joint,
+        "shared_name_rarity": shared * rarity,
+        "shared_name_span_fit": shared * rarity * meant,
+        "shared_name_relation_fit": shared * rarity * fit,
+    }
+    return {n: group_max(cell, v, size * size).reshape(size, size) for n, v in columns.items()}
+
+
+def _meant(local: LocalGraph) -> Array:
+    """Per span, how well it answers to the question beside the best of its document."""
+    evidence = local.evidence
+    worth = evidence.singles + evidence.cover / 4 + 0.01
+    meant: Array = worth / run_max(worth, evidence.span_starts)[evidence.span_owner]
+    return meant**2
+
+
+def _wording(local: LocalGraph, query: PreparedQuery, graph: DualGraph) -> list[Array]:
+    """Compare documents by their words beyond the question's, which needs no names.
+
+    Return their tf-idf cosine; how much of j's best span is in i; and how much of i's title is in
+    that span, and in j at all.
+    """
+    evidence, size = local.evidence, len(local.documents)
+    owner, meant = evidence.span_owner[evidence.term_span], _meant(local)
+    marks = np.zeros(len(meant), np.int64)
+    marks[evidence.span_starts[:-1]] = _TITLE
+    marks[top_by_group(evidence.span_owner, meant - (marks > 0), 1)] |= _BEST
+    # One sort gives each term's distinct documents, and where in them it is.
+    packed = np.sort((evidence.terms * size + owner) << 2 | marks[evidence.term_span])
+    first = np.flatnonzero(np.diff(packed >> 2, prepend=-1))
+    terms, owner = np.divmod(packed[first] >> 2, size)
+    marks = np.bitwise_or.reduceat(packed, first)
+    in_best, in_title = marks & _BEST > 0, marks & _TITLE > 0
+
+    idf = graph.keywords.idf[terms] ** 2
+    fresh = idf * (find(np.sort(query.question.terms), terms) < 0)
+    total, lead, heading = (
+        np.bincount(owner, values, size).astype(np.float32) + 1e-6
+        for values in (fresh, fresh * in_best, idf * in_title)
+    )
+    lengths, opens = np.sqrt(total), np.diff(terms, prepend=-1, append=-1) != 0
+    shared = np.flatnonzero(~(opens[:-1] & opens[1:]))  # the rest add nothing to any product
+    column = opens[shared].cumsum() - 1
+    whole, weighed, best, title = matrices = np.zeros((4, size, opens[shared].sum()), np.float32)
+    matrices[:, owner[shared], column] = np.stack([idf >= 0, fresh, in_best, idf * in_title])[
+        :, shared
+    ]
+    return [
+        np.sqrt(weighed @ whole.T / lengths / lengths[:, None]),
+        weighed @ best.T / lead,
+        title @ best.T / heading[:, None],
+        title @ whole.T / heading[:, None],
+    ]

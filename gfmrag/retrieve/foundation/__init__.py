@@ -1,0 +1,1 @@
+"""Search with a GFM-RAG checkpoint."""

@@ -1,0 +1,160 @@
+"""Search with a GFM-RAG checkpoint. Needs the `neural` extra."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from gfmrag.errors import EncoderMismatchError, InputError
+from gfmrag.gnn.foundation.checkpoint import load_checkpoint
+from gfmrag.gnn.foundation.incremental import IncrementalPass, Seedless
+from gfmrag.gnn.foundation.passes import BatchPass, Pass, Scored
+from gfmrag.graph.entities import EntityGraph, Seeds
+from gfmrag.graph.ragged import Array, top
+from gfmrag.models.embedder import Embedder, EmbedderSettings, VectorCache
+from gfmrag.records import Progress
+from gfmrag.retrieve.foundation.entity_graph import LinkedGraph, index_graph, question_entities
+from gfmrag.retrieve.foundation.entity_paths import PathFinder
+from gfmrag.retrieve.foundation.rankers import Ranker, fuse
+from gfmrag.retrieve.prepared import PreparedQuery
+from gfmrag.retrieve.ranking import Ranking
+from gfmrag.settings import Checkpoint, SearchSettings
+from gfmrag.store.view import View
+
+_UNNAMED = "The question names nothing in the graph, so the search started from the best flat hit."
+
+
+@dataclass(frozen=True, slots=True)
+class _Prepared:
+    """All that depends on the state of the index, which `folder` identifies."""
+
+    folder: Path
+    linked: LinkedGraph
+    run: Pass
+    ranker: Ranker
+
+
+def check_vector_size(embedder: Embedder, size: int, checkpoint: str) -> None:
+    if embedder.size != size:
+        raise EncoderMismatchError(
+            f"The checkpoint {checkpoint} takes text vectors of {size} numbers, and "
+            f"{embedder.settings.name!r} gives {embedder.size}. Use the text model that it was "
+            "trained with."
+        )
+
+
+class FoundationScorer:
+    """Runs on a GPU if there is one, in batches; and on a CPU, from the cached seedless pass.
+
+    Args:
+        embedder: is used in place of the checkpoint's own text model.
+        graph: is searched in place of the one that the index's facts give.
+    """
+
+    def __init__(
+        self,
+        choice: Checkpoint,
+        vectors: VectorCache,
+        progress: Progress,
+        embedder: EmbedderSettings | None = None,
+        graph: EntityGraph | None = None,
+    ) -> None:
+        self.name = os.fspath(choice.name)
+        loaded = load_checkpoint(self.name)
+        if not loaded.network.shape.reads_questions:
+            raise InputError(
+                f"The checkpoint {self.name} is only pre-trained, so cannot read a question. "
+                "Fine-tune it with gfmrag.workflow.stage2_qa_finetune."
+            )
+        if not (embedder := embedder or loaded.embedder):
+            raise InputError(
+                f"The checkpoint {self.name} does not say which text model it was trained with. "
+                "Give its folder, with config.json."
+            )
+        self.embedder = Embedder(embedder)
+        check_vector_size(self.embedder, loaded.network.shape.vector_size, self.name)
+        self._network = loaded.network.to("cuda" if torch.cuda.is_available() else "cpu")
+        self.digest = loaded.digest
+        self._choice = choice
+        self._vectors = vectors
+        self._progress = progress
+        self._graph = graph
+        self._prepared: _Prepared | None = None
+
+    def rank(
+        self, view: View, questions: Sequence[PreparedQuery], k: int, settings: SearchSettings
+    ) -> Iterator[Ranking]:
+        prepared = self._prepare(view)
+        linked, weighted = prepared.linked, settings.foundation.weigh_seeds
+        entries = [question_entities(query, linked, view.graph) for query in questions]
+        seeds = [linked.graph.seeds(entities, weighted) for entities, _ in entries]
+        vectors = self.embedder.embed([query.question.text for query in questions], True)
+        for at, scored in enumerate(prepared.run.score(vectors, seeds)):
+            notes = () if entries[at][1] else (_UNNAMED,)
+            yield _ranking(prepared, view, questions[at], seeds[at], scored, k, settings, notes)
+
+    def graph(self, view: View) -> LinkedGraph:
+        return self._prepare(view).linked
+
+    def _prepare(self, view: View) -> _Prepared:
+        if not self._prepared or self._prepared.folder != view.derived.folder:
+            self._progress("Linking", 0, 1)
+            linked = LinkedGraph.of(self._graph, view) if self._graph else index_graph(view)
+            self._progress("Linking", 1, 1)
+            ranker = Ranker(linked.graph, self._choice.ranker, self._choice.top_entities)
+            run = self._pass(linked.graph, view)
+            self._prepared = _Prepared(view.derived.folder, linked, run, ranker)
+        return self._prepared
+
+    def _pass(self, graph: EntityGraph, view: View) -> Pass:
+        network, adjacency = self._network, graph.adjacency
+
+        def relations() -> Array:
+            return self.embedder.cached(graph.edge_names(), self._vectors, self._progress)
+
+        if network.device.type != "cpu":
+            return BatchPass(network, adjacency, relations())
+        inputs = blake2b(self.embedder.settings.key(self.digest), digest_size=12)
+        for array in (adjacency.starts, graph.triples, graph.relations.packed.values):
+            inputs.update(array.tobytes())
+        seedless = view.derived.get(
+            Seedless, inputs.hexdigest(), lambda: Seedless.of(network, adjacency, relations())
+        )
+        return IncrementalPass(network, adjacency, seedless, self._choice.budget)
+
+
+def _ranking(
+    prepared: _Prepared,
+    view: View,
+    query: PreparedQuery,
+    seeds: Seeds,
+    scored: Scored,
+    k: int,
+    settings: SearchSettings,
+    notes: tuple[str, ...],
+) -> Ranking:
+    linked, options = prepared.linked, settings.foundation
+    indexed = linked.numbers >= 0
+    raw = np.zeros(len(view.graph.rows))
+    raw[linked.numbers[indexed]] = prepared.ranker.scores(scored.logits)[indexed]
+    is_picture = view.graph.layout.documents["picture"]
+    micro = query.activation.micro_scores() if options.micro_scores else {}
+    text, image = fuse(raw, is_picture, micro if options.fusion else None, options.other_scale)
+    scores = np.maximum(text, image)
+    # The top-k rankers leave most documents level, so the flat score breaks ties.
+    best = top(scores + 1e-9 * query.flat.hybrid(), k)
+    paths = PathFinder(linked, view, query.question, best, scores[best]).chains(
+        scored, seeds, settings
+    )
+    branches = [
+        raw[best] * ~is_picture[best],
+        raw[best] * is_picture[best],
+        text[best],
+        image[best],
+    ]
+    names = (linked.graph.names[entity] for entity in top(scored.logits, settings.entities))
+    return Ranking(best, scores[best], paths, notes, np.stack(branches, 1), tuple(names))

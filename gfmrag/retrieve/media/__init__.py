@@ -1,0 +1,1 @@
+"""M3KG-RAG: search by a picture, a sound or a video."""

@@ -1,0 +1,157 @@
+"""Search within each modality: pictures by pictures, and sounds by sounds."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+
+from gfmrag.errors import InputError
+from gfmrag.graph.ragged import Array, top
+from gfmrag.models.chat import Picture
+from gfmrag.models.embedder import VectorCache
+from gfmrag.models.media_encoders import PictureEncoder, SoundEncoder
+from gfmrag.readers.media.decoding import decode
+from gfmrag.readers.media.query import PICTURE_SIDE
+from gfmrag.records import Clip, Progress
+from gfmrag.store.view import View
+
+_NEIGHBOUR = 5
+_PERCENTILE = 90
+_SAMPLE = 300
+
+Item = tuple[int, Callable[[], bytes], Callable[[], Array]]
+"""A document's number, and how to get the content and the vectors of its picture or sound."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stream:
+    """The vectors of all frames, or of all windows of sound.
+
+    Attributes:
+        owners: the document of each vector, in rising order.
+        reach: τ, the distance beyond which a document is unlike a query. It is the 90th
+            percentile of documents' distances to their fifth neighbours; with too few, infinite.
+    """
+
+    vectors: Array
+    owners: Array
+    reach: Array
+
+    def distances(self, query: Array) -> tuple[Array, Array]:
+        """Return the documents, and for each, how near on average it comes to the query's rows.
+
+        distance(d) = mean over rows q of min over d's vectors v of |q - v|
+        """
+        first = np.flatnonzero(np.diff(self.owners, prepend=-1))
+        cosines = np.maximum.reduceat(self.vectors @ query.T, first)
+        return self.owners[first], np.sqrt(np.maximum(2 - 2 * cosines, 0)).mean(1)
+
+
+def stream_of(vectors: Array, owners: Array) -> Stream:
+    stream, documents = Stream(vectors, owners, np.array([np.inf])), np.unique(owners)
+    if len(documents) <= _NEIGHBOUR:
+        return stream
+    sample = documents[:: -(-len(documents) // _SAMPLE)]
+    fifth = [np.sort(stream.distances(vectors[owners == d])[1])[_NEIGHBOUR] for d in sample]
+    reach = np.percentile(fifth, _PERCENTILE)
+    return Stream(vectors, owners, np.array([reach if reach > 0.01 else np.inf]))  # all copies
+
+
+def nearest(asked: Sequence[tuple[Stream, Array]], k: int) -> list[tuple[int, float]]:
+    """Return up to k documents within reach, nearest first, with scores from 0 to 1.
+
+    With sight and sound, distances are joined as those of concatenated vectors would be, each in
+    units of its own reach. A document that has only one of the two is judged on that.
+    """
+    if not asked:
+        return []
+    documents, squares, bounded = [], [], []
+    for stream, query in asked:
+        own, distances = stream.distances(query)
+        has_reach = bool(np.isfinite(stream.reach[0]))
+        documents.append(own)
+        squares.append((distances / (stream.reach[0] if has_reach else 1)) ** 2)
+        bounded.append(squares[-1] * has_reach)
+    numbers, position = np.unique(np.concatenate(documents), return_inverse=True)
+    distance, judged = (
+        np.sqrt(np.bincount(position, np.concatenate(each)) / np.bincount(position))
+        for each in (squares, bounded)
+    )
+    within = np.flatnonzero(judged <= 1)
+    return [
+        (int(numbers[n]), float(1 / (1 + distance[n]))) for n in within[top(-distance[within], k)]
+    ]
+
+
+class _IncompleteError(Exception):
+    """Carries a stream that is not to be kept, so that its missing files are tried again."""
+
+    def __init__(self, stream: Stream, note: str) -> None:
+        self.stream = stream
+        self.note = note
+
+
+@dataclass(frozen=True, slots=True)
+class Streams:
+    """Embeds an index's media on first need. Vectors are cached by content, so only once."""
+
+    view: View
+    cache: VectorCache
+    progress: Progress
+    notes: list[str]
+
+    def of(self, encoder: PictureEncoder | SoundEncoder) -> Stream:
+        name = f"{type(encoder).__name__} {encoder.name}"
+        version = blake2b(name.encode(), digest_size=12).hexdigest()
+        try:
+            return self.view.derived.get(Stream, version, partial(self._make, encoder, name), 4)
+        except _IncompleteError as error:
+            self.notes.append(error.note)
+            return error.stream
+
+    def _make(self, encoder: PictureEncoder | SoundEncoder, name: str) -> Stream:
+        if sees := isinstance(encoder, PictureEncoder):
+            items = [*self._pictures(encoder)]
+        else:
+            items = [*self._sounds(encoder)]
+        rows, owners, faults = [], [], []
+        for done, (number, content, embed) in enumerate(items, 1):
+            try:
+                key = blake2b(name.encode() + b"\0" + content(), digest_size=16).digest()
+                if not (packed := self.cache.get_many([key]).get(key)):
+                    fresh = embed()
+                    packed = np.append(fresh.shape[1], fresh).astype("<f4").tobytes()
+                    self.cache.put_many({key: packed})
+            except (InputError, OSError) as error:
+                faults.append(str(error).rstrip("."))
+            else:
+                flat = np.frombuffer(packed, "<f4")
+                rows.append(flat[1:].reshape(-1, int(flat[0])))
+                owners += [number] * len(rows[-1])
+            self.progress("Embedding pictures" if sees else "Embedding sounds", done, len(items))
+        stream = stream_of(np.concatenate(rows or [np.zeros((0, 0))]), np.array(owners, np.int64))
+        if faults:
+            note = f"Left out for being unreadable: {len(faults):,} of {len(items):,}. {faults[0]}."
+            raise _IncompleteError(stream, note)
+        return stream
+
+    def _pictures(self, encoder: PictureEncoder) -> Iterator[Item]:
+        def embed(path: str) -> Array:
+            return encoder.encode([Picture.load(path, PICTURE_SIDE).image()])
+
+        for number, document in self.view.media():
+            for path in document.pictures:
+                yield number, Path(path).read_bytes, partial(embed, path)
+
+    def _sounds(self, encoder: SoundEncoder) -> Iterator[Item]:
+        recording = lru_cache(maxsize=1)(decode)  # a file's parts come one after another
+
+        def embed(clip: Clip) -> Array:
+            return encoder.encode(recording(Path(clip.path)).part(clip))
+
+        for number, document in self.view.media():
+            if (clip := document.clip) and clip.digest:
+                yield number, clip.digest.encode, partial(embed, clip)

@@ -1,0 +1,1 @@
+"""Choose the paths that explain the hits, and put them into words."""

@@ -1,0 +1,141 @@
+"""Put one link of a path into words."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gfmrag.graph.dual import DualGraph, SpanKind
+from gfmrag.graph.ragged import Array
+from gfmrag.records import Document, Origin, Reading, Step, Triple
+from gfmrag.retrieve.evidence import Evidence
+from gfmrag.text.names import following_words, joining_words
+from gfmrag.text.words import key_of
+
+_EXCERPT_CHARACTERS = 60
+
+
+class StepWriter:
+    """Owners, spans and mentions are positions in the evidence, which is that of `documents`."""
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        documents: Array,
+        graph: DualGraph,
+        fetch: Callable[[int], Document],
+    ) -> None:
+        self._evidence = evidence
+        self._documents = documents
+        self._graph = graph
+        self._fetch = fetch
+        self._subjects: dict[int, str] = {}
+
+    def document(self, owner: int) -> Document:
+        return self._fetch(int(self._documents[owner]))
+
+    def subject(self, owner: int) -> str:
+        if owner not in self._subjects:
+            self._subjects[owner] = self._find_subject(owner)
+        return self._subjects[owner]
+
+    def _find_subject(self, owner: int) -> str:
+        document = self.document(owner)
+        subject = self._graph.layout.documents["subject"][self._documents[owner]]
+        if subject < 0:
+            return document.title or f"{document.kind} {document.id}"
+        return self.name(owner, int(np.flatnonzero(self._evidence.mention_ids == subject)[0]))
+
+    def name(self, owner: int, mention: int) -> str:
+        record, document = self._evidence.mentions[mention], self.document(owner)
+        span = self._evidence.spans[self._evidence.mention_span[mention]]
+        text = document.title if span["kind"] == SpanKind.TITLE else document.text
+        if span["kind"] == SpanKind.TRIPLE:
+            text = " ".join(_triple(document, span)[0])
+        return balanced(" ".join(text[record["start"] : record["end"]].split()))
+
+    def step(
+        self,
+        owner: int,
+        head: str,
+        mention: int,
+        tail: str,
+        reverse: bool = False,
+        after: int | None = None,
+    ) -> Step:
+        """State a mention's relation. `after` is the mention of `head` in the same span."""
+        evidence, document = self._evidence, self.document(owner)
+        record, span = evidence.mentions[mention], evidence.spans[evidence.mention_span[mention]]
+        if span["kind"] == SpanKind.TITLE:
+            return self.plain(owner, head, "has in its title", tail, "alias", None, reverse)
+        if span["kind"] == SpanKind.TRIPLE:
+            (first, relation, last), origin = _triple(document, span)
+            is_head = record["start"] < len(first)
+            if after is None and differ(last if is_head else first, tail if reverse else head):
+                relation, is_head = "mentions", False  # the triple is not about the subject
+            return self.plain(owner, head, relation, tail, origin, None, reverse != bool(is_head))
+        text = document.text
+        quote = text[span["start"] : span["end"]]
+        if span["kind"] == SpanKind.ROW:
+            label = text[record["label_start"] : record["label_end"]] or "lists"
+            return self.plain(owner, head, label, tail, _origin(document, span), quote, reverse)
+        if after is not None and evidence.mentions["start"][after] > record["start"]:
+            record, reverse = evidence.mentions[after], True
+        if span["kind"] == SpanKind.HEADER:
+            relation = "has a table on"
+        elif depicts := document.depiction(span["start"]):
+            relation = depicts
+        elif record["start"] == span["start"]:  # the name is the sentence's own subject
+            relation, reverse = following_words(text[record["end"] : span["end"]]), not reverse
+        else:
+            relation = joining_words(text[span["start"] : record["start"]])
+        return self.plain(owner, head, relation, tail, _origin(document, span), quote, reverse)
+
+    def excerpt(self, owner: int, head: str | None, span: int) -> Step:
+        """End on a span as a whole, where no one name in it is the answer."""
+        document, record = self.document(owner), self._evidence.spans[span]
+        head = head or self.subject(owner)
+        if record["kind"] == SpanKind.TITLE:
+            return self.plain(owner, head, "is the title of", document.id, "alias", None)
+        quote = document.text[record["start"] : record["end"]]
+        excerpt = opening(document.row_in_words(quote) or quote)
+        relation = document.depiction(record["start"]) or "says"
+        return self.plain(owner, head, relation, excerpt, _origin(document, record), quote)
+
+    def plain(
+        self,
+        owner: int,
+        head: str,
+        relation: str,
+        tail: str,
+        origin: Origin,
+        quote: str | None,
+        reverse: bool = False,
+    ) -> Step:
+        return Step.of((head, relation, tail), self.document(owner), origin, quote, reverse)
+
+
+def opening(text: str, size: int = _EXCERPT_CHARACTERS) -> str:
+    """Return the first words of a text, to stand for the whole."""
+    text = " ".join(text.split())
+    return text if len(text) <= size else text[:size].rsplit(" ", 1)[0] + "…"
+
+
+def balanced(name: str) -> str:
+    """A span ends with its last word, which may be inside a bracket."""
+    return name + ")" * (name.count("(") - name.count(")"))
+
+
+def differ(one: str, other: str) -> bool:
+    return key_of(one) != key_of(other)
+
+
+def _origin(document: Document, span: np.void) -> Origin:
+    if span["kind"] == SpanKind.ROW:
+        return "imported" if document.triples else "cell"
+    return "model" if document.by_model((span["start"], span["end"])) else "text"
+
+
+def _triple(document: Document, span: np.void) -> tuple[Triple, Origin]:
+    reading, number = document.reading or Reading(), int(span["start"])
+    origin = reading.origin if number < len(reading.triples) else "model"
+    return (*reading.triples, *reading.seen)[number], origin

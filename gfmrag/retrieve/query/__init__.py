@@ -1,0 +1,1 @@
+"""Understand a question: its spelling, terms, names, intent and patterns."""

@@ -1,0 +1,1 @@
+"""MM-R2's KnowledgeMap: clusters of documents, which it calls units, and routed search."""

@@ -1,0 +1,1 @@
+"""Train the compact scorer: the shipped weights, and those of one index."""

@@ -1,0 +1,1 @@
+"""Train KAMR's context encoder."""

@@ -1,0 +1,1 @@
+"""Teach and train a planner."""

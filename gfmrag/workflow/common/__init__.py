@@ -1,0 +1,1 @@
+"""What the stages share: keys, launching, dataset folders and reports."""

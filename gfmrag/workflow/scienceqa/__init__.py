@@ -1,0 +1,1 @@
+"""The steps of scripts/run_scienceqa_qwen3vl_eval.py."""

@@ -1,0 +1,1 @@
+"""Stage 1: index a dataset, and export it."""

@@ -1,0 +1,1 @@
+"""Stage 3: retrieve, answer and score."""
