@@ -1,4 +1,4 @@
-"""The compact scorer in NumPy. `compact_torch` defines and trains it; a test holds them equal."""
+"""The compact scorer in NumPy. `torch_network` defines and trains it; a test holds them equal."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -109,7 +109,7 @@ class CompactScorer:
         return logits, affinity
 
     def _compare(self, summary: Array, logits: Array, pairs: Array) -> Array:
-        """See `compact_torch.Comparison`."""
+        """See `torch_network.Comparison`."""
         ahead = np.tanh((logits - logits[:, None]) / 2)
         chance = (1 + np.tanh(logits / 2)) / 2 * ~np.eye(len(logits), dtype=bool)
         seen = self._linear(
@@ -141,7 +141,7 @@ def relevance(logits: Array, graph: GraphInput) -> Array:
     """Return each document's chance of being evidence: the network's, hedged by the flat order.
 
     The network was trained in English, on few kinds of question. In another language, or where it
-    believes in no document, flat search's first five keep their places against all but its surest.
+    gives every document a low chance, flat search's first five yield only to its surest choices.
     """
     chance = np.exp(-np.logaddexp(0, -logits.astype(np.float64)))
     doubt = _MOST_DOUBT * max(graph.foreign, (1 - chance.max()) ** 2)
