@@ -12,6 +12,8 @@ _LINKS_PER_DOCUMENT = 48
 _FAINT = 0.5
 _LEADERS = 2
 """This many of each step's documents keep twice as many neighbours."""
+_SPREAD, _NEW_TERMS, _DENSE, _ABOUT = 0.2, 2, 0.6, 1
+"""The weights of a neighbour's worth."""
 
 
 def choose_documents(query: PreparedQuery, graph: DualGraph, settings: SearchSettings) -> Array:
@@ -71,7 +73,7 @@ def _neighbours(
     lead = np.concatenate([lead[named], np.full(len(subjects), 0.6)])
 
     spread, described = macro.mentioned_in.sizes(entity), macro.described_in.sizes(entity)
-    lead -= 0.2 * np.log1p(spread)
+    lead -= _SPREAD * np.log1p(spread)
     kept = np.flatnonzero(spread > 1)
     kept = kept[top_by_group(owner[kept], lead[kept], _LINKS_PER_DOCUMENT)]
     kept = kept[spread[kept] <= settings.hub]
@@ -83,8 +85,8 @@ def _neighbours(
     target, source = np.concatenate([mentioning, about]), owner[link]
     held = query.flat.held
     new = coverage(held[target] & ~held[frontier[source]], query.question.weights)
-    worth = lead[link] + 2 * new + 0.6 * query.flat.dense(target)
-    worth[len(mentioning) :] += 1
+    worth = lead[link] + _NEW_TERMS * new + _DENSE * query.flat.dense(target)
+    worth[len(mentioning) :] += _ABOUT
 
     apart = np.flatnonzero(target != frontier[source])
     pair = source[apart] * len(graph.rows) + target[apart]

@@ -13,6 +13,8 @@ ASKS_FOR_VALUE = regex.compile(
 )
 ASKS_FOR_NAME = regex.compile(r"\b(?:who|whom|whose|where|place)\b", regex.IGNORECASE)
 _SURE_FIT = 0.4
+_UNSAID, _COVER, _FIT, _TYPE, _EARLY = 3.3, 0.9, 0.9, 1.5, 1.4
+"""A span's weights, fitted to the sentences that hold the training questions' answers."""
 
 
 def choose_endpoint(
@@ -44,10 +46,9 @@ def choose_endpoint(
     unsaid /= max(unsaid.sum(), 0.2)
     kinds, size = evidence.spans["kind"][first:stop], stop - first
     is_row = kinds == SpanKind.ROW
-    # The weights were fitted to the sentences that hold the training questions' answers.
-    score = 3.3 * evidence.soft[first:stop] @ unsaid + 0.9 * evidence.cover[first:stop]
-    score += 0.9 * group_max(span_of, fit, size) + 1.5 * group_max(span_of, wanted, size)
-    score += 1.4 * ~is_row / np.maximum(np.arange(size), 1)
+    score = _UNSAID * evidence.soft[first:stop] @ unsaid + _COVER * evidence.cover[first:stop]
+    score += _FIT * group_max(span_of, fit, size) + _TYPE * group_max(span_of, wanted, size)
+    score += _EARLY * ~is_row / np.maximum(np.arange(size), 1)
     # The title and the header answer only where there is nothing else, and a triple never does.
     score -= (
         300 * (kinds == SpanKind.TRIPLE)
