@@ -9,9 +9,9 @@ PARTIAL = ".gfmrag-partial-"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield the file to write. Its name is its own, since processes may write the same path."""
-    partial = path.with_name(PARTIAL + uuid4().hex)
+def replacing(path: Path, is_contended: bool = False) -> Iterator[Path]:
+    """Yield the file to write. The next run reuses a killed one's, unless runs may overlap."""
+    partial = path.with_name(PARTIAL + (uuid4().hex if is_contended else path.name))
     try:
         yield partial
         partial.replace(path)

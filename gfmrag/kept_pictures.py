@@ -15,7 +15,7 @@ def keep_picture(index: Path, data: bytes, suffix: str) -> str:
     name = f"{FOLDER}/{_digest(data)}.{suffix}"
     if not (path := index / name).exists() or path.read_bytes() != data:
         path.parent.mkdir(exist_ok=True)
-        with replacing(path) as partial:
+        with replacing(path, is_contended=True) as partial:
             partial.write_bytes(data)
     return name
 

@@ -1,5 +1,6 @@
 """Text encoders beside the ONNX default, chosen by a prefix to the name."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -66,15 +67,17 @@ class SentenceTransformerEncoder:
 
     def __init__(self, name: str) -> None:
         library, model = require("sentence_transformers"), name.removeprefix(_SENTENCE_TRANSFORMERS)
-        self.name = name
+        self.name, self._lock = name, threading.Lock()  # its tokenizer is not for two threads
         with loading(model):
             self._model = library.SentenceTransformer(model)
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return normalised(self._model.encode_document(list(texts), show_progress_bar=False))
+        with self._lock:
+            return normalised(self._model.encode_document(list(texts), show_progress_bar=False))
 
     def encode_questions(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return normalised(self._model.encode_query(list(texts), show_progress_bar=False))
+        with self._lock:
+            return normalised(self._model.encode_query(list(texts), show_progress_bar=False))
 
 
 class EndpointEncoder:

@@ -85,10 +85,11 @@ class Server:
     def call(self, request: Callable[[], T]) -> T:
         """Make a request, again after a 408, 429, 5xx, time-out, lost line or garbled body."""
         faults: list[str] = []
+        backoff = wait_exponential(_FIRST_WAIT) + wait_random(0, _FIRST_WAIT / 2)
         retrying = Retrying(
             sleep=self._stopping.wait,  # type: ignore[arg-type]
             stop=lambda _: len(faults) == _ATTEMPTS or faults.count(self._silence) == _FEW_ATTEMPTS,
-            wait=wait_exponential(_FIRST_WAIT) + wait_random(0, _FIRST_WAIT / 2),
+            wait=lambda state: 0 if self._paused_until > time.monotonic() else backoff(state),
             retry=retry_never,  # but for TryAgain
         )
         with suppress(RetryError):

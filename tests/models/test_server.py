@@ -138,3 +138,11 @@ def test_an_index_remembers_its_endpoint_model_but_not_the_address(server, write
         assert index.search("q", scorer="flat").hits[0].text == "qqqq"
     with Index("index") as index, pytest.raises(ModelUnavailableError, match="No server is named"):
         index.search("q")
+
+
+def test_retry_after_takes_the_place_of_the_backoff(backend, server, monkeypatch):
+    monkeypatch.setattr("gfmrag.models.server._FIRST_WAIT", 100)
+    monkeypatch.setattr(backend._server._stopping, "wait", (waits := []).append)
+    server.faults = [(429, {"Retry-After": "60"}, "")]
+    assert backend.complete([HELLO])[0].text == "Hi"
+    assert 0 < sum(waits) <= 60

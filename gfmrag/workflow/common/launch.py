@@ -52,7 +52,7 @@ def launch(name: str, keys: type[S], stage: Callable[[S, Run], None]) -> None:
     def task(config: DictConfig) -> None:
         for noisy in ("httpx", "httpx2", "sentence_transformers", "absl"):
             logging.getLogger(noisy).setLevel(logging.WARNING)
-        if leads and (given := [k for k in ignored if _is_set(config, k)]):
+        if leads and (given := _set_keys(config, ignored)):
             _LOG.warning("These keys have no effect here: %s.", ", ".join(given))
         folder = Path(HydraConfig.get().runtime.output_dir)
         stage(parse(keys, config), Run(folder, leads, progress_bars if leads else no_progress))
@@ -67,8 +67,14 @@ def launch(name: str, keys: type[S], stage: Callable[[S, Run], None]) -> None:
             raise GfmragError("Interrupted. To go on, give the same hydra.run.dir.") from None
 
 
-def _is_set(config: DictConfig, key: str) -> bool:
-    return OmegaConf.select(config, key, throw_on_resolution_failure=False) is not None
+def _set_keys(config: DictConfig, keys: list[str]) -> list[str]:
+    """A section that another refers to has two names. Its keys are given by the shorter."""
+    found: dict[tuple[int, str], str] = {}
+    for key in sorted(keys, key=len):
+        if OmegaConf.select(config, key, throw_on_resolution_failure=False) is not None:
+            section, _, name = key.rpartition(".")
+            found.setdefault((id(OmegaConf.select(config, section)), name), key)
+    return list(found.values())
 
 
 def _explained(message: str, name: str) -> str:

@@ -85,3 +85,8 @@ def test_stage_1_uses_the_models_that_are_named(stage, isles, server, vision, ch
     server.requests.clear()
     status, log, _ = stage(STAGE1, *keys, "kg_constructor.force=true")
     assert (status, "Missing captions for photo" in log, len(server.requests)) == (0, True, 7)
+
+
+def test_a_key_with_no_effect_is_named_by_one_name(stage, isles):
+    log = stage(STAGE1, *SET, "el_model.force=true")[1]
+    assert log.count("These keys have no effect here: el_model.force.") == 1
