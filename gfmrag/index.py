@@ -16,9 +16,8 @@ from gfmrag.browse.export import export
 from gfmrag.browse.neighbours import entity_named
 from gfmrag.browse.originals import draw_page, has_page, page_file, picture_file
 from gfmrag.build.enrich.enricher import JOBS, Enricher
-from gfmrag.build.sources.removal import remove_sources
 from gfmrag.build.sources.sync import estimate_sync
-from gfmrag.engine import facts, plans
+from gfmrag.engine import editing, facts, plans
 from gfmrag.engine.core import Engine
 from gfmrag.engine.media import given_media
 from gfmrag.engine.searching import Search, load_scorer
@@ -43,7 +42,7 @@ from gfmrag.readers.datasets.glossary import read_glossary
 from gfmrag.readers.datasets.openie import read_openie
 from gfmrag.readers.datasets.plans import append_trajectories
 from gfmrag.readers.datasets.questions import read_questions
-from gfmrag.readers.walk import Found, find_sources
+from gfmrag.readers.walk import Found
 from gfmrag.records import (
     Adaptation,
     Answer,
@@ -135,6 +134,7 @@ class Index:
         speech: str | None = None,
         glossary: Given | None = None,
         ray: str | None = None,
+        exclude: str | Iterable[str] = (),
     ) -> list[SourceReport]:
         """Bring the index in line with files, folders or datasets, and report on each.
 
@@ -148,8 +148,12 @@ class Index:
             speech: the Whisper model that transcribes clips, or "none".
             glossary: a JSON file of terms and their meanings, for the job "concepts".
             ray: the HOST:PORT of a Ray cluster that is to do the work, or "auto".
+            exclude: patterns as in .gitignore, which these sources keep; "none" forgets theirs.
         """
-        found, enricher = self._find(sources, triples), self._enricher(model, extract, openie)
+        found, enricher = (
+            self._find(sources, triples, exclude),
+            self._enricher(model, extract, openie),
+        )
         if glossary is not None:
             enricher = replace(enricher, glossary=read_glossary(user_path(glossary)))
         return self._engine.sync(found, enricher, linker, speech=speech, ray=ray)
@@ -160,15 +164,15 @@ class Index:
         model: ChatModel,
         extract: Collection[str] = JOBS,
         openie: Given | None = None,
+        exclude: str | Iterable[str] = (),
     ) -> Estimate:
         """Count the calls and tokens that `add` would spend, and change nothing."""
         enricher = self._enricher(model, extract, openie)
-        return estimate_sync(self._find(sources, ()), enricher, self._engine.progress)
+        return estimate_sync(self._find(sources, (), exclude), enricher, self._engine.progress)
 
     def remove(self, *sources: Given) -> list[SourceReport]:
         """Take files, folders or datasets out of the index. They need not exist any more."""
-        with self._engine.building() as build:
-            return remove_sources(build, _paths(sources))
+        return editing.remove(self._engine, _paths(sources))
 
     # Searching and answering
 
@@ -500,11 +504,16 @@ class Index:
         with training_run(model, user_path(output), settings, self._engine.progress) as run:
             return reinforce(run, course, group)
 
-    def _find(self, sources: tuple[Given, ...], triples: Given | Iterable[Given]) -> Found:
+    def _find(
+        self,
+        sources: tuple[Given, ...],
+        triples: Given | Iterable[Given],
+        exclude: str | Iterable[str],
+    ) -> Found:
         files = (triples,) if isinstance(triples, str | PathLike) else tuple(triples)
         graphs = _paths(files) if files else []
         paths = _paths(sources) if sources or not (graphs or self._names_encoder) else []
-        return find_sources(paths, self._engine.folder, graphs)
+        return editing.find(self._engine, paths, graphs, exclude)
 
     def _enricher(
         self, model: ChatModel | None, jobs: Collection[str], openie: Given | None

@@ -72,6 +72,14 @@ class Sense:
 
 
 @dataclass(frozen=True, slots=True)
+class Link:
+    """A link as its author wrote it: a path, a URL, a wiki page's name or a message's id."""
+
+    text: str
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
 class Clip:
     """A part of a sound or video file, from `start` to `end` in seconds.
 
@@ -116,6 +124,7 @@ class Document:
     `next` are the ids of its neighbours in its file. In the store, a picture that came out of
     a file has its path from the index. `lists` has the items of the `metadata` values that are
     lists. It is `outdated` if its file has changed since, and could not be read again.
+    `headings` are all those above it, outermost first, and `date` is YYYY-MM-DD, YYYY-MM or "".
     """
 
     id: str
@@ -135,6 +144,10 @@ class Document:
     clip: Clip | None = None
     lists: Lists = ()
     outdated: bool = False
+    headings: tuple[str, ...] = ()
+    links: tuple[Link, ...] = ()
+    speakers: tuple[str, ...] = ()
+    date: str = ""
 
     @property
     def is_part(self) -> bool:
@@ -265,6 +278,10 @@ class Hit:
     end: float | None = None
     outdated: bool = False
     excerpts: tuple[str, ...] = ()
+    headings: tuple[str, ...] = ()
+    links: tuple[Link, ...] = ()
+    speakers: tuple[str, ...] = ()
+    date: str = ""
 
     @classmethod
     def of(cls, document: Document, score: float) -> Self:
@@ -272,7 +289,8 @@ class Hit:
         where = d.source, d.page, d.place
         start, end = (d.clip.start, d.clip.end) if d.clip else (None, None)
         shown = d.kind, d.title, d.text, *where, d.pictures, dict(d.metadata)
-        return cls(d.id, score, *shown, start, end, d.outdated)
+        context = d.headings, d.links, d.speakers, d.date
+        return cls(d.id, score, *shown, start, end, d.outdated, (), *context)
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,6 +46,10 @@ def index_sources(
     index: IndexChoice,
     model: ChatModel | None,
     sources: Annotated[list[str] | None, SOURCES] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Leave these out from now on; none forgets all."),
+    ] = None,
     triples: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="A knowledge graph: head, relation, tail on each line."),
@@ -86,7 +90,9 @@ def index_sources(
                 raise UsageError("--dry-run estimates a model's calls. Name one with --model.")
             if triples:
                 raise UsageError("--triples needs no model calls. Leave it out of the estimate.")
-            estimate = opened.estimate(*sources, model=model, extract=jobs, openie=openie)
+            estimate = opened.estimate(
+                *sources, model=model, extract=jobs, openie=openie, exclude=exclude or ()
+            )
             return display.estimate(estimate, as_json)
         reports = opened.add(
             *sources,
@@ -98,6 +104,7 @@ def index_sources(
             speech=speech,
             glossary=glossary,
             ray=ray,
+            exclude=exclude or (),
         )
         totals = opened.info()
     display.notices(reports)
@@ -110,7 +117,7 @@ def index_sources(
         raise typer.Exit(1)
     if (sources or triples) and not any(report.documents for report in reports):
         raise InputError(
-            "Found no documents to index. Give PDF, Office, HTML, text, CSV or picture files that "
+            "Found no documents to index. Give documents, tables, code, mail or pictures that "
             "are not empty, a folder of them, or a dataset with raw/dataset_corpus.json."
         )
 

@@ -1,7 +1,7 @@
 """Print the reports of indexing, measuring and training."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
 import typer
@@ -18,24 +18,39 @@ from gfmrag.records import (
 )
 from gfmrag.terminal import plain
 
-_SKIPS_NAMED = 10
+_KINDS_NAMED, _EXAMPLES = 12, 3
 
 
 def notices(reports: Sequence[SourceReport]) -> None:
-    skipped = [report for report in reports if report.status == "skipped"]
-    for report in skipped[:_SKIPS_NAMED]:
-        notice(f"Skipped {report.source}: {report.message}")
-    if len(skipped) > _SKIPS_NAMED:
-        notice(f"Skipped {len(skipped) - _SKIPS_NAMED:,} more files; --json lists them.")
+    skipped = _by_message(report for report in reports if report.status == "skipped")
+    for message, names in skipped[:_KINDS_NAMED]:
+        notice(f"Skipped {_some(names)}: {message}")
+    if rest := [name for _, names in skipped[_KINDS_NAMED:] for name in names]:
+        notice(f"Skipped {counted(len(rest), 'file')} of other kinds; --json lists them.")
     for report in reports:
         if report.status in ("failed", "missing"):
             notice(f"{report.status.capitalize()} {report.source}: {report.message}")
-        elif report.message and report.status not in ("skipped", "removed"):
-            notice(f"Warning for {report.source}: {report.message}")
+    read = (report for report in reports if report.status in ("added", "updated", "unchanged"))
+    for message, names in _by_message(read):
+        notice(f"Warning for {_some(names)}: {message}")
     if omissions := [omission for report in reports for omission in report.omissions]:
         for each in omissions:
             notice(f"Missing {each.job} for {each.document}: {each.reason}")
         notice("These documents are indexed without that part. Run the same command to finish.")
+
+
+def _by_message(reports: Iterable[SourceReport]) -> list[tuple[str, list[str]]]:
+    """Return each message with the sources that have it, the commonest first."""
+    names: dict[str, list[str]] = {}
+    for report in reports:
+        if report.message:
+            names.setdefault(report.message, []).append(report.source)
+    return sorted(names.items(), key=lambda item: -len(item[1]))
+
+
+def _some(names: Sequence[str]) -> str:
+    examples = ", ".join([*names[:_EXAMPLES], *["…"] * (len(names) > _EXAMPLES)])
+    return f"{len(names):,} files ({examples})" if len(names) > 1 else examples
 
 
 def usage(spent: Usage) -> None:

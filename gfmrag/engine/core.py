@@ -12,6 +12,7 @@ from gfmrag.build.context import Build
 from gfmrag.build.enrich.enricher import Enricher
 from gfmrag.build.executor import Executor, LocalExecutor
 from gfmrag.build.pipeline import derivation
+from gfmrag.build.sources.excluding import remembered
 from gfmrag.build.sources.speech import Listener
 from gfmrag.build.sources.sync import sync_sources
 from gfmrag.errors import EncoderMismatchError, UsageError
@@ -26,6 +27,7 @@ from gfmrag.models.extras import require
 from gfmrag.models.other_encoders import encoder_address, full_name, is_served, load_encoder
 from gfmrag.models.pretrained import Pretrained
 from gfmrag.models.word_table import word_table
+from gfmrag.readers.exclusions import Exclusions
 from gfmrag.readers.walk import Found
 from gfmrag.records import Progress, SourceReport, no_progress
 from gfmrag.retrieve.compact.adapted import AdaptedWeights
@@ -164,6 +166,10 @@ class Engine:
             name = self._encoder_name(view.spaces().get(PASSAGES))
             encoder = cache(lambda: self._load_encoder(name, self._address(name, view.tables)))
             yield Searcher(view, encoder, self.adapted.scorer, settings, self.reader)
+
+    def exclusions(self) -> Exclusions:
+        with self._store.tables() as tables:
+            return remembered(tables, self.folder) if tables else Exclusions()
 
     def view(self) -> AbstractContextManager[View]:
         return self._store.read()

@@ -1,9 +1,12 @@
 """Whole JSON and text files: read with their form checked, and replaced all at once."""
 
+import io
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+import chardet
 import regex
 from pydantic import TypeAdapter, ValidationError
 
@@ -12,21 +15,33 @@ from gfmrag.errors import InputError
 
 T = TypeVar("T")
 
+# With more of the Latin code pages, a short file's £ or ¾ is often taken for a letter.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"),
+    *("cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949"),
+)
 _LONE_SURROGATE = regex.compile(r"\\u[dD][89a-fA-F]")
 
 
 def read_text(path: Path) -> str:
+    return decoded(read_bytes(path), str(path))[0]
+
+
+def read_bytes(path: Path) -> bytes:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path} is not UTF-8 text (at byte {error.start}). Save it as UTF-8."
-        ) from error
-    if "\0" in text:
-        raise InputError(f"{path} is binary or UTF-16, not UTF-8 text. Save it as UTF-8.")
-    return text
+
+
+def decoded(data: bytes, name: str) -> tuple[str, str]:
+    """Return text with plain line ends, and the name of its encoding."""
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    encoding = found["encoding"] or "utf-8"
+    with suppress(UnicodeDecodeError):
+        if "\0" not in (text := io.TextIOWrapper(io.BytesIO(data), encoding).read()):
+            return text, encoding
+    raise InputError(f"{name} is not text in an encoding that can be told. Save it as UTF-8.")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -47,6 +47,7 @@ class ReaderProcess:
             source.name,
             str(source.root),
             source.assets and str(source.assets),
+            source.excluded.patterns,
         ]
         documents = []
         try:
@@ -63,6 +64,7 @@ class ReaderProcess:
                     source.warnings += value["warnings"]
                     source.consulted += map(Path, value["consulted"])
                     source.lacks_ocr = value["lacks_ocr"]
+                    source.watches_folder = value["watches_folder"]
                     return documents
                 else:
                     raise InputError(value) if kind == "refused" else OSError(value)

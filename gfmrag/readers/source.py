@@ -1,7 +1,7 @@
 """What every reader is given, and the pieces from which it makes documents."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
 from pathlib import Path
@@ -10,7 +10,9 @@ import regex
 
 from gfmrag.errors import InputError
 from gfmrag.kept_pictures import keep_picture
-from gfmrag.readers.chunks import passage_spans, row_runs
+from gfmrag.readers.exclusions import Exclusions
+from gfmrag.readers.files import decoded, read_bytes
+from gfmrag.readers.noise import without_keys
 from gfmrag.records import Document, Kind, Table
 from gfmrag.settings import MAX_PAGES, MAX_PIXELS
 
@@ -19,8 +21,11 @@ _NO_TITLE = regex.compile(
     r"|(powerpoint )?presentation.*|word document|slide \d+"
 )
 _MERE_CODE = regex.compile(r"(?i)[\da-f _-]{16,}|[^\p{L}]*|(scan|img|doc)[^\p{L}]*")
-_MAX_TITLE_CHARACTERS = 120
+TITLE_CHARACTERS = 120
 _LEAST_PICTURE_SIDE = 48
+_MAX_WARNINGS = 20
+_LEAST_METADATA, _METADATA_SHARE = 50_000, 8
+"""Repeated metadata may take so many characters, or so many times those of the text."""
 PICTURE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
 
 
@@ -43,6 +48,8 @@ class Source:
         metadata: what the file says about itself, which each of its documents gets.
         lists: the items of those values that are lists.
         heard: the model that transcribed a clip.
+        hides_keys: whether private keys are blanked in its `text`.
+        watches_folder: whether a file that comes into its folder can change its documents.
     """
 
     path: Path
@@ -56,6 +63,30 @@ class Source:
     lists: dict[str, tuple[str, ...]] = field(default_factory=dict)
     lacks_ocr: bool = False
     heard: str = ""
+    excluded: Exclusions = field(default_factory=Exclusions)
+    hides_keys: bool = False
+    watches_folder: bool = False
+
+    def text(self) -> str:
+        text, encoding = decoded(read_bytes(self.path), self.name)
+        if not encoding.lower().startswith(("utf", "ascii")):
+            self.warn(f"It was read as {encoding}. If letters look wrong, save it as UTF-8.")
+        return self.safe(text)
+
+    def safe(self, text: str) -> str:
+        if self.hides_keys and "PRIVATE KEY" in text and (blanked := without_keys(text)) != text:
+            self.omit("private keys")
+            return blanked
+        return text
+
+    def warn(self, sentence: str) -> None:
+        if sentence not in self.warnings and len(self.warnings) <= _MAX_WARNINGS:
+            is_last = len(self.warnings) == _MAX_WARNINGS
+            self.warnings.append("There are more such warnings." if is_last else sentence)
+
+    def omit(self, what: str) -> None:
+        """Report a part of the file that is not indexed, such as "hidden slides"."""
+        self.warn(f"Left out: {what}.")
 
     @property
     def title(self) -> str:
@@ -66,7 +97,7 @@ class Source:
         """Take the title that the file states; or its name; or if that is a code, its heading."""
         stated = tidy(stated or "")
         if not _NO_TITLE.fullmatch(stated):
-            return stated[:_MAX_TITLE_CHARACTERS]
+            return opening(stated, TITLE_CHARACTERS)
         return heading if heading and _MERE_CODE.fullmatch(self.title) else self.title
 
     def describe(self, **values: str | None) -> None:
@@ -84,6 +115,21 @@ class Source:
     ) -> Document:
         """Make a document that `numbered` will give an id."""
         return Document("", kind, title, text, self.name, page, place, tables, pictures)
+
+    def described(self, documents: Sequence[Document]) -> list[Document]:
+        """Give documents its metadata. Values too long to repeat go with the first alone."""
+        room = max(_LEAST_METADATA, _METADATA_SHARE * sum(len(each.text) for each in documents))
+        repeated: dict[str, str] = {}
+        for key, value in sorted(self.metadata.items(), key=lambda item: len(item[1])):
+            size = len(key) + len(value) * (1 + (key in self.lists))
+            if (room := room - size * (len(documents) - 1)) >= 0:
+                repeated[key] = value
+        if len(repeated) < len(self.metadata):
+            self.warn("Its longest metadata goes with its first passage only.")
+        return [
+            each.with_metadata(repeated if at else self.metadata, self.lists)
+            for at, each in enumerate(documents)
+        ]
 
     def numbered(self, documents: Iterable[Document], in_order: bool = True) -> list[Document]:
         """Give ids, and if the documents are read `in_order`, tell each its neighbours.
@@ -104,7 +150,7 @@ class Source:
                 if path.resolve().is_relative_to(self.root):
                     found = path.is_file()
                     self.consulted.append(path)
-                    if found:
+                    if found and not self.excluded.covers(path.resolve()):
                         return str(path.resolve())
             except (OSError, ValueError, RuntimeError):  # no path, such as a data: URL, or a loop
                 continue
@@ -132,23 +178,13 @@ class Source:
         self.consulted.append(self.assets / name)
         return name
 
-    def passages(self, title: str, text: str, line: int) -> Iterator[Document]:
-        """Cut text that starts on `line` into passages of whole sentences."""
-        counted = 0
-        for start, end in passage_spans(title, text):
-            line += text.count("\n", counted, start)
-            counted = start
-            yield self.document("text", title, text[start:end], f"line {line}")
-
-    def table_runs(self, title: str, table: Table, lines: Sequence[int]) -> Iterator[Document]:
-        """Cut a table into runs of rows, each under the header. `lines` places each row."""
-        for run, first in row_runs(title, table):
-            place = f"lines {lines[first]}-{lines[first + len(run.rows) - 1]}" if run.rows else None
-            yield self.document("table", title, run.text, place, (run,))
-
 
 def tidy(text: str) -> str:
     return " ".join(text.split())
+
+
+def opening(text: str, size: int) -> str:
+    return text if len(text) <= size else text[:size].rsplit(" ", 1)[0]
 
 
 def cell_text(value: object) -> str:

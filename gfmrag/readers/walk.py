@@ -4,28 +4,41 @@ import errno
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gfmrag.errors import InputError
-from gfmrag.readers.datasets.raw import DATASET_FOLDERS, dataset_folder
-from gfmrag.readers.formats import READERS
+from gfmrag.readers.datasets.raw import CORPUS, DATASET_FOLDERS, MULTIMODAL, dataset_folder
+from gfmrag.readers.exclusions import Exclusions
+from gfmrag.readers.formats import reader_for
 from gfmrag.readers.media import decoding
 from gfmrag.readers.media.sidecars import (
     CLIP_SUFFIXES,
     PICTURE_SUFFIXES,
-    SUBTITLES,
     owner,
     sidecars,
 )
+from gfmrag.readers.noise import Surroundings
 from gfmrag.records import SourceReport
+
+EXCLUDED = "An exclusion leaves it out."
+QUESTION_FILES = ("test.json", "train.json")
+_CONVERTED = {
+    **dict.fromkeys((".doc", ".docm", ".pages", ".wpd"), ".docx"),
+    **dict.fromkeys((".ppt", ".pptm", ".odp"), ".pptx"),
+    **dict.fromkeys((".heic", ".heif", ".avif", ".svg", ".psd"), "PNG or JPEG"),
+    ".numbers": ".xlsx",
+    ".pst": ".mbox",
+}
+_ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2", ".7z", ".rar")
 
 
 @dataclass(frozen=True, slots=True)
 class Found:
     """The outcome of a walk. `sources` gives each file or dataset the folder it must stay in.
 
-    `graphs` are the sources to be read as triples, whatever their suffix.
+    `graphs` are the sources to be read as triples, whatever their suffix. What is `left_out` was
+    passed over on purpose, and so leaves the index.
     """
 
     roots: list[Path] = field(default_factory=list)
@@ -34,6 +47,8 @@ class Found:
     captions: set[Path] = field(default_factory=set)
     unreadable: list[Path] = field(default_factory=list)
     reports: list[SourceReport] = field(default_factory=list)
+    left_out: list[Path] = field(default_factory=list)
+    excluded: Exclusions = field(default_factory=Exclusions)
 
     def skip(self, path: Path, reason: str) -> None:
         self.reports.append(SourceReport(display_name(path), "skipped", message=reason))
@@ -42,6 +57,14 @@ class Found:
         self.graphs.add(path)
         self.sources.setdefault(path, root)
         self.reports[:] = [each for each in self.reports if each.source != display_name(path)]
+
+    def excluding(self, excluded: Exclusions) -> "Found":
+        """Apply patterns that came to light after the walk."""
+        for path in [path for path in self.sources if excluded.covers(path, path.is_dir())]:
+            del self.sources[path]
+            self.left_out.append(path)
+            self.skip(path, EXCLUDED)
+        return replace(self, excluded=excluded)
 
     def fail(self, path: Path, reason: str) -> None:
         self.unreadable.append(path)
@@ -62,9 +85,14 @@ def source_path(given: Path) -> Path:
     return dataset_folder(path) or owner(path, media) or path
 
 
-def find_sources(paths: Sequence[Path], ignore: Path, graphs: Sequence[Path] = ()) -> Found:
-    """Walk folders, passing over hidden entries, lock files, links and the folder `ignore`."""
-    found = Found()
+def find_sources(
+    paths: Sequence[Path],
+    ignore: Path,
+    graphs: Sequence[Path] = (),
+    excluded: Exclusions | None = None,
+) -> Found:
+    """Walk folders, passing over hidden entries, links and the folder `ignore`."""
+    found = Found(excluded=excluded or Exclusions())
     for given in paths:
         if not os.path.exists(given):  # noqa: PTH110 (unlike Path.exists, it never raises)
             raise InputError(
@@ -75,11 +103,13 @@ def find_sources(paths: Sequence[Path], ignore: Path, graphs: Sequence[Path] = (
         if not (path.is_dir() or _has_reader(path)):
             raise InputError(f"Cannot index {given}. {_unsupported(path)}")
         found.roots.append(path)
-        root, waiting, own = path if path.is_dir() else path.parent, [path], ignore.resolve()
+        root = path if path.is_dir() else path.parent
+        walk = _Walk(path, root, ignore.resolve(), found)
+        waiting = [(path, Surroundings.above(path) if path == root else Surroundings())]
         while waiting:  # a stack, since folders nest without limit
-            waiting += reversed(_visit(waiting.pop(), root, own, found))
+            waiting += reversed(walk.visit(*waiting.pop()))
     found.captions.update(each for path in found.sources for each in sidecars(path))
-    beside = set(map(display_name, found.captions))
+    beside = {display_name(each) for each in found.captions if not found.excluded.covers(each)}
     found.reports[:] = [report for report in found.reports if report.source not in beside]
     for caption in found.captions:
         found.sources.pop(caption, None)
@@ -90,50 +120,72 @@ def find_sources(paths: Sequence[Path], ignore: Path, graphs: Sequence[Path] = (
     return found
 
 
-def _visit(path: Path, root: Path, ignore: Path, found: Found) -> list[Path]:
-    """Note a source, or return what a folder holds."""
-    try:
-        str(path).encode()
-        if path.is_symlink():
-            found.skip(path, "Links are not followed. Index what it points to.")
-        elif not path.is_dir():
-            if _has_reader(path) and path.is_file():
-                found.sources[path] = root
+@dataclass(frozen=True, slots=True)
+class _Walk:
+    """What the user has `given` by name is never taken for noise."""
+
+    given: Path
+    root: Path
+    ignore: Path
+    found: Found
+
+    def visit(self, path: Path, around: Surroundings) -> list[tuple[Path, Surroundings]]:
+        """Note a source, or return what a folder holds."""
+        found = self.found
+        try:
+            str(path).encode()
+            if found.excluded.covers(path, is_folder := path.is_dir()):
+                found.left_out.append(path)
+                found.skip(path, EXCLUDED)
+            elif path.is_symlink():
+                found.skip(path, "Links are not followed. Index what it points to.")
+            elif not is_folder:
+                self._file(path, around)
+            elif dataset_folder(path):
+                self._dataset(path)
             else:
-                if path.suffix.lower() in CLIP_SUFFIXES:  # it stays, if it was indexed before
-                    found.unreadable.append(path)
-                found.skip(path, _unsupported(path))
-        elif dataset_folder(path):
-            found.sources[path] = path
-            for entry in sorted(path.iterdir()):
-                readable = entry.is_dir() or entry.suffix.lower() in READERS
-                if (
-                    readable
-                    and entry.name[0] != "."
-                    and entry.name not in DATASET_FOLDERS
-                    and entry != ignore
-                ):
-                    found.skip(entry, "It is not a part of the dataset. Index it on its own.")
+                shown = (each for each in path.iterdir() if not each.name.startswith((".", "~$")))
+                entries = sorted(entry for entry in shown if entry != self.ignore)
+                inside = around.inside(path, path == self.given)
+                return [(entry, inside) for entry in entries]
+        except UnicodeEncodeError:
+            found.fail(path, "Its name is not valid UTF-8. Rename it.")
+        except OSError as error:
+            remedy = "Move it up" if error.errno == errno.ENAMETOOLONG else "Check its permissions"
+            found.fail(path, f"Cannot read it: {error.strerror}. {remedy}.")
+        return []
+
+    def _file(self, path: Path, around: Surroundings) -> None:
+        reader, found = reader_for(path), self.found
+        is_screened = path != self.given and (not reader or reader.is_screened)
+        if is_screened and (reason := around.against(path)):
+            found.left_out.append(path)
+            found.skip(path, reason)
+        elif _has_reader(path) and path.is_file():
+            found.sources[path] = self.root
         else:
-            shown = (entry for entry in path.iterdir() if not entry.name.startswith((".", "~$")))
-            return sorted(entry for entry in shown if entry != ignore)
-    except UnicodeEncodeError:
-        found.fail(path, "Its name is not valid UTF-8. Rename it.")
-    except OSError as error:
-        remedy = "Move it up" if error.errno == errno.ENAMETOOLONG else "Check its permissions"
-        found.fail(path, f"Cannot read it: {error.strerror}. {remedy}.")
-    return []
+            if path.suffix.lower() in CLIP_SUFFIXES:  # it stays, if it was indexed before
+                found.unreadable.append(path)
+            found.skip(path, _unsupported(path))
+
+    def _dataset(self, path: Path) -> None:
+        self.found.sources[path] = path
+        for entry in sorted(path.iterdir()):
+            is_own = entry.name in (*DATASET_FOLDERS, CORPUS, MULTIMODAL, *QUESTION_FILES)
+            is_passed = is_own or entry.name[0] == "." or entry == self.ignore
+            if not is_passed and (entry.is_dir() or reader_for(entry)):
+                self.found.skip(entry, "It is not a part of the dataset. Index it on its own.")
 
 
 def _has_reader(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    return suffix in READERS and (suffix not in CLIP_SUFFIXES or decoding.available())
+    is_clip = path.suffix.lower() in CLIP_SUFFIXES
+    return reader_for(path) is not None and (not is_clip or decoding.available())
 
 
 def _unsupported(path: Path) -> str:
-    if path.suffix.lower() in CLIP_SUFFIXES and not decoding.available():
+    if (suffix := path.suffix.lower()) in CLIP_SUFFIXES and not decoding.available():
         return decoding.REMEDY
-    if path.suffix.lower() in SUBTITLES:
-        return "Subtitles are read with their clip, one file for each. Give them the clip's name."
-    kind = f"{path.suffix.lower()} files" if path.suffix else "files without a suffix"
-    return f"There is no reader for {kind}. Save it as PDF, .docx, .pptx, .xlsx, text or a picture."
+    remedy = f" Save it as {_CONVERTED[suffix]}." if suffix in _CONVERTED else ""
+    remedy += " Unpack it." * (suffix in _ARCHIVES)
+    kind = f"{suffix} files" if suffix else "files without a suffix"
+    return f"There is no reader for {kind}.{remedy}"

@@ -10,12 +10,23 @@ from typing import Any
 from PIL import Image
 
 from gfmrag.errors import InputError
+from gfmrag.readers.exclusions import Exclusions
 from gfmrag.readers.formats import read_here
 from gfmrag.readers.isolated import DOCUMENT
 from gfmrag.readers.source import AssetError, Source
 from gfmrag.settings import MAX_READER_BYTES
 
-_PARSERS = ("zipfile", "zlib", "lxml", "pypdfium2", "python_calamine", "docx", "pptx", "PIL")
+_PARSERS: tuple[str, ...] = (
+    "zipfile",
+    "zlib",
+    "lxml",
+    "pypdfium2",
+    "python_calamine",
+    "docx",
+    "pptx",
+    "PIL",
+)
+_PARSERS += ("openpyxl", "xlrd", "olefile", "oxmsg", "xml")
 
 
 def _explained(error: Exception, source: Source) -> str:
@@ -46,10 +57,11 @@ def main() -> None:
 
     reply("ready", None)
     for line in sys.stdin:
-        path, name, root, assets = json.loads(line)
+        path, name, root, assets, patterns = json.loads(line)
         source = Source(
             Path(path), name, Path(root), assets and Path(assets), lambda *t: reply("tick", t)
         )
+        source.excluded = Exclusions(patterns)
         try:
             for document in read_here(source):
                 reply("document", DOCUMENT.dump_python(document))
@@ -63,6 +75,7 @@ def main() -> None:
             reply("refused", _explained(error, source))
         else:
             notes = {"warnings": source.warnings, "lacks_ocr": source.lacks_ocr}
+            notes["watches_folder"] = source.watches_folder
             reply("done", notes | {"consulted": [*map(str, source.consulted)]})
 
 

@@ -7,10 +7,11 @@ from hashlib import blake2b
 from itertools import groupby
 from typing import Any
 
-from gfmrag.records import Clip, Document, Fact, Lists, Reading, Sense, Table
+from gfmrag.records import Clip, Document, Fact, Link, Lists, Reading, Sense, Table
 
 VECTOR = "<f2"
 PAST_WINDOWS = b"\xff"
+_OPTIONAL = ("triples", "previous", "next", "metadata", "headings", "links", "speakers", "date")
 FactRow = tuple[Any, ...]
 
 
@@ -32,7 +33,8 @@ def document_to_json(document: Document) -> str:
         record["clip"] = asdict(clip)
     del record["outdated"], record["lists"]
     record["metadata"] = list(_metadata_pairs(document))
-    for name in ("triples", "previous", "next", "metadata"):
+    record["links"] = [(link.text, link.target) for link in document.links]
+    for name in _OPTIONAL:
         if not record[name]:
             del record[name]
     return json.dumps(record, ensure_ascii=False)
@@ -40,7 +42,9 @@ def document_to_json(document: Document) -> str:
 
 def document_from_json(text: str) -> Document:
     record = json.loads(text)
-    record["pictures"] = tuple(record["pictures"])
+    for name in ("pictures", "headings", "speakers"):
+        record[name] = tuple(record.get(name, ()))
+    record["links"] = tuple(Link(*link) for link in record.get("links", ()))
     record["tables"] = tuple(
         Table(name, tuple(columns), tuple(map(tuple, rows)))
         for name, columns, rows in record["tables"]

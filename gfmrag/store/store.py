@@ -76,6 +76,16 @@ class Store:
             yield View(mapped.graph, mapped.derived, connection, self.folder, mapped.analyse)
 
     @contextmanager
+    def tables(self) -> Iterator[Tables | None]:
+        """Read what is stored, with no arrays and whether or not a build has finished."""
+        with self._translated(), ExitStack() as stack:
+            try:
+                connection = stack.enter_context(closing(database.connect(self.folder, False)))
+            except StoreError:  # there is none yet, or the writer will say what is wrong
+                connection = None
+            yield Tables(connection) if connection else None
+
+    @contextmanager
     def write(self, create: bool = False) -> Iterator[Writer]:
         from filelock import FileLock, Timeout
 

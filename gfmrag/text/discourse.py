@@ -57,3 +57,11 @@ def speakers(
 
 def _is_spoken(text: str) -> bool:
     return bool(FIRST_PERSON.search(text) or SECOND_PERSON.search(text) or "?" in text)
+
+
+def turns(text: str) -> list[tuple[int, str]]:
+    """Return where each turn of a conversation starts, with its speaker; none for other text."""
+    found = list(_TURN.finditer(text))
+    spoken = [turn[1] for turn in found if _is_spoken(turn[2])]
+    names = set(spoken) if len(spoken) > 1 else ()
+    return [(turn.start(), turn[1]) for turn in found if turn[1] in names]

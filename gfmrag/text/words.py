@@ -19,7 +19,8 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myan
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"
 _WORD = regex.compile(
     r"(?<=\w\s?)['’][sS]\b"  # a possessive ending, which is dropped
-    rf"|(\d{{1,3}}(?:,\d{{3}})+\b|{_LETTER}+(?:(?<=\p{{L}})(?:\+\+|\#)(?!\w))?)"  # 1,200 or C++
+    r"|(\d++(?=[⁰¹²³⁴-⁹¼-¾⅐-⅞])"  # or 10⁶ would be 106
+    rf"|\d{{1,3}}(?:,\d{{3}})+\b|{_LETTER}+(?:(?<=\p{{L}})(?:\+\+|\#)(?!\w))?)"  # 1,200 or C++
     rf"|({_UNSPACED}\p{{M}}*)",
     regex.V1,
 )

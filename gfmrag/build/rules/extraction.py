@@ -20,7 +20,7 @@ from gfmrag.records import Document, Fact
 from gfmrag.text import names
 from gfmrag.text.sentences import split_sentences
 
-RULES_VERSION = 4
+RULES_VERSION = 5
 """Raise this whenever the output changes: indexes then analyse their stored documents again."""
 
 _DEFINES = regex.compile(r"\s*[(（,—–]|\s+(?:is|was|are|were)\b")

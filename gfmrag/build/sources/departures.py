@@ -37,8 +37,9 @@ class Departures:
     ) -> "Departures":
         walked = under(known, found.roots)
         gone = _unfound(walked, known, found, index)
-        absent = _emptied(gone - found.captions, known, found)
-        gone -= {path for paths in absent.values() for path in paths}
+        unwanted = under(walked, found.left_out) - found.sources.keys()
+        absent = _emptied(gone - found.captions - unwanted, known, found)
+        gone = (gone - {path for paths in absent.values() for path in paths}) | unwanted
         for path in sorted(known.keys() - walked):
             if not os.path.lexists(path):
                 absent.setdefault(_missing_place(known[path]), []).append(path)
@@ -98,7 +99,8 @@ def _emptied(
 
     Below the folder that was given, the loss of a single file is taken for a deletion.
     """
-    filled = {each for path in found.sources for each in (path, *path.parents)} if unfound else ()
+    seen = [*found.sources, *found.left_out] if unfound else []
+    filled = {each for path in seen for each in (path, *path.parents)}
     barren = set(found.roots).difference(filled)
     places: dict[Path, list[Path]] = {}
     for path in sorted(unfound):

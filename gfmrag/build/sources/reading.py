@@ -1,6 +1,6 @@
 """Read sources into documents, as many at once as the executor allows."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -12,6 +12,7 @@ from gfmrag.errors import InputError
 from gfmrag.readers.formats import read_source
 from gfmrag.readers.isolated import ReaderProcess
 from gfmrag.readers.source import Source
+from gfmrag.readers.walk import Found
 from gfmrag.records import Document, Progress, SourceReport
 from gfmrag.store.tables import StoredSource
 
@@ -31,32 +32,37 @@ class Read:
 
 def read_all(
     sources: Sequence[StoredSource],
-    graphs: Collection[Path],
+    found: Found,
     assets: Path,
     failures: dict[str, SourceReport],
     executor: Executor,
     progress: Progress,
     hear: Callable[[Source, list[Document]], list[Document]] = lambda source, parts: parts,
 ) -> Iterator[Read]:
+    graphs = found.graphs
+
     def watched(source: Source) -> Source:
         return replace(source, tick=partial(progress, f"Reading {source.name}"))
 
-    jobs = ((Source(s.path, s.name, s.root, assets), s.path in graphs) for s in sources)
+    jobs = (
+        (Source(s.path, s.name, s.root, assets, excluded=found.excluded), s.path in graphs)
+        for s in sources
+    )
     with closing(ReaderProcess()) as process:
         outcomes = executor.map(_read, jobs, lambda job: _read((watched(job[0]), job[1]), process))
         progress("Reading", 0, len(sources))
-        for done, (stored, (source, before, found)) in enumerate(
+        for done, (stored, (source, before, read)) in enumerate(
             zip(sources, outcomes, strict=True), 1
         ):
             try:
-                if isinstance(found, InputError):
-                    raise found
-                if found and found[0].clip:
-                    found = hear(source := watched(source), found)
+                if isinstance(read, InputError):
+                    raise read
+                if read and read[0].clip:
+                    read = hear(source := watched(source), read)
             except InputError as error:
                 failures[stored.name] = SourceReport(stored.name, "failed", message=str(error))
             else:
-                yield Read(stored, found, Stamp.of(source, stored.path in graphs, before))
+                yield Read(stored, read, Stamp.of(source, stored.path in graphs, before))
             progress("Reading", done, len(sources))
 
 

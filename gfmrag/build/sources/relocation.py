@@ -1,11 +1,15 @@
 """Follow the sources that were moved or copied along with their index."""
 
+import json
+from collections.abc import Callable
 from pathlib import Path
 
 from gfmrag.build.sources.stamps import Stamp
-from gfmrag.store.tables import StoredSource
+from gfmrag.store.tables import StoredSource, Tables
 from gfmrag.store.writer import Writer
 
+EXCLUDED = "excluded"
+"""The state that holds the patterns of exclusions, by the path of their source."""
 _HOME = "home"
 """Where the index was when its sources' paths were last checked."""
 
@@ -16,18 +20,30 @@ def known_sources(writer: Writer) -> dict[Path, StoredSource]:
     if home != str(now):
         with writer.transaction():
             if home:
-                _follow(writer, Path(home), now)
+                _follow(writer, following(writer, now))
             writer.set_state(_HOME, str(now))
     return writer.sources()
 
 
-def _follow(writer: Writer, before: Path, now: Path) -> None:
+def following(tables: Tables, index: Path) -> Callable[[Path], Path]:
+    """Return where a path is now, if it came along with the index."""
+    now = index.resolve()
+    before = Path(tables.state(_HOME) or now)
+
     def moved(path: Path) -> Path:
         for old, new in ((before, now), (before.parent, now.parent)):
             if path.is_relative_to(old):
                 return new / path.relative_to(old)
         return path
 
+    return moved
+
+
+def _follow(writer: Writer, moved: Callable[[Path], Path]) -> None:
+    stored = json.loads(writer.state(EXCLUDED) or "{}")
+    writer.set_state(
+        EXCLUDED, json.dumps(stored | {str(moved(Path(p))): stored[p] for p in stored})
+    )
     sources, stamps = writer.sources(), writer.stamps()
     for source in sources.values():
         path, root = moved(source.path), moved(source.root)

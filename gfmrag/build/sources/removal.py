@@ -8,10 +8,10 @@ from pathlib import Path
 from gfmrag.build.context import Build
 from gfmrag.build.pipeline import apply_changes
 from gfmrag.build.sources.departures import under
+from gfmrag.build.sources.excluding import keep_exclusions, remembered
 from gfmrag.build.sources.relocation import known_sources
 from gfmrag.errors import InputError
 from gfmrag.readers.datasets.raw import dataset_folder
-from gfmrag.readers.walk import display_name, source_path
 from gfmrag.records import SourceReport
 from gfmrag.store import codec
 from gfmrag.store.tables import StoredSource
@@ -27,6 +27,8 @@ def remove_sources(build: Build, given: Sequence[Path]) -> list[SourceReport]:
     gone = {path for each in given for path in _meant(each, known, removed)}
     reports = removals(writer, known, gone)
     apply_changes(build, {}, gone)
+    places = [Path(os.path.realpath(each)) for each in given]
+    keep_exclusions(writer, remembered(writer, writer.folder).without(places))
     return reports
 
 
@@ -60,9 +62,7 @@ def _meant(given: Path, known: Mapping[Path, StoredSource], removed: list[str]) 
         return [dataset]
     remedy = "Give a file, folder or dataset that was indexed, or a hit's source."
     namesakes = [p for p, source in known.items() if Path(source.name).is_relative_to(given)]
-    if (media := source_path(given)) in known:
-        remedy = f"It is the caption of {display_name(media)}: remove that, or delete the caption."
-    elif namesakes:
+    if namesakes:
         first = Path(known[namesakes[0]].name)
         if first == given and not os.path.lexists(given) and _mark(path) not in removed:
             return namesakes[:1]

@@ -4,12 +4,12 @@ import hashlib
 import json
 import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from gfmrag.readers.datasets.raw import dataset_files
-from gfmrag.readers.formats import READERS, READERS_VERSION
+from gfmrag.readers.formats import READERS_VERSION, reader_for
 from gfmrag.readers.pdf import ocr
 from gfmrag.readers.source import Source
 from gfmrag.settings import MAX_BINARY_BYTES
@@ -30,6 +30,7 @@ class Stamp:
         files: the source, and each file that its reader consulted.
         reading: all else that its documents depend on, apart from models.
         enriched: identifies the models' work that is complete for it.
+        folder_time: when its folder last changed, if a new file there can change its documents.
     """
 
     files: dict[str, State]
@@ -38,6 +39,7 @@ class Stamp:
     warning: str = ""
     lacks_ocr: bool = False
     heard: str = ""
+    folder_time: int = 0
 
     @classmethod
     def of(cls, source: Source, as_graph: bool, own: State) -> "Stamp":
@@ -46,11 +48,12 @@ class Stamp:
         warning = " ".join(dict.fromkeys(source.warnings))
         return cls(
             files | {str(source.path): own},
-            _reading(source, as_graph),
+            _reading(source, as_graph, files),
             "",
             warning,
             source.lacks_ocr,
             source.heard,
+            _folder_time(source.path) if source.watches_folder else 0,
         )
 
     @classmethod
@@ -81,7 +84,12 @@ class Stamp:
 
     def renewed(self, source: Source, as_graph: bool) -> "Stamp | None":
         """Return the stamp with the files' present times, or None if the source must be read."""
-        if self.reading != _reading(source, as_graph) or (self.lacks_ocr and ocr.available()):
+        if self.reading != _reading(source, as_graph, self.files):
+            return None
+        if (self.lacks_ocr and ocr.available()) or self.folder_time not in (
+            0,
+            _folder_time(source.path),
+        ):
             return None
         return self.if_unchanged()
 
@@ -123,7 +131,19 @@ def file_state(path: Path, old: State | None = None) -> State:
     return [-1, *times[1:]] if is_new else times, digest
 
 
-def _reading(source: Source, as_graph: bool) -> str:
-    reader = None if as_graph else READERS.get(source.path.suffix.lower())
+def _folder_time(path: Path) -> int:
+    """A folder that changed so lately that a further change might not show never has one time."""
+    try:
+        changed = path.parent.stat().st_mtime_ns
+    except OSError:
+        return -1
+    return -time.time_ns() if time.time_ns() - changed < _SETTLING_NANOSECONDS else changed
+
+
+def _reading(source: Source, as_graph: bool, consulted: Iterable[str]) -> str:
+    barred = sorted(path.name for path in map(Path, consulted) if source.excluded.covers(path))
+    reader = None if as_graph else reader_for(source.path)
     revision = [reader.revision] if reader and reader.revision else []
-    return json.dumps([READERS_VERSION, source.name, str(source.root), as_graph, *revision])
+    return json.dumps(
+        [READERS_VERSION, source.name, str(source.root), as_graph, *revision, *barred]
+    )

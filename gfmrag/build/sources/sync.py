@@ -12,6 +12,7 @@ from gfmrag.build.enrich.enricher import Enricher, is_same_work
 from gfmrag.build.executor import LocalExecutor
 from gfmrag.build.pipeline import apply_changes
 from gfmrag.build.sources.departures import Departures, under
+from gfmrag.build.sources.excluding import after_moves, keep_exclusions
 from gfmrag.build.sources.reading import Read, groups, read_all
 from gfmrag.build.sources.relocation import known_sources
 from gfmrag.build.sources.removal import removals
@@ -36,10 +37,14 @@ def sync_sources(
     writer = build.writer
     known = known_sources(writer)
     for path in under(writer.knowledge_graphs(), found.roots):  # they stay graphs until removed
-        if path.is_file() and not path.is_symlink():
+        if path.is_file() and not (path.is_symlink() or found.excluded.covers(path)):
             found.add_graph(path, known[path].root)
     earlier = {path: Stamp.from_json(text) for path, text in writer.stamps().items()}
     departures = Departures.of(known, earlier, found, writer.folder)
+    if (followed := after_moves(found.excluded, departures.moved)) != found.excluded:
+        found = found.excluding(followed)
+        departures = Departures.of(known, earlier, found, writer.folder)
+    keep_exclusions(writer, found.excluded)
     sources = _named(found, known, departures.gone)
     staging = Staging(writer, enricher, known, earlier, departures.moved)
     staging.reports |= {report.source: report for report in found.reports}
@@ -53,7 +58,7 @@ def sync_sources(
 
     changed = [source for path, source in sources.items() if path not in fresh]
     reads: Iterable[Read] = read_all(
-        changed, found.graphs, writer.folder, staging.reports, build.executor, build.progress, hear
+        changed, found, writer.folder, staging.reports, build.executor, build.progress, hear
     )
     others: list[SourceReport] = []
     if enricher.imported:  # its ids are checked before any call is paid for
@@ -76,7 +81,7 @@ def estimate_sync(found: Found, enricher: Enricher, progress: Progress) -> Estim
     """Count the model calls that syncing would make. Files that cannot be read need none."""
     with TemporaryDirectory() as scratch, closing(LocalExecutor()) as executor:
         sources = list(_named(found, {}, set()).values())
-        reads = read_all(sources, found.graphs, Path(scratch), {}, executor, progress)
+        reads = read_all(sources, found, Path(scratch), {}, executor, progress)
         documents = [d.located(Path(scratch)) for read in reads for d in read.documents]
         return replace(enricher.estimate(documents), sources=len({d.source for d in documents}))
 
@@ -105,7 +110,9 @@ def _unchanged(
 ) -> dict[Path, Stamp]:
     """Return the sources that need no reading, with their stamps brought up to date."""
     renewed = {
-        path: old.renewed(Source(path, stored.name, stored.root), path in found.graphs)
+        path: old.renewed(
+            Source(path, stored.name, stored.root, excluded=found.excluded), path in found.graphs
+        )
         for path, old in stamps.items()
         if (stored := sources.get(path)) and (not work or is_same_work(old.enriched, work))
         if path.suffix.lower() not in CLIP_SUFFIXES or listener.model(old.heard) == old.heard

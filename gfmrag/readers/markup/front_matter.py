@@ -7,11 +7,27 @@ import yaml
 
 from gfmrag.readers.source import Source, tidy
 
-_FIELD = regex.compile(r"(?m)^(\w[\w-]*):(.*+)((?:\n(?:[ \t#-].*+)?$)*+)")
+_BLOCK = regex.compile(
+    r"(?s)\s*(?P<mark>---|\+\+\+) *\n(?P<fields>.*?)(?<=\n)(?:(?P=mark)|\.\.\.) *(?:\n|\Z)"
+)
+_FIELD = regex.compile(r"(?m)^(\w[\w.-]*(?: [\w.-]+){0,3}) ?:(.*+)((?:\n(?:[ \t#-].*+)?$)*+)")
 _QUOTES = regex.compile(r"""^["']|["']$""")
 
 
-def read_front_matter(source: Source, text: str) -> None:
+def without_front_matter(source: Source, text: str) -> str:
+    """Take the fields as metadata, and leave blank lines in their place."""
+    if not (found := _BLOCK.match(text)):
+        return text
+    fields = found["fields"]
+    if found["mark"] == "+++":  # TOML, whose strings and lists YAML reads too
+        fields = regex.sub(r"(?m)^([\w-]+) *= *", r"\1: ", fields)
+    if fields.strip() and not _FIELD.match(regex.sub(r"\A(?:\s*#.*)*\s*", "", fields)):
+        return text  # a rule, and prose
+    _read_fields(source, fields)
+    return "\n" * found[0].count("\n") + text[found.end() :]
+
+
+def _read_fields(source: Source, text: str) -> None:
     """Each field is read alone, since people write lines like `title: A: B` that YAML refuses."""
     for key, first, rest in _FIELD.findall(text):
         line = first.strip()

@@ -1,17 +1,16 @@
 """Plain text files."""
 
-from collections.abc import Iterator
-
-from gfmrag.readers.files import read_text
+from gfmrag.readers.blocks import Paragraph
+from gfmrag.readers.chunker.compose import compose
 from gfmrag.readers.source import Source
 from gfmrag.records import Document
 
 _MAX_TITLE_WORDS = 12
 
 
-def read_plain(source: Source) -> Iterator[Document]:
+def read_plain(source: Source) -> list[Document]:
     """Title the passages by a first line that reads as a heading, or else by the file's name."""
-    text = read_text(source.path)
+    text = source.text()
     first, _, rest = text.lstrip().partition("\n")
     first = first.strip()
     is_heading = (
@@ -21,6 +20,7 @@ def read_plain(source: Source) -> Iterator[Document]:
         and rest.strip()
         and not rest.partition("\n")[0].strip()
     )
-    if is_heading:
-        return source.passages(first, rest, text.count("\n", 0, len(text) - len(rest)) + 1)
-    return source.passages(source.title, text, 1)
+    if not is_heading:
+        return compose(source, source.title, [Paragraph(text, line=1)])
+    line = text.count("\n", 0, len(text) - len(rest)) + 1
+    return compose(source, first, [Paragraph(rest, line=line)])

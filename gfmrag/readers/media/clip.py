@@ -13,7 +13,7 @@ import numpy as np
 from gfmrag.graph.ragged import Array
 from gfmrag.readers.files import read_text
 from gfmrag.readers.media.decoding import Recording, clock, decode, sound_digest
-from gfmrag.readers.media.sidecars import SUBTITLES, places, sidecar
+from gfmrag.readers.media.sidecars import SUBTITLES, read_beside
 from gfmrag.readers.media.subtitles import read_subtitles
 from gfmrag.readers.source import Source
 from gfmrag.records import Clip, Document
@@ -30,8 +30,7 @@ _LEAST_CHANGE = 12
 
 
 def read_clip(source: Source) -> Iterator[Document]:
-    source.consulted += places(source.path, ".txt", *SUBTITLES)
-    beside, subtitles = sidecar(source.path, ".txt"), sidecar(source.path, *SUBTITLES)
+    beside, subtitles = read_beside(source, ".txt"), read_beside(source, *SUBTITLES)
     lines = read_subtitles(subtitles) if subtitles else []
     frames = _Frames(source)
     recording = decode(source.path, frames.add, tick=source.tick)

@@ -8,9 +8,10 @@ import numpy as np
 
 from gfmrag.errors import InputError
 from gfmrag.models.chat import upright
+from gfmrag.readers.blocks import Block
+from gfmrag.readers.chunker.compose import compose
 from gfmrag.readers.files import read_text
-from gfmrag.readers.media.sidecars import places, sidecar
-from gfmrag.readers.outline import Block, compose
+from gfmrag.readers.media.sidecars import read_beside
 from gfmrag.readers.pdf import ocr
 from gfmrag.readers.pdf.layout import body_size, lay_out
 from gfmrag.readers.pdf.page import Box, Page
@@ -29,8 +30,7 @@ def read_picture(source: Source) -> Iterator[Document]:
     """Caption a picture by its caption file, else its own description, else its name."""
     from PIL import Image
 
-    source.consulted += places(source.path, ".txt")
-    beside = sidecar(source.path, ".txt")
+    beside = read_beside(source, ".txt")
     try:
         with Image.open(source.path, formats=PICTURE_FORMATS) as image:
             _check_pixels(source, image)

@@ -1,6 +1,9 @@
 """The files beside a picture or a clip that caption it, and are not indexed on their own."""
 
+import shlex
 from pathlib import Path
+
+from gfmrag.readers.source import Source
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 CLIP_SUFFIXES = (
@@ -40,3 +43,14 @@ def owner(path: Path, suffixes: tuple[str, ...]) -> Path | None:
         if media.suffix.lower() in suffixes and media.is_file():
             return media if path in sidecars(media) else None
     return None
+
+
+def read_beside(source: Source, *suffixes: str) -> Path | None:
+    """Return the sidecar that a picture or a clip is to be read with, and report a doubtful one."""
+    source.consulted += places(source.path, *suffixes)
+    if not (path := sidecar(source.path, *suffixes)) or source.excluded.covers(path):
+        return None
+    if path.name == f"{source.path.stem}.txt":
+        name = shlex.quote(Path(source.name).with_name(path.name).as_posix())
+        source.warn(f"{path.name} was taken as its caption. If it is not: gfmrag remove {name}")
+    return path

@@ -9,7 +9,9 @@ from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.shapes.group import GroupShape
 from pptx.shapes.picture import Picture
 
-from gfmrag.readers.outline import Block, Figure, Heading, Paragraph, compose, grid_block
+from gfmrag.readers.blocks import Block, Figure, Heading, Paragraph
+from gfmrag.readers.chunker.compose import compose
+from gfmrag.readers.grids import grid_blocks
 from gfmrag.readers.source import Source, cell_text, check_pages, tidy
 from gfmrag.records import Document
 
@@ -17,7 +19,7 @@ _DAY_ZERO = datetime(1899, 12, 30)
 _RUNNING = (PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.DATE)
 
 
-def read_slides(source: Source) -> Iterator[Document]:
+def read_slides(source: Source) -> list[Document]:
     with source.path.open("rb") as file:
         deck = Presentation(file)
     check_pages(source, len(deck.slides))
@@ -53,7 +55,7 @@ def _blocks(source: Source, shape: Any, page: int, place: str) -> Iterator[Block
         for row in shape.table.rows:
             cells = enumerate(row.cells)
             rows.append([rows[-1][n] if rows and c._tc.vMerge else tidy(c.text) for n, c in cells])
-        yield grid_block(rows, "", page, place)
+        yield from grid_blocks(rows, page=page, place=place)
     elif getattr(shape, "has_chart", False):
         chart = shape.chart
         name = tidy(chart.chart_title.text_frame.text) if chart.has_title else ""
@@ -62,7 +64,7 @@ def _blocks(source: Source, shape: Any, page: int, place: str) -> Iterator[Block
         except (ValueError, NotImplementedError, OverflowError):
             tables = []
             source.warnings.append(f"A chart on {place} is of a kind that cannot be read.")
-        yield from (grid_block(rows, name, page, place) for rows in tables)
+        yield from (b for rows in tables for b in grid_blocks(rows, name, page=page, place=place))
     elif isinstance(shape, Picture) and (embedded := shape._element.blip_rId):
         described = tidy("".join(shape._element.xpath("./p:nvPicPr/p:cNvPr/@descr")))
         kept = source.keep_picture(shape.part.related_part(embedded).blob)

@@ -10,7 +10,9 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import qn
 from docx.text.paragraph import Paragraph as WordParagraph
 
-from gfmrag.readers.outline import Block, Figure, Heading, Paragraph, compose, grid_block
+from gfmrag.readers.blocks import Block, Figure, Heading, Paragraph
+from gfmrag.readers.chunker.compose import compose
+from gfmrag.readers.grids import grid_blocks
 from gfmrag.readers.source import Source, tidy
 from gfmrag.records import Document
 
@@ -21,7 +23,7 @@ _HIDDEN = ("}Fallback", "}moveFrom", "}del", "}pPr")
 _BODY_LEVEL = 9
 
 
-def read_word(source: Source) -> Iterator[Document]:
+def read_word(source: Source) -> list[Document]:
     with source.path.open("rb") as file:
         document = docx.Document(file)
     blocks = list(_blocks(source, document))
@@ -38,7 +40,7 @@ def _blocks(source: Source, document: Any) -> Iterator[Block]:
         counts[name] += 1
         place = f"{name} {counts[name]}"
         if name == "table":
-            yield grid_block(_rows(element), place=place)
+            yield from grid_blocks(_rows(element), place=place)
         else:
             yield _paragraph(WordParagraph(element, document), place)
         for drawing in _within(element, qn("w:drawing")):

@@ -8,7 +8,7 @@ from statistics import median
 
 import regex
 
-from gfmrag.readers.outline import Block, Grid, Heading, Paragraph
+from gfmrag.readers.blocks import Block, Grid, Heading, Paragraph
 from gfmrag.readers.pdf.columns import regions
 from gfmrag.readers.pdf.page import Box, Line, Page, Run, lines_of
 from gfmrag.readers.pdf.tables import make_table, table_spans, with_cells

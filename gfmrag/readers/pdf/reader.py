@@ -9,13 +9,14 @@ from typing import Any
 import pypdfium2 as pdfium
 import regex
 
-from gfmrag.readers.outline import Block, Figure, Grid, Heading, Paragraph, compose, opening
+from gfmrag.readers.blocks import Block, Figure, Grid, Heading, Paragraph
+from gfmrag.readers.chunker.compose import compose
 from gfmrag.readers.pdf import ocr
 from gfmrag.readers.pdf.extract import extract
 from gfmrag.readers.pdf.layout import Placed, body_size, lay_out, with_settled_levels
 from gfmrag.readers.pdf.page import Box, Page
 from gfmrag.readers.pdf.running import strip_running
-from gfmrag.readers.source import Source, check_pages, encrypted
+from gfmrag.readers.source import Source, check_pages, encrypted, opening
 from gfmrag.records import Document
 from gfmrag.text.labels import caption_label
 
@@ -29,7 +30,7 @@ _GARBLED = regex.compile(r"[\p{Cc}\p{Co}\ufffd]")
 _LOCKED = (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
 
 
-def read_pdf(source: Source) -> Iterator[Document]:
+def read_pdf(source: Source) -> list[Document]:
     try:
         pdf = pdfium.PdfDocument(source.path)
     except pdfium.PdfiumError as error:
@@ -58,6 +59,7 @@ def read_pdf(source: Source) -> Iterator[Document]:
         source,
         source.best_title(about.get("Title"), largest),
         with_settled_levels(blocks, len(pages)),
+        join=True,
     )
 
 

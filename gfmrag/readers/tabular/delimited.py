@@ -3,13 +3,13 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterator
 from itertools import islice
 
 import regex
 
 from gfmrag.errors import InputError
-from gfmrag.readers.files import read_text
+from gfmrag.readers.blocks import Grid, by_lines
+from gfmrag.readers.chunker.compose import compose
 from gfmrag.readers.source import Source
 from gfmrag.readers.tabular.rows import SAMPLE_ROWS, Rows, find_table
 from gfmrag.records import Document
@@ -19,14 +19,14 @@ _DECLARED = regex.compile(r"sep=(.)\n")
 _LAST_LINE = "\n\x01"
 
 
-def read_delimited(source: Source) -> Iterator[Document]:
+def read_delimited(source: Source) -> list[Document]:
     """Read one table. Short lines above a wider header are its name."""
-    rows = read_rows(read_text(source.path), source.name)
+    rows = read_rows(source.text(), source.name)
     if not rows:
-        return iter(())
+        return []
 
     table, lines, _ = find_table(rows)
-    return source.table_runs(source.title, table, lines[1:])
+    return compose(source, source.title, [Grid(table, by_lines(lines[1:]))])
 
 
 def read_rows(text: str, name: str, columns: int | None = None) -> Rows:

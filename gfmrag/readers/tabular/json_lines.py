@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from gfmrag.readers.chunks import passage_spans
-from gfmrag.readers.files import parse_json, read_text
+from gfmrag.readers.blocks import Grid, Paragraph, by_lines
+from gfmrag.readers.chunker.compose import compose
+from gfmrag.readers.files import parse_json
 from gfmrag.readers.source import Source, tidy
 from gfmrag.records import Document, Table
+from gfmrag.text.dates import find_date
 
 _TEXT_KEYS = ("text", "content", "contents", "body", "page_content")
 _PROSE_CHARACTERS, _PROSE_WORDS = 200, 10
@@ -20,7 +22,7 @@ def read_json_lines(source: Source) -> Iterator[Document]:
     """A passage's other fields are its metadata."""
     tables: dict[tuple[str, ...], dict[int, tuple[str, ...]]] = {}
     further: list[Document] = []
-    for number, line in enumerate(read_text(source.path).split("\n"), 1):
+    for number, line in enumerate(source.text().split("\n"), 1):
         if not line.strip():
             continue
         value = parse_json(line, source.path, number)
@@ -37,9 +39,8 @@ def read_json_lines(source: Source) -> Iterator[Document]:
             rest = {other: value for other, value in others.items() if other != name}
             further += _passages(source, f"{title} ({name})", others[name], rest, number)
     for columns, rows in tables.items():
-        yield from source.table_runs(
-            source.title, Table("", columns, tuple(rows.values())), list(rows)
-        )
+        grid = Grid(Table("", columns, tuple(rows.values())), by_lines(list(rows)))
+        yield from compose(source, source.title, [grid])
     yield from further  # last, so that the records' own passages keep their numbers
 
 
@@ -50,8 +51,8 @@ def _passages(
     lists = {
         name: [*map(_text, value)] for name, value in fields.items() if isinstance(value, list)
     }
-    for start, end in passage_spans(title, text):
-        passage = source.document("text", title, text[start:end], f"line {line}")
+    date = find_date(values.get("date", ""))
+    for passage in compose(source, title, [Paragraph(text, place=f"line {line}", date=date)]):
         yield passage.with_metadata(values, lists)
         values = {name: each for name, each in values.items() if len(each) <= _REPEATED_CHARACTERS}
 

@@ -11,8 +11,8 @@ from python_calamine import (
 )
 
 from gfmrag.errors import InputError
-from gfmrag.readers.chunks import row_runs
-from gfmrag.readers.outline import titled
+from gfmrag.readers.blocks import Grid, Heading
+from gfmrag.readers.chunker.compose import compose
 from gfmrag.readers.source import Source, cell_text, encrypted
 from gfmrag.readers.tabular.rows import Rows, find_table, split_tables
 from gfmrag.records import Document
@@ -30,15 +30,17 @@ def read_sheets(source: Source) -> Iterator[Document]:
         if about.visible != SheetVisibleEnum.Visible:
             source.warnings.append(f"The hidden sheet {about.name} was left out.")
             continue
-        title = titled(source.title, [about.name])
         sheet = about.name if about.name.isalnum() else "'{}'".format(about.name.replace("'", "''"))
         for rows in split_tables(_rows(_sheet(source, book, about.name))):
             table, lines, columns = find_table(rows)
             left, right = _letters(columns[0]), _letters(columns[-1])
-            for run, first in row_runs(title, table):
-                top, bottom = lines[first + bool(run.rows)], lines[first + len(run.rows)]
-                place = f"{sheet}!{left}{top}:{right}{bottom}"
-                made = source.document("table", title, run.text, place, (run,))
+
+            def cite(
+                first: int, last: int, at: list[int] = lines, a: str = left, b: str = right
+            ) -> str:
+                return f"{sheet}!{a}{at[first + 1]}:{b}{at[last + 1]}"  # noqa: B023
+
+            for made in compose(source, source.title, [Heading(about.name, 1), Grid(table, cite)]):
                 yield made.with_metadata({"sheet": about.name})
 
 

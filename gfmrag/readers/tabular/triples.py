@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gfmrag.errors import InputError
-from gfmrag.readers.chunks import PASSAGE_CHARACTERS
+from gfmrag.readers.chunker.passages import PASSAGE_CHARACTERS
 from gfmrag.readers.files import read_text
 from gfmrag.readers.source import Source
 from gfmrag.readers.tabular.delimited import read_rows

@@ -115,7 +115,7 @@ class Dataset:
 
         What models have read in the documents is kept, for the jobs in `keep`.
         """
-        found = find_sources([self.folder], engine.folder)
+        found = find_sources([self.folder], engine.folder, excluded=engine.exclusions())
         found.reports.clear()  # other files lie beside a dataset as a matter of course
         imported = read_readings(self.stage1) if self.has_own_graph else None
         enricher = Enricher(engine.caller(model), jobs, imported, keep)

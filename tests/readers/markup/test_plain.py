@@ -1,4 +1,4 @@
-from gfmrag.readers.chunks import PASSAGE_CHARACTERS
+from gfmrag.readers.chunker.passages import PASSAGE_CHARACTERS
 
 
 def test_text_is_cut_between_sentences_and_cites_its_lines(write, read):

@@ -1,0 +1,41 @@
+"""Find what is to be indexed, and take things out again."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from gfmrag.build.enrich.enricher import Enricher
+from gfmrag.build.sources.excluding import with_patterns
+from gfmrag.build.sources.relocation import known_sources
+from gfmrag.build.sources.removal import remove_sources
+from gfmrag.engine.core import Engine
+from gfmrag.readers.exclusions import ALL
+from gfmrag.readers.media.sidecars import sidecars
+from gfmrag.readers.walk import Found, display_name, find_sources, source_path
+from gfmrag.records import SourceReport
+
+
+def find(
+    engine: Engine, paths: Sequence[Path], graphs: Sequence[Path], exclude: str | Iterable[str]
+) -> Found:
+    excluded = with_patterns(engine.exclusions(), paths, exclude)
+    return find_sources(paths, engine.folder, graphs, excluded)
+
+
+def remove(engine: Engine, given: Sequence[Path]) -> list[SourceReport]:
+    """A caption or subtitles are removed by reading their picture or clip again without them."""
+    with engine.building() as build:
+        known = known_sources(build.writer)
+        real = {each: Path(os.path.realpath(each)) for each in given}
+        owners = {path: source_path(path) for path in real.values() if path not in known}
+        owners = {
+            p: media for p, media in owners.items() if media in known and p in sidecars(media)
+        }
+        rest = [each for each in given if real[each] not in owners]
+        reports = remove_sources(build, rest) if rest else []
+        owners = {path: media for path, media in owners.items() if build.writer.documents_of(media)}
+    if owners:
+        excluded = engine.exclusions().adding({str(path): [ALL] for path in owners})
+        engine.sync(find_sources([*owners.values()], engine.folder, (), excluded), Enricher(), None)
+    said = {path: f"It was read with {display_name(media)}." for path, media in owners.items()}
+    return reports + [SourceReport(display_name(p), "removed", 0, each) for p, each in said.items()]

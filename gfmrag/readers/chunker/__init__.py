@@ -1,0 +1,1 @@
+"""The one way from a file's blocks to its documents."""

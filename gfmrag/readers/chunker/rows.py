@@ -1,0 +1,63 @@
+"""Cut a table into runs of rows, each under its header."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gfmrag.models.encoder import count_tokens
+from gfmrag.readers.chunker.passages import room_under
+from gfmrag.readers.source import opening
+from gfmrag.records import Table
+
+_NAME_CHARACTERS, _COLUMN_CHARACTERS = 300, 120
+_HEADER_TOKENS, _HEADER_CHARACTERS = 160, 800
+"""Every run repeats the header, so a wider one is cut into groups of columns."""
+
+
+def with_short_header(table: Table) -> tuple[Table, str]:
+    """Cut the name and the columns' names to size. Also return, in full, those that were cut."""
+    name = opening(table.name, _NAME_CHARACTERS)
+    columns = tuple(opening(column, _COLUMN_CHARACTERS) for column in table.columns)
+    pairs = zip((table.name, *table.columns), (name, *columns), strict=True)
+    cut = dict.fromkeys(whole for whole, short in pairs if whole != short)
+    return Table(name, columns, table.rows), "\n".join(cut)
+
+
+def row_runs(title: str, table: Table) -> Iterator[tuple[Table, int, int]]:
+    """Yield runs of whole rows, each with the index of its first and last; -1 if it has none."""
+    for columns in _column_groups(table):
+        header, rows = table, dict(enumerate(table.rows))
+        if len(columns) < len(table.columns):
+            header = replace(table, columns=tuple(table.columns[at] for at in columns))
+            cut = (tuple(row[at] if at < len(row) else "" for at in columns) for row in table.rows)
+            is_later = columns[1] != 1
+            rows = {n: row for n, row in enumerate(cut) if any(row[is_later:])}
+        yield from _runs(title, replace(header, rows=()), rows)
+
+
+def _runs(
+    title: str, header: Table, rows: dict[int, tuple[str, ...]]
+) -> Iterator[tuple[Table, int, int]]:
+    if not rows:
+        yield header, -1, -1
+    room, first, used = room_under(title, header.text), 0, 0
+    numbers, cells = list(rows), tuple(rows.values())
+    sizes = (count_tokens(Table.ROW_MARK + Table.CELL_GAP.join(row)) for row in cells)
+    for at, tokens in enumerate([*sizes, room + 1]):
+        if at > first and used + tokens > room:
+            yield replace(header, rows=cells[first:at]), numbers[first], numbers[at - 1]
+            first, used = at, 0
+        used += tokens
+
+
+def _column_groups(table: Table) -> list[list[int]]:
+    """Each group starts with the first column, which says whose the cells are."""
+    sizes = [(count_tokens(name) + 1, len(name) + 3) for name in table.columns]
+    groups, (tokens, characters) = [[0]], sizes[0] if sizes else (0, 0)
+    for at, (own, length) in enumerate(sizes[1:], 1):
+        is_full = tokens + own > _HEADER_TOKENS or characters + length > _HEADER_CHARACTERS
+        if is_full and len(groups[-1]) > 1:
+            groups.append([0])
+            tokens, characters = sizes[0]
+        groups[-1].append(at)
+        tokens, characters = tokens + own, characters + length
+    return groups

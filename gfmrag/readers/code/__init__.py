@@ -1,0 +1,1 @@
+"""Source code, configuration and logs."""
