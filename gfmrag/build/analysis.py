@@ -5,6 +5,7 @@ depends on the rest of the corpus is derived from the stored analyses.
 """
 
 import json
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -53,6 +54,8 @@ MICRO_FACT = np.dtype(
 )
 DOCUMENT = np.dtype([("table", "?"), ("picture", "?")])
 _TYPES = (DOCUMENT, WORD, SPAN, MENTION, EQUIVALENCE, MICRO_FACT)
+_COMPRESSED, _DENSE_BYTES = b"\xff" * 8, 8
+"""Prose packs to fewer bytes for each character, and is left as it is, which is read faster."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,12 +74,15 @@ class Analysis:
         arrays = (self.documents, self.words, self.spans, self.mentions)
         parts = [array.tobytes() for array in (*arrays, self.equivalences, self.micro_facts)]
         sizes = np.array([len(part) for part in parts], "<i8").tobytes()
-        return b"".join([sizes, *parts, json.dumps(list(self.relations.items())).encode()])
+        packed = b"".join([sizes, *parts, json.dumps(list(self.relations.items())).encode()])
+        is_dense = len(packed) > _DENSE_BYTES * self.words["end"].max(initial=100)
+        return _COMPRESSED + zlib.compress(packed, 1) if is_dense else packed
 
     @classmethod
     def from_bytes(cls, blobs: Sequence[bytes], only: Sequence[Any] = _TYPES) -> "Analysis":
         """Join packed documents, counting words from the first. Types not in `only` stay empty."""
         head = 8 * len(_TYPES)
+        blobs = [zlib.decompress(b[8:]) if b[:8] == _COMPRESSED else b for b in blobs]
         sizes = np.frombuffer(b"".join(blob[:head] for blob in blobs), "<i8").reshape(-1, head // 8)
         ends = head + sizes.cumsum(1)
         word_starts = offsets(sizes[:, _TYPES.index(WORD)] // WORD.itemsize)[:-1]

@@ -84,7 +84,7 @@ def test_eval_puts_flat_search_beside_ours(run, example_folder, root):
 
 def test_an_unreadable_file_fails_the_run_but_not_the_rest(run, write):
     write("docs/good.txt", "Good text.")
-    write("docs/bad.txt", b"\xff")
+    write("docs/bad.txt", b"\0\xff")
     status, out, err = run("index", "docs", "--json")
     assert (status, json.loads(out)["documents"]) == (1, 1)
     assert "Failed docs/bad.txt" in err

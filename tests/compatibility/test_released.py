@@ -109,7 +109,13 @@ def test_its_model_is_not_paid_again(kept, expected, server):
         model = ChatModel("scripted", base_url=server.url)
         index.add("docs/quay.md", "docs/IMG_0001.png", "docs/fair.html", model=model)
         assert server.requests == []
-        check_whole(index, expected)
+        # They were cut anew, so each fact is in its file, though perhaps under another id.
+        ids = [hit.id for hit in index.search("quay", 999).hits]
+        facts = (fact for id_ in ids for fact in index.facts_in(id_))
+        held = [[f.document.split("#")[0], f.head, f.relation, f.tail, f.origin] for f in facts]
+        given = [[id_.split("#")[0], *rest] for id_, *rest in expected["given facts"]]
+        assert [fact for fact in given if fact not in held] == []
+        assert "tags:" not in index.document("docs/quay.md#1").document.text
 
 
 def test_its_weights_outlast_a_new_feature(sourceless, monkeypatch):

@@ -12,8 +12,7 @@ from gfmrag.readers.walk import find_sources
     ("name", "content", "message"),
     [
         ("t.csv", 'a,b\n1,2\n"open,3\n4,5\n', "row at line 3"),
-        ("t.txt", "café".encode("cp1252"), "Save it as UTF-8"),
-        ("t.md", "text".encode("utf-16-le"), "Save it as UTF-8"),
+        ("t.txt", bytes(range(256)), "Save it as UTF-8"),
         ("t.png", "not pixels", "cannot be read as a picture"),
         ("t.xyz", "text", "no reader for .xyz files"),
     ],
@@ -61,3 +60,22 @@ def test_a_fault_of_ours_is_not_called_a_damaged_file(index, write, monkeypatch)
     write("lib/PIL.py", "raise ImportError")
     with pytest.raises(WorkerError, match=r"no fault of a\.html"):
         index.add("a.html")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Tea is £5, and the dose is 5 µg in ¾ cup at 20°C.", "cp1252"),
+        ("Café Müller “opened” for 5 €.", "cp1252"),
+        ("Иван Петров живёт в Москве.", "cp1251"),
+        ("Zoë built it.", "utf-16"),
+        ("Zoë built it.", "utf-8-sig"),
+        ("A log\x1b(B line.", "utf-8"),
+    ],
+)
+def test_text_as_windows_saves_it(text, encoding, write, read):
+    (document,), warnings = read(write("t.txt", text.encode(encoding)))
+    assert document.text == text
+    assert ["It was read as Windows-125" in each for each in warnings] == [True] * (
+        encoding[0] == "c"
+    )

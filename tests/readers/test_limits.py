@@ -7,6 +7,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from benchmarks.growth import index_ratio, write_file
 from gfmrag import InputError
 from gfmrag.models.encoder import MAX_TOKENS, count_tokens
 from gfmrag.settings import MAX_READER_BYTES
@@ -72,3 +73,17 @@ def test_a_reader_that_runs_out_of_memory_or_dies_stops_no_other_file(read, writ
     reader_process._process.kill()
     reader_process._process.wait()
     assert read(small)[0][0].text == "Fine."
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "long heading.md",
+        "open heading.html",
+        "many headings.md",
+        "long front matter.md",
+        "wide header.csv",
+    ],
+)
+def test_nothing_long_is_copied_into_every_passage(name, tmp_path):
+    assert index_ratio(write_file(tmp_path, name, 60_000), tmp_path / "index") < 30

@@ -184,7 +184,7 @@ def test_an_upload_never_touches_another_file(serve, tmp_path, write):
         assert client.put(f"/api/sources/{name}", json={"d": "Text."}).status_code == 400
     assert client.delete("/api/sources/own.txt").status_code == 200
     assert own.read_text() == "The project's own."
-    assert client.put("/api/sources/keep.txt", content=b"\xff").status_code == 400
+    assert client.put("/api/sources/keep.txt", content=b"\0\xff").status_code == 400
     found = client.post("/api/search", json={"question": "kept", "k": 1}).json()
     assert (found["hits"][0]["text"], found["notes"]) == ("Kept.", [])
 

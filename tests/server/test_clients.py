@@ -89,7 +89,7 @@ def tickets(index, write):
     records = [{"text": "The crane is stuck.", "team": team} | own for team in ("Sales", "Yard")]
     write("docs/tickets.jsonl", "\n".join(map(json.dumps, records)))
     index.add(write("docs/door.txt", "The door code is 1111.").parent)
-    index.add(write("docs/door.txt", b"The caf\xe9's is 2222.").parent)
+    index.add(write("docs/door.txt", b"The caf\0\xe9's is 2222.").parent)
     return index
 
 

@@ -126,3 +126,7 @@ def test_joining_words(before, relation):
 
 def test_following_words():
     assert names.following_words(" started it in Quillon, alone.") == "started it in"
+
+
+def test_a_power_or_a_fraction_is_no_part_of_the_number_before_it():
+    assert [word.folded for word in split_words("10⁶ 1½ m²")] == ["10", "6", "1", "1⁄2", "m2"]

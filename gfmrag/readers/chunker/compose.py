@@ -24,7 +24,7 @@ from gfmrag.text.dates import find_date
 from gfmrag.text.discourse import turns
 
 _BRACKETS = str.maketrans("()（）", "[][]")
-_MANY_SECTIONS = 100
+_MANY_SECTIONS, _SCRAP_CHARACTERS = 100, 80
 
 
 def compose(
@@ -74,6 +74,8 @@ def _prepared(title: str, blocks: Iterable[Block]) -> list[Block]:
     if len(title) > TITLE_CHARACTERS and not any(getattr(b, "text", "") == title for b in kept):
         kept.insert(0, Paragraph(title, page=kept[0].page if kept else None))
     kept = with_captions(kept)
+    if sum(_scrap(block) is not block for block in kept) > _MANY_SECTIONS:
+        kept = [*map(_scrap, kept)]
     return [
         replace(block, nearby=words_around(kept, at))
         if isinstance(block, Figure) and not (block.caption or block.nearby)
@@ -82,15 +84,24 @@ def _prepared(title: str, blocks: Iterable[Block]) -> list[Block]:
     ]
 
 
+def _scrap(block: Block) -> Block:
+    """Return as text a tiny table, or a caption with no picture, which cost too much in numbers."""
+    text = block.caption if isinstance(block, Figure) and not block.picture else ""
+    if isinstance(block, Grid) and len(block.table.rows) == 1 and not block.table.name:
+        text = block.table.in_words(block.table.rows[0]) * all(block.table.rows[0])
+    if not 0 < len(text) < _SCRAP_CHARACTERS:
+        return block
+    return Paragraph(text, page=block.page, place=block.place, line=block.line, links=block.links)
+
+
 def _parts(group: Sequence[Section]) -> list[Part]:
     """Where sections are joined, their headings stand in the text."""
     is_mixed = sum(section.length > 0 for section in group) > 1
-    return [
-        (block, section)
-        for section in group
-        for block in (*map(as_text, section.opened_by * is_mixed), *section.blocks)
-        if not isinstance(block, Paragraph) or block.text
-    ]
+    parts: list[Part] = []
+    for section in group:
+        above = (h for h in section.opened_by if is_mixed and h.text and h.page == section.page)
+        parts += ((block, section) for block in (*map(as_text, above), *section.blocks))
+    return parts
 
 
 def _is_prose(part: Part) -> bool:

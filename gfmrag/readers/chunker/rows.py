@@ -11,6 +11,7 @@ from gfmrag.records import Table
 _NAME_CHARACTERS, _COLUMN_CHARACTERS = 300, 120
 _HEADER_TOKENS, _HEADER_CHARACTERS = 160, 800
 """Every run repeats the header, so a wider one is cut into groups of columns."""
+_HEADER_SLACK = 100
 
 
 def with_short_header(table: Table) -> tuple[Table, str]:
@@ -39,14 +40,18 @@ def _runs(
 ) -> Iterator[tuple[Table, int, int]]:
     if not rows:
         yield header, -1, -1
-    room, first, used = room_under(title, header.text), 0, 0
+    room, least = room_under(title, header.text), len(header.text)
     numbers, cells = list(rows), tuple(rows.values())
-    sizes = (count_tokens(Table.ROW_MARK + Table.CELL_GAP.join(row)) for row in cells)
-    for at, tokens in enumerate([*sizes, room + 1]):
-        if at > first and used + tokens > room:
+    first = used = length = 0
+    for at, row in enumerate(cells):
+        tokens = count_tokens(text := Table.ROW_MARK + Table.CELL_GAP.join(row))
+        # A run is never mostly header, even if the encoder must then read it in two windows.
+        if used + tokens > room and length >= least - _HEADER_SLACK and at > first:
             yield replace(header, rows=cells[first:at]), numbers[first], numbers[at - 1]
-            first, used = at, 0
-        used += tokens
+            first, used, length = at, 0, 0
+        used, length = used + tokens, length + len(text)
+    if cells:
+        yield replace(header, rows=cells[first:]), numbers[first], numbers[-1]
 
 
 def _column_groups(table: Table) -> list[list[int]]:

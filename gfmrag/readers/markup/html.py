@@ -189,7 +189,7 @@ def _flow(root: LexborNode) -> _Flow:
         if node.tag == "img" or (node.tag == "table" and not is_nested):
             flow.floats.append(node)
         if node.tag not in _INLINE and node.tag != "-text":
-            flow.runs.add("; " if node.tag == "tr" and node.prev and flow.runs.last else " ")
+            flow.runs.add("; " if node.tag == "tr" and node.prev else " ")
         inside = (*flow.take(node, style, font), is_nested or node.tag == "table")
         waiting += ((each, *inside) for each in reversed(list(node.iter(include_text=True))))
     return flow

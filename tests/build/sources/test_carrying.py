@@ -9,7 +9,7 @@ from PIL import Image
 from gfmrag import AnswerOptions, ChatModel
 from gfmrag.build.enrich import prompts
 from gfmrag.build.sources import stamps
-from gfmrag.readers import chunks
+from gfmrag.readers.chunker import passages
 
 LIKES = {"Ana": "salt pans", "Bram": "old ropes", "Cleo": "green kites", "Dag": "smoked eel"}
 TEXT = " ".join(f"{who} likes {what}." for who, what in LIKES.items())
@@ -25,7 +25,8 @@ def given(index):
 @pytest.fixture
 def upgrade(monkeypatch):
     def cut_anew(characters):
-        monkeypatch.setattr(chunks, "PASSAGE_CHARACTERS", characters)
+        monkeypatch.setattr(passages, "PASSAGE_CHARACTERS", characters)
+        monkeypatch.setattr(passages, "SHORT_CHARACTERS", 0)
         monkeypatch.setattr(stamps, "READERS_VERSION", stamps.READERS_VERSION + 1)
         monkeypatch.setattr(prompts, "_PASSAGE", prompts._PASSAGE.replace("Kell", "Kill"))
 

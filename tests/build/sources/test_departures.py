@@ -59,8 +59,7 @@ def test_removing_twice_takes_no_namesake(given, index, write, monkeypatch, tmp_
 def test_a_part_does_not_take_more_with_it(index, write, dataset):
     Image.new("RGB", (2, 2)).save("pier.png")
     index.add(write("pier.txt", "An iron pier."), dataset({"d": "Text."}), write("set/a.txt", "A."))
-    with pytest.raises(InputError, match=r"caption of pier\.png"):
-        index.remove("pier.txt")
+    assert statuses(index.remove("pier.txt")) == {"pier.txt": "removed"}
     assert statuses(index.remove("set/raw/dataset_corpus.json")) == {"set": "removed"}
     assert list(index.sources()) == ["pier.png", "set/a.txt"]
 
@@ -101,7 +100,7 @@ def test_a_renamed_dataset_keeps_its_ids(index, dataset):
 
 def test_a_file_that_cannot_be_read_in_its_new_place_keeps_its_old(docs, index, write):
     Path("docs").rename("papers")
-    write("papers/a.txt", b"\xff")
+    write("papers/a.txt", b"\0\xff")
     index.add("papers")
     assert "docs/a.txt" in index.sources()
 
@@ -142,7 +141,7 @@ def test_the_command_names_what_left_and_how_to_remove_what_has_gone(run, write)
 def test_text_that_could_not_be_read_again_says_so_until_it_is(run, write, server):
     text = "Orin Pier was built by Halvek Works."
     run("index", write("docs/pier.txt", text).parent, write("docs/other.txt", "A door."))
-    assert run("index", write("docs/pier.txt", b"Not by the caf\xe9.").parent)[0] == 1
+    assert run("index", write("docs/pier.txt", b"Not by the caf\0\xe9.").parent)[0] == 1
     server.reply = lambda _: "Halvek Works [1]."
     served = ["--model", "m", "--base-url", server.url]
     for command in (["search"], ["ask"], ["facts"], ["ask", "--plan"], ["ask", *served]):
@@ -152,6 +151,6 @@ def test_text_that_could_not_be_read_again_says_so_until_it_is(run, write, serve
     hits = json.loads(run("search", "Orin Pier", "--json")[1])["hits"]
     assert [hit["outdated"] for hit in hits] == [True, False]
     for mended in (text, "Orin Pier was built by Corvane Marine."):
-        run("index", write("docs/pier.txt", b"\xff"))
+        run("index", write("docs/pier.txt", b"\0\xff"))
         run("index", write("docs/pier.txt", mended))
         assert json.loads(run("ask", "Who built Orin Pier?", "--json")[1])["notes"] == []

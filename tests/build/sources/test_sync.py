@@ -59,7 +59,7 @@ def test_each_source_gets_a_status_and_only_new_text_is_embedded(index, encoder,
     encoder.seen.clear()
     write("docs/a.md", "# Title\n\nNew text.")
     Path("docs/b.md").rename("docs/e.md")
-    write("docs/c.md", b"\xff")
+    write("docs/c.md", b"\0\xff")
     assert statuses(index.add("docs")) == {
         "docs/a.md": "updated",
         "docs/b.md": "removed",

@@ -2,8 +2,7 @@ import base64
 
 import pytest
 
-from gfmrag import InputError
-from gfmrag.records import Table
+from gfmrag.records import Link, Table
 from readers.samples import png, summary
 
 
@@ -31,8 +30,7 @@ def test_html_fetches_nothing_and_leaves_its_folder_alone(read, write, server):
         "Not ours",
     ]
     assert ([len(d.pictures) for d in documents[2:]], server.requests) == ([1, 0, 0], [])
-    with pytest.raises(InputError, match="Save it as UTF-8"):
-        read(write("b.html", "<p>Zürich".encode("cp1252")))
+    assert read(write("b.html", "<p>Zürich".encode("cp1252")))[0][0].text == "Zürich"
 
 
 def test_html_keeps_folded_headings_powers_and_pictures_in_tables(read, write):
@@ -41,3 +39,38 @@ def test_html_keeps_folded_headings_powers_and_pictures_in_tables(read, write):
     documents, _ = read(write("a.html", page + table))
     assert summary(documents)[0] == ("text", "Help (Refunds)", None, "Up to 10^6.")
     assert documents[-1].text == "A red pier"
+
+
+@pytest.mark.parametrize(
+    ("written", "seen", "left_out"),
+    [
+        ("<s>90</s>80 crowns", "80 crowns", "struck-out text"),
+        (
+            "<style>.x{text-decoration: line-through}</style>5<i class=x>90</i>8",
+            "5 8",
+            "struck-out text",
+        ),
+        ("A<p hidden>B</p><p style='DISPLAY : none'>C<b hidden>D</b></p>", "A", "hidden text"),
+        ("<style>@media print{.x{display:none}}</style><p class=x>A", "A", ""),
+        ("<nav>Home</nav>A<footer>Firm 77</footer>", "A\n\nFirm 77", "menus"),
+        ("10<span style='vertical-align: super'>-3</span>5", "10^-3 5", ""),
+        ("5 <font face=Symbol>m</font>g", "5 µg", ""),
+        ("<math><mn>1</mn><mfrac><mn>3</mn><mn>4</mn></mfrac></math>", "1 3/4", ""),
+        ("<math><msup><mn>10</mn><mn>6</mn></msup><annotation>x</annotation></math>", "10^6", ""),
+        ("<ol start=4 type=i><li>Rent<li><p>Keys</ol>", "iv. Rent\n\nv. Keys", ""),
+        ("Port: <input value=Tolvern><input type=hidden value=x>", "Port: Tolvern", ""),
+        ("<select><option>A<option selected>B</select><input type=checkbox checked>", "B ☑", ""),
+    ],
+)
+def test_html_reads_as_a_browser_shows_it(written, seen, left_out, read, write):
+    (document,), warnings = read(write("a.html", written))
+    assert (document.text, warnings) == (seen, [f"Left out: {left_out}."] * bool(left_out))
+
+
+def test_a_nested_table_keeps_both_shapes(read, write):
+    inner = "<table><tr><th>Part<th>Cost<tr><td>Rope<td>5<tr><td>Tar<td>7</table>"
+    page = f"<table><tr><th>Boat<th>Parts<tr><td><a href=t.html>Tern</a><td>{inner}</table>"
+    outer, nested = read(write("a.html", page))[0]
+    assert outer.tables[0].rows == (("Tern", "Part Cost; Rope 5; Tar 7"),)
+    assert nested.tables == (Table("Tern", ("Part", "Cost"), (("Rope", "5"), ("Tar", "7"))),)
+    assert outer.links == (Link("Tern", "t.html"),)
