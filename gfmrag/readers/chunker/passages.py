@@ -14,7 +14,7 @@ SHORT_CHARACTERS = 200
 _LEAST_TOKENS = 64
 """The room that is given even under a title or a header that leaves less."""
 _LINE = regex.compile(
-    rf"[^\S\n]{{0,80}}\S(?:[^\n]{{0,{PASSAGE_CHARACTERS - 82}}}\S(?!\S))?\S{{0,80}}"
+    rf"[^\S\n]{{0,80}}\S(?:[^\n]{{0,{PASSAGE_CHARACTERS - 82}}}\S(?!\S))?\S{{0,80}}[\w.]{{0,40}}"
 )
 
 
