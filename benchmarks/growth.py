@@ -28,7 +28,7 @@ def _name() -> str:
 
 def _sentence(n: int) -> str:
     return (
-        f"The old pier at {_name()} was mended in {1700 + n % 300}, after a long and wet winter. "
+        f"The old pier at {_name()} was mended in {1700 + n % 300}, after a long, wet winter. "
     )
 
 

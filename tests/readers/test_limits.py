@@ -86,4 +86,4 @@ def test_a_reader_that_runs_out_of_memory_or_dies_stops_no_other_file(read, writ
     ],
 )
 def test_nothing_long_is_copied_into_every_passage(name, tmp_path):
-    assert index_ratio(write_file(tmp_path, name, 60_000), tmp_path / "index") < 30
+    assert index_ratio(write_file(tmp_path, name, 150_000), tmp_path / "index") < 30

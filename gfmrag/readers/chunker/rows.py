@@ -25,13 +25,12 @@ def with_short_header(table: Table) -> tuple[Table, str]:
 
 def row_runs(title: str, table: Table) -> Iterator[tuple[Table, int, int]]:
     """Yield runs of whole rows, each with the index of its first and last; -1 if it has none."""
-    for columns in _column_groups(table):
+    for is_later, columns in enumerate(_column_groups(table)):
         header, rows = table, dict(enumerate(table.rows))
         if len(columns) < len(table.columns):
             header = replace(table, columns=tuple(table.columns[at] for at in columns))
             cut = (tuple(row[at] if at < len(row) else "" for at in columns) for row in table.rows)
-            is_later = columns[1] != 1
-            rows = {n: row for n, row in enumerate(cut) if any(row[is_later:])}
+            rows = {n: row for n, row in enumerate(cut) if any(row[bool(is_later) :])}
         yield from _runs(title, replace(header, rows=()), rows)
 
 
@@ -55,14 +54,25 @@ def _runs(
 
 
 def _column_groups(table: Table) -> list[list[int]]:
-    """Each group starts with the first column, which says whose the cells are."""
+    """Each group starts with the first column, which says whose the cells are.
+
+    Empty columns come last, in groups of their own.
+    """
     sizes = [(count_tokens(name) + 1, len(name) + 3) for name in table.columns]
-    groups, (tokens, characters) = [[0]], sizes[0] if sizes else (0, 0)
-    for at, (own, length) in enumerate(sizes[1:], 1):
-        is_full = tokens + own > _HEADER_TOKENS or characters + length > _HEADER_CHARACTERS
-        if is_full and len(groups[-1]) > 1:
+    if not _is_wide(sum(own for own, _ in sizes), sum(length for _, length in sizes)):
+        return [list(range(len(sizes)))]
+    filled = {at for row in table.rows for at, cell in enumerate(row) if cell}
+    groups, (tokens, characters) = [[0]], sizes[0]
+    for at in sorted(range(1, len(sizes)), key=lambda at: at not in filled):
+        own, length = sizes[at]
+        is_full = _is_wide(tokens + own, characters + length)
+        if len(groups[-1]) > 1 and (is_full or (groups[-1][-1] in filled) != (at in filled)):
             groups.append([0])
             tokens, characters = sizes[0]
         groups[-1].append(at)
         tokens, characters = tokens + own, characters + length
     return groups
+
+
+def _is_wide(tokens: int, characters: int) -> bool:
+    return tokens > _HEADER_TOKENS or characters > _HEADER_CHARACTERS
