@@ -25,6 +25,8 @@ BUILT_IN = {
 }
 """The codes that a file gives by number alone. It does not say which currency they show."""
 
+_STAMPS = (f"{_ISO} h:mm:ss", "YYYY-MM-DD HH:MM:SS")
+"""What Python's writers give to every date, with a time or without."""
 _MAX_CODE = 255
 """Excel's own limit."""
 _TOKEN = regex.compile(
@@ -60,6 +62,8 @@ def displayed(value: object, format_code: str, since_1904: bool = False) -> str:
         return _text(str(value), _sections(format_code))
     if format_code == "General" or not math.isfinite(value):
         return general(value)
+    if format_code in _STAMPS and value % 1 == 0:
+        format_code = _ISO
     section, is_signed = _choose(value, _sections(format_code))
     if not section:
         return general(value)

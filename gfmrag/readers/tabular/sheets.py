@@ -1,80 +1,74 @@
-"""Excel and OpenDocument spreadsheets. A formula gives the value that was saved with it."""
+"""Spreadsheets, told by their content, since exports of every kind are given the suffix .xls."""
 
-from collections.abc import Iterator
+import email
+import email.policy
+from collections.abc import Callable, Iterator
+from zipfile import ZipFile
 
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    PasswordError,
-    SheetVisibleEnum,
-)
+import regex
 
-from gfmrag.errors import InputError
-from gfmrag.readers.blocks import Grid, Heading
+from gfmrag.readers.blocks import Block, Heading, Paragraph
 from gfmrag.readers.chunker.compose import compose
-from gfmrag.readers.source import Source, cell_text, encrypted
-from gfmrag.readers.tabular.rows import Rows, find_table, split_tables
+from gfmrag.readers.markup.html import HtmlReader, read_html
+from gfmrag.readers.office.flow import once
+from gfmrag.readers.source import Source
+from gfmrag.readers.tabular.delimited import read_delimited
+from gfmrag.readers.tabular.ods import ods_sheets
+from gfmrag.readers.tabular.sheet import Book, Sheet
+from gfmrag.readers.tabular.xls import xls_sheets
+from gfmrag.readers.tabular.xlsb import xlsb_sheets
+from gfmrag.readers.tabular.xlsx import xlsx_sheets
+from gfmrag.readers.tabular.xml_2003 import xml_sheets
 from gfmrag.records import Document
-from gfmrag.settings import MAX_CELLS
+
+_BINARY = regex.compile(rb"\xd0\xcf\x11\xe0|\x09[\x00\x02\x04\x08][\x04-\x10]\x00")
+_XML_2003 = regex.compile(rb"<(?:\w+:)?Workbook\s")
+_MARKUP = regex.compile(rb"(?i)<(?:html|table|body|!doctype html)\b")
+_HEAD_BYTES = 2**16
 
 
 def read_sheets(source: Source) -> Iterator[Document]:
-    try:
-        with source.path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-    except PasswordError as error:
-        raise encrypted(source) from error
-    for number, about in enumerate(book.sheets_metadata, 1):
-        source.tick(number, len(book.sheets_metadata))
-        if about.visible != SheetVisibleEnum.Visible:
-            source.warnings.append(f"The hidden sheet {about.name} was left out.")
-            continue
-        sheet = about.name if about.name.isalnum() else "'{}'".format(about.name.replace("'", "''"))
-        for rows in split_tables(_rows(_sheet(source, book, about.name))):
-            table, lines, columns = find_table(rows)
-            left, right = _letters(columns[0]), _letters(columns[-1])
-
-            def cite(
-                first: int, last: int, at: list[int] = lines, a: str = left, b: str = right
-            ) -> str:
-                return f"{sheet}!{a}{at[first + 1]}:{b}{at[last + 1]}"  # noqa: B023
-
-            for made in compose(source, source.title, [Heading(about.name, 1), Grid(table, cite)]):
-                yield made.with_metadata({"sheet": about.name})
+    with source.path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    letters = head.replace(b"\0", b"")  # so that UTF-16 is told too
+    if head.startswith(b"PK"):
+        yield from _documents(source, _zipped_format(source))
+    elif _BINARY.match(head):
+        yield from _documents(source, xls_sheets)
+    elif letters.startswith(b"MIME-Version:"):
+        yield from compose(source, source.title, _web_archive(source))
+    elif _XML_2003.search(letters):
+        yield from _documents(source, xml_sheets)
+    elif _MARKUP.search(letters):
+        yield from read_html(source)
+    else:
+        yield from read_delimited(source)
 
 
-def _sheet(source: Source, book: CalamineWorkbook, name: str) -> CalamineSheet:
-    """A sheet is held as one rectangle, so a stray cell far away can make it huge."""
-    try:
-        sheet = book.get_sheet_by_name(name)
-        if sheet.width * sheet.height <= MAX_CELLS:
-            return sheet
-    except CalamineError as error:
-        if "limit" not in str(error):
-            raise
-    raise InputError(
-        f"The sheet {name} of {source.name} spans over {MAX_CELLS:,} cells. Split it, or delete "
-        "any stray cells far from its table."
-    )
+def _zipped_format(source: Source) -> Callable[[Book], Iterator[Sheet]]:
+    with ZipFile(source.path) as package:
+        names = package.namelist()
+    if "xl/workbook.bin" in names:
+        return xlsb_sheets
+    return ods_sheets if "content.xml" in names or "encrypted-package" in names else xlsx_sheets
 
 
-def _rows(sheet: CalamineSheet) -> Rows:
-    """Return the rows that are not empty, by number. A cell merged downwards is in each row."""
-    top, left = sheet.start or (0, 0)
-    rows = {
-        number: [""] * left + [*map(cell_text, row)]
-        for number, row in enumerate(sheet.to_python(), top + 1)
-        if any(cell != "" for cell in row)
-    }
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
-        merged = rows.get(first + 1, [])[column : column + 1]
-        for number in range(first + 2, last + 2) if merged else ():
-            if number in rows:
-                rows[number][column] = merged[0]
-    return {number: row for number, row in rows.items() if any(row)}
+def _documents(source: Source, sheets: Callable[[Book], Iterator[Sheet]]) -> Iterator[Document]:
+    seen: set[object] = set()
+    for sheet in sheets(Book(source)):
+        blocks: list[Block] = []
+        for block in sheet.blocks():
+            is_margin = isinstance(block, Paragraph) and block.place in ("header", "footer")
+            blocks += once([block], seen) if is_margin else [block]
+        if blocks:
+            for made in compose(source, source.title, [Heading(sheet.name, 1), *blocks]):
+                yield made.with_metadata({"sheet": sheet.name})
 
 
-def _letters(column: int) -> str:
-    before, own = divmod(column, 26)
-    return (_letters(before - 1) if before else "") + chr(ord("A") + own)
+def _web_archive(source: Source) -> Iterator[Block]:
+    """What Excel calls a single file web page."""
+    for part in email.message_from_bytes(
+        source.path.read_bytes(), policy=email.policy.default
+    ).walk():
+        if part.get_content_type() == "text/html":
+            yield from HtmlReader(source).fragment(part.get_content())
