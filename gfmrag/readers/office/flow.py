@@ -12,7 +12,7 @@ from gfmrag.readers.inline import HIDDEN, STRUCK, Runs, in_font
 from gfmrag.readers.source import Source, opening, tidy
 from gfmrag.records import Link
 
-DELETED, OBJECTS = "tracked deletions", "embedded objects"
+DELETED, OBJECTS, HIDDEN_SHAPES = "tracked deletions", "embedded objects", "hidden shapes"
 UNREADABLE_PICTURES = "pictures in a format that cannot be read, such as EMF"
 LINKED_PICTURES = "pictures that are only linked"
 
@@ -21,7 +21,7 @@ _PAGE_WORDS = regex.compile(r"(?i)\b(?:page|pg|p|of|seite|von|página|de|sur)\b|
 _PAGE_NUMBER = "\ufffc"
 _PAGE_LABEL = regex.compile(rf"(?i)(?:\bpage\s*)?{_PAGE_NUMBER}(?:\s*(?:of|/)\s*{_PAGE_NUMBER})?")
 _SHIFTED_TERM = regex.compile(r"[-−–+]?\w{1,3}")
-_MAX_TARGET, _MAX_NAME = 2_000, 100
+_MAX_TARGET, _MAX_LINKED, _MAX_NAME = 2_000, 200, 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ class Flow:
     def link(self, mark: int, target: str) -> None:
         """Make a link of what was added since a mark of the `runs`."""
         if target and len(target) <= _MAX_TARGET and (text := tidy(self.runs.since(mark))):
-            self.links.append(Link(text, target))
+            self.links.append(Link(opening(text, _MAX_LINKED), target))
 
     @property
     def text(self) -> str:
@@ -109,10 +109,10 @@ def as_body(blocks: Iterable[Block]) -> list[Block]:
 
 
 def labelled(label: str, blocks: Iterable[Block]) -> list[Block]:
-    first, *rest = as_body(blocks) or [None]
-    if isinstance(first, Paragraph):
-        return [replace(first, text=f"{label} {first.text}".strip()), *rest]
-    return [first, *rest] if first else []
+    made = as_body(blocks)
+    if made and isinstance(first := made[0], Paragraph):
+        made[0] = replace(first, text=f"{label} {first.text}".strip())
+    return made
 
 
 def comment(author: str, date: str, blocks: Iterable[Block]) -> list[Block]:

@@ -21,13 +21,18 @@ _VECTORS = (".emf", ".wmf", ".emz", ".wmz", ".svg", ".svm", ".eps", ".pict", ".p
 
 
 class Archive:
-    """A zipped document. Names in it are matched whatever their case, as Office does."""
+    """A zipped document. Names in it are matched whatever their case, as Office does.
+
+    Attributes:
+        anchors: how a link to each part is written.
+    """
 
     def __init__(self, source: Source, file: IO[bytes]) -> None:
         self.source = source
         self._zip = zipfile.ZipFile(file)
         self._names = {name.lower().replace("\\", "/"): name for name in self._zip.namelist()}
         self._pictures: dict[str, str | None] = {}
+        self.anchors: dict[str, str] = {}
         self._taken: set[str] = set()
 
     def __contains__(self, name: str) -> bool:

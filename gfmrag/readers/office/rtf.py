@@ -7,7 +7,16 @@ from gfmrag.readers.blocks import Block
 from gfmrag.readers.chunker.compose import compose
 from gfmrag.readers.office import fields, rtf_objects
 from gfmrag.readers.office.counters import bullet, numeral
-from gfmrag.readers.office.flow import DELETED, OBJECTS, Flow, Look, Margins, as_body, title_of
+from gfmrag.readers.office.flow import (
+    DELETED,
+    HIDDEN_SHAPES,
+    OBJECTS,
+    Flow,
+    Look,
+    Margins,
+    as_body,
+    title_of,
+)
 from gfmrag.readers.office.rtf_definitions import Definitions
 from gfmrag.readers.office.rtf_story import ROW_WORDS, Story
 from gfmrag.readers.office.rtf_syntax import Group, Word, parse_rtf
@@ -146,7 +155,7 @@ class _Reader:
 
     def _shape(self, shape: Group, story: Story, state: _State) -> None:
         if rtf_objects.shape_property(shape, "fHidden").text.strip() == "1":
-            self.source.omit("hidden shapes")
+            self.source.omit(HIDDEN_SHAPES)
             return
         if (shown := rtf_objects.shape_property(shape, "pib").find("pict")).name:
             described = rtf_objects.shape_property(shape, "wzDescription").text

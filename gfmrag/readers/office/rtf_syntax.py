@@ -116,6 +116,9 @@ class _Parser:
             )
 
     def _word(self, name: str, number: int) -> None:
+        if name == "uc":  # it may stand between the halves of one character
+            self.scopes[-1].fallback = max(number, 0)
+            return
         self._flush()
         scope, group = self.scopes[-1], self.scopes[-1].group
         was_skipping, self.skipping = self.skipping, 0
@@ -128,8 +131,6 @@ class _Parser:
             group.items.append(Word("par" if name in "\r\n" else name, number))
         if name in ("f", "plain"):
             scope.font = number if name == "f" else None
-        elif name == "uc":
-            scope.fallback = max(number, 0)
         elif name == "deff":
             self.default_font = number
         elif name == "ansicpg" or name in _PAGES:

@@ -1,111 +1,168 @@
 """Word documents. They have no fixed pages, so a place is a paragraph's or a table's number."""
 
+import email
+import email.policy
+import io
+import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from functools import cached_property
 
-import docx
-import regex
-from docx.oxml import parse_xml
-from docx.oxml.ns import qn
-from docx.text.paragraph import Paragraph as WordParagraph
-
-from gfmrag.readers.blocks import Block, Figure, Heading, Paragraph
+from gfmrag.errors import InputError
+from gfmrag.readers.blocks import Block, Paragraph
 from gfmrag.readers.chunker.compose import compose
-from gfmrag.readers.grids import grid_blocks
-from gfmrag.readers.source import Source, tidy
+from gfmrag.readers.files import decoded
+from gfmrag.readers.markup.html import HtmlReader
+from gfmrag.readers.office.counters import numeral
+from gfmrag.readers.office.elements import (
+    Element,
+    attribute,
+    descendants,
+    find,
+    find_all,
+    integer,
+    is_on,
+    name_of,
+    switch,
+    value,
+)
+from gfmrag.readers.office.flow import OBJECTS, Flow, Margins, placed, title_of
+from gfmrag.readers.office.package import Archive, Part, described
+from gfmrag.readers.office.rtf import rtf_blocks
+from gfmrag.readers.office.tables import Places, unpacked
+from gfmrag.readers.office.word_numbering import Numbering
+from gfmrag.readers.office.word_story import Story
+from gfmrag.readers.office.word_styles import Styles
+from gfmrag.readers.source import Source
+from gfmrag.readers.strict import transitional
 from gfmrag.records import Document
+from gfmrag.text.dates import find_date
 
-_HEADING = regex.compile(r"(?i)heading (\d)")
-_BREAKS = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
-_TEXTS = (qn("w:t"), qn("m:t"))
-_HIDDEN = ("}Fallback", "}moveFrom", "}del", "}pPr")
-_BODY_LEVEL = 9
+_NOTE_KINDS = {"footnote": "decimal", "endnote": "lowerRoman"}
+_MAX_UNPACKING = 100
+"""An inserted Word file is left out if it unpacks to over so many times its size."""
 
 
 def read_word(source: Source) -> list[Document]:
-    with source.path.open("rb") as file:
-        document = docx.Document(file)
-    blocks = list(_blocks(source, document))
-    properties = document.core_properties
-    source.describe(author=properties.author, subject=properties.subject)
-    opening = next((b.text for b in blocks[:3] if isinstance(b, Heading) and b.level == 0), "")
-    return compose(source, source.best_title(opening or properties.title), blocks)
+    with transitional(source.path) as file:
+        package = Part(Archive(source, file))
+        blocks = _Document(package).blocks()
+        return compose(source, title_of(source, blocks, described(package)), blocks)
 
 
-def _blocks(source: Source, document: Any) -> Iterator[Block]:
-    counts: Counter[str] = Counter()
-    for element in _within(document.element.body, qn("w:p"), qn("w:tbl")):
-        name = "table" if element.tag == qn("w:tbl") else "paragraph"
-        counts[name] += 1
-        place = f"{name} {counts[name]}"
-        if name == "table":
-            yield from grid_blocks(_rows(element), place=place)
-        else:
-            yield _paragraph(WordParagraph(element, document), place)
-        for drawing in _within(element, qn("w:drawing")):
-            described = next((each.get("descr") for each in drawing.iter(qn("wp:docPr"))), None)
-            for picture in drawing.iter(qn("a:blip")):
-                # A picture that is only linked has no part, and is not fetched.
-                if part := document.part.related_parts.get(picture.get(qn("r:embed"))):
-                    kept = source.keep_picture(part.blob)
-                    if kept or described:
-                        yield Figure(kept, tidy(described or ""), place=place)
-    for relation in document.part.rels.values():
-        if relation.reltype.endswith(("/footnotes", "/endnotes")) and not relation.is_external:
-            name = relation.reltype.rpartition("/")[2]
-            notes = [(n.get(qn("w:id")), _text(n)) for n in parse_xml(relation.target_part.blob)]
-            if notes := [(number, text) for number, text in notes if text]:
-                yield Heading(name.title(), 1)
-                yield from (Paragraph(text, place=f"{name[:-1]} {n}") for n, text in notes)
+class _Document:
+    def __init__(self, package: Part, is_inserted: bool = False) -> None:
+        self.main, self.source = package.related("officeDocument"), package.archive.source
+        if (body := find(self.main.root, "body")) is None:
+            raise package.archive.wrong_format()
+        self.body, self.is_inserted = body, is_inserted
+        self.settings = self.main.related("settings").root
+        self.styles = Styles(self.main.related("styles").root)
+        self.numbering = Numbering(self.main.related("numbering").root, self.styles)
+        self.margins, self.places, self.counts = Margins(), Places(), Counter[str]()
 
+    def blocks(self) -> list[Block]:
+        story, blocks = self._story(self.main), list[Block]()
+        for element in story.elements(self.body):
+            place = self.places.enter("table" if name_of(element) == "tbl" else "paragraph")
+            blocks += placed(story.read(element), place=place)
+        for kind, part in self._running():
+            self.margins.add_running(kind, self._story(part, True).blocks(part.root))
+        for key in [key for key in self._notes if key[0] == "comment"]:
+            self._note(*key, "", "document")
+        return unpacked([*blocks, *self.margins.blocks()])
 
-def _paragraph(paragraph: WordParagraph, place: str) -> Block:
-    element, style = paragraph._p, paragraph.style
-    text = _text(element)
-    names: list[str] = []
-    outline = element.xpath("./w:pPr/w:outlineLvl/@w:val")
-    while style is not None and len(names) < 10:
-        names.append((style.name or "").lower())
-        outline = outline or style.element.xpath("./w:pPr/w:outlineLvl/@w:val")
-        style = style.base_style
-    level = next((int(found[1]) for name in names if (found := _HEADING.fullmatch(name))), None)
-    if level is None and outline and int(outline[0]) < _BODY_LEVEL:
-        level = int(outline[0]) + 1
-    if level is not None or names[:1] == ["title"]:
-        return Heading(tidy(text), level or 0, place=place)
-    return Paragraph(text, "caption" in names, place=place)
+    def _story(self, part: Part, is_running: bool = False) -> Story:
+        referred = self._referred if part is self.main else lambda element, flow: None
+        return Story(part, self.styles, self.numbering, referred, self._inserted, is_running)
 
+    def _running(self) -> Iterator[tuple[str, Part]]:
+        """A section that names no header of some type has that of the section before."""
+        has_even, current = (
+            switch(self.settings, "evenAndOddHeaders"),
+            dict[tuple[str, str], Part](),
+        )
+        for section in descendants(self.body, "sectPr"):
+            if name_of(section.getparent()) == "sectPrChange":
+                continue
+            shown = {"default": True, "first": switch(section, "titlePg"), "even": has_even}
+            for each in (
+                *find_all(section, "headerReference"),
+                *find_all(section, "footerReference"),
+            ):
+                pages = attribute(each, "type", "default")
+                if pages in shown and (part := self.main.referred(each)):
+                    current[name_of(each)[:6], pages] = part
+            for (kind, pages), part in current.items():
+                if shown[pages] and part.archive.take(part.name):
+                    yield kind, part
 
-def _rows(table: Any) -> list[list[str]]:
-    """A merged cell's text is repeated down its rows, and across the columns of a header."""
-    rows: list[list[str]] = []
-    for row in _within(table, qn("w:tr")):
-        cells = [""] * row.grid_before
-        for cell in _within(row, qn("w:tc")):
-            text = tidy(_text(cell))
-            if cell.vMerge == "continue" and rows and len(cells) < len(rows[-1]):
-                text = rows[-1][len(cells)]
-            cells += [text, *[text * (not rows)] * (min(cell.grid_span, 64) - 1)]
-        rows.append(cells)
-    return rows
+    @cached_property
+    def _notes(self) -> dict[tuple[str, str], tuple[Part, Element]]:
+        """The notes and comments that are yet to be read."""
+        parts = {kind: self.main.related(f"{kind}s") for kind in (*_NOTE_KINDS, "comment")}
+        return {
+            (kind, attribute(note, "id")): (part, note)
+            for kind, part in parts.items()
+            for note in find_all(part.root, kind)
+        }
 
+    @cached_property
+    def _note_formats(self) -> dict[str, tuple[int, str]]:
+        formats, section = {}, find(self.body, "sectPr")
+        for kind, usual in _NOTE_KINDS.items():
+            start, form = (
+                value(section, path) or value(self.settings, path)
+                for path in (f"{kind}Pr/numStart", f"{kind}Pr/numFmt")
+            )
+            formats[kind] = integer(start, 1), form or usual
+        return formats
 
-def _within(element: Any, *tags: str) -> Iterator[Any]:
-    """Yield the outermost descendants with these tags, such as those in content controls."""
-    for child in element:
-        if child.tag in tags:
-            yield child
-        elif isinstance(child.tag, str) and not child.tag.endswith(_HIDDEN):
-            yield from _within(child, *tags)
+    def _referred(self, reference: Element, flow: Flow) -> None:
+        kind, mark = name_of(reference).removesuffix("Reference"), ""
+        if is_on(attribute(reference, "customMarkFollows")):
+            mark = "".join(t.text or "" for t in find_all(reference.getparent(), "t"))[:5] or "*"
+        elif kind in _NOTE_KINDS:
+            start, form = self._note_formats[kind]
+            mark = numeral(start + self.counts[kind], form)
+            self.counts[kind] += 1
+            flow.add(f"[{mark}]")
+        self._note(kind, attribute(reference, "id"), mark, self.places.current)
 
+    def _note(self, kind: str, key: str, mark: str, place: str) -> None:
+        if found := self._notes.pop((kind, key), None):
+            part, note = found
+            blocks = self._story(part).blocks(note)
+            if kind == "comment":
+                date = find_date(attribute(note, "date"))
+                self.margins.add_comment(attribute(note, "author"), date, place, blocks)
+            else:
+                self.margins.add_note(kind, mark, blocks)
 
-def _text(element: Any) -> str:
-    """Return the text as it reads with all tracked changes accepted, text boxes included."""
-    parts = []
-    for node in _within(element, *_TEXTS, *_BREAKS, qn("w:p")):
-        if node.tag == qn("w:p"):
-            parts.append(f"\n{_text(node)}\n")
-        else:
-            parts.append(_BREAKS.get(node.tag) or node.text or "")
-    return "".join(parts).strip()
+    def _inserted(self, part: Part | None) -> list[Block]:
+        """Read an "altChunk": a file that Word shows in its place."""
+        if part and not part.archive.take(part.name):
+            return []
+        try:
+            blocks = part and self._chunk(part.name.lower(), part.archive.read(part.name))
+        except (InputError, zipfile.BadZipFile, LookupError):
+            blocks = None
+        if blocks is None:
+            self.source.omit(OBJECTS)
+        return blocks or []
+
+    def _chunk(self, name: str, data: bytes) -> list[Block] | None:
+        if data.startswith(b"PK"):
+            size = sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(data)).infolist())
+            if self.is_inserted or size > _MAX_UNPACKING * len(data):
+                return None
+            return _Document(Part(Archive(self.source, io.BytesIO(data))), True).blocks()
+        if data.lstrip().startswith(b"{\\rtf"):
+            return rtf_blocks(self.source, data)
+        if name.endswith((".mht", ".mhtml")):
+            page = email.message_from_bytes(data, policy=email.policy.default).get_body(("html",))
+            return HtmlReader(self.source).fragment(page.get_content()) if page else None
+        text = decoded(data, self.source.name)[0]
+        if name.endswith(".txt") or not text.lstrip().startswith("<"):
+            return [Paragraph(text)]
+        return HtmlReader(self.source).fragment(text)

@@ -69,7 +69,7 @@ def test_powerpoint(read):
             "slide 2",
             Table("", ("", "Depth"), (("Orin", "40"), ("Ettrey", "12.5"))),
         ),
-        ("text", "talk", "slide 3", "Thanks"),
+        ("text", "talk (Thanks)", "slide 3", "Thanks"),
     ]
     assert [document.page for document in documents] == [1, 2, 2, 3]
 
