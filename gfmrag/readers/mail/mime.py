@@ -2,6 +2,7 @@
 
 import email
 import mimetypes
+import quopri
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC
@@ -25,6 +26,7 @@ from gfmrag.text.dates import find_date
 
 _SEPARATOR = regex.compile(rb"From (?:\S+ +(?:\w{3},? .{0,20}\d:\d\d.*)?|-)\s*")
 _ESCAPED = regex.compile(rb">+From ")
+_PADDED_BREAK = regex.compile(rb"=[ \t]++(?=\r?\n)")
 _ARMOUR = regex.compile(r"(?s)-----BEGIN PGP (MESSAGE|SIGNATURE)-----.*?(?:-----END PGP \1-----|$)")
 _SIGNATURE = regex.compile(r"application/(?:x-)?(?:pgp|pkcs7)-signature")
 _TEXTS = ("text/plain", "text/html", "text/rtf", "text/enriched", "message/delivery-status")
@@ -45,6 +47,8 @@ def split_mailbox(lines: Iterable[bytes]) -> Iterator[bytes]:
 def parse_mime(data: bytes, depth: int = 0) -> Letter:
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         data = text_of(data, "utf-16").encode()
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
     try:
         return _letter(email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip()), depth)
     except RecursionError:
@@ -129,6 +133,9 @@ def _richness(form: Letter) -> int:
 
 
 def _data(part: Message) -> bytes:
+    if _header(part, "content-transfer-encoding").lower() == "quoted-printable":
+        del part["content-transfer-encoding"]  # the library's decoder takes no padded line ends
+        return quopri.decodestring(_PADDED_BREAK.sub(b"=", _data(part)))
     data = part.get_payload(decode=True)
     return data if isinstance(data, bytes) else b""
 

@@ -141,7 +141,7 @@ class _Reader:
             self._source.omit("the files that it includes")
         if fence[1] == "=":
             kept = [line for line in lines if not line.startswith("//")]
-            rows = table_rows(kept, fence, self._options, self._inline.text)
+            rows = table_rows(kept, fence, self._options, self._inline)
             name, self._caption = self._caption, ""
             yield from grid_blocks(rows, name)
         elif fence[0] == "+" and not regex.search("stem|math", self._options):

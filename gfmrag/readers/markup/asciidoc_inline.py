@@ -41,7 +41,7 @@ class Inline:
         self.attributes = dict(_BUILT_IN)
         self.links: list[Link] = []
         self.pictures: list[tuple[str, str]] = []
-        self._source, self._allowance = source, allowance
+        self._source, self.allowance = source, allowance
 
     def filled(self, written: str) -> str:
         """Put the values of attributes in place of their names."""
@@ -52,7 +52,7 @@ class Inline:
 
     def _value(self, found: regex.Match[str]) -> str:
         value = self.attributes.get(found[1].lower(), found[0])
-        self._allowance.spend(len(value))
+        self.allowance.spend(len(value))
         return value
 
     def _shown(self, found: regex.Match[str]) -> str:

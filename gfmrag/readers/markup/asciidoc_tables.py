@@ -1,41 +1,41 @@
 """The cells of an AsciiDoc table."""
 
 import csv
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import regex
 
 from gfmrag.readers.grids import Cell
+from gfmrag.readers.markup.asciidoc_inline import Inline
 from gfmrag.readers.source import tidy
 
 _SPECIFIER = (
-    r"(?:(?<!\S)(?:(?P<times>\d{1,2})\*|(?P<columns>\d{1,2})?(?:\.(?P<rows>\d{1,3}))?\+)?"
+    r"(?:(?<!\S)(?:(?P<times>\d{1,2})\*|(?P<columns>\d{1,2})?(?:\.(?P<rows>\d{1,2}))?\+)?"
     r"[<^>]?(?:\.[<^>])?[adehlmsv]?)?"
 )
 _MAX_COLUMNS = 100
 
 
-def table_rows(
-    lines: Sequence[str], fence: str, options: str, shown: Callable[[str], str]
-) -> list[list[Cell]]:
+def table_rows(lines: Sequence[str], fence: str, options: str, inline: Inline) -> list[list[Cell]]:
     """`options` is the list of attributes above the table."""
     named = regex.search(r"format=\"?(\w+)", options)
     form = named[1] if named else {",": "csv", ":": "dsv"}.get(fence[0], "")
     if delimiter := {"csv": ",", "tsv": "\t", "dsv": ":"}.get(form):
         records = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        return [[Cell(tidy(shown(each))) for each in record] for record in records if record]
+        return [[Cell(tidy(inline.text(each))) for each in record] for record in records if record]
     separator = found[1] if (found := regex.search(r"separator=\"?(.)", options)) else fence[0]
     text = "\n".join(lines).strip()
     marks = list(regex.finditer(rf"{_SPECIFIER}(?<!\\){regex.escape(separator)}", text))
     cells, first_line, line_end = [], 0, (text + "\n").index("\n")
     for mark, end in zip(marks, [*(each.start() for each in marks[1:]), len(text)], strict=False):
-        words = tidy(shown(text[mark.end() : end]))
+        words = tidy(inline.text(text[mark.end() : end]))
         cell = Cell(words, int(mark["rows"] or 1) or 1, int(mark["columns"] or 1) or 1)
-        times = int(mark["times"] or 1) if len(words) < 20 else min(int(mark["times"] or 1), 8)
+        times = int(mark["times"] or 1)
+        inline.allowance.spend((len(words) + 1) * max(times - 1, 0))
         cells += [cell] * times
         first_line += cell.columns * times * (mark.start() < line_end)
     width = _stated_width(options) or first_line
-    return _in_rows(cells, width) if cells else [[Cell(tidy(shown(text)))]]
+    return _in_rows(cells, width) if cells else [[Cell(tidy(inline.text(text)))]]
 
 
 def _stated_width(options: str) -> int:

@@ -22,6 +22,7 @@ def table_rows(tokens: Sequence[Token], setter: Typesetter) -> tuple[str, list[l
         stream.argument()
     caption, headers = "", 0
     rows: list[list[Cell]] = []
+    repeats_header = any(name_of(token) == "endfirsthead" for token in tokens)
     covered: dict[int, int] = {}
     for cells in _split(stream):
         names = {name_of(token) for token in cells[0]}
@@ -35,7 +36,7 @@ def table_rows(tokens: Sequence[Token], setter: Typesetter) -> tuple[str, list[l
                 row.append(cell)
                 covered[column] = len(rows) + cell.rows
             column += cell.columns
-        if any(cell.text for cell in row) and not (rows and row == rows[0]):
+        if any(cell.text for cell in row) and not (repeats_header and row in rows[: headers or 1]):
             rows.append(row)
     if not headers and len(rows) > 2 and len(rows[0]) > 1:
         headers = 2 * any(cell.columns > 1 for cell in rows[0])

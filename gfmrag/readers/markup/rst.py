@@ -16,8 +16,8 @@ from gfmrag.readers.markup.rst_parsing import LEFT_OUT, parse_rst
 from gfmrag.readers.source import Source, tidy
 from gfmrag.records import Document, Link
 
-_MAX_LINES, _MAX_PARAGRAPH = 20_000, 100_000
-"""Beyond these, the time that docutils takes grows faster than the text."""
+_MAX_LINES = 20_000
+"""Beyond this, the time that docutils takes grows faster than the text."""
 _AS_PLAIN = "It is too long or too deeply nested to be parsed, so it was read as plain text."
 _STYLES = {"superscript": "super", "subscript": "sub"}
 _NUMBERS = {"loweralpha": "lowerLetter", "upperalpha": "upperLetter"}
@@ -31,8 +31,7 @@ _LABELLED = (nodes.field, nodes.definition_list_item, nodes.option_list_item)
 def read_rst(source: Source) -> list[Document]:
     text = source.text()
     try:
-        is_short = max(map(len, text.split("\n\n"))) <= _MAX_PARAGRAPH
-        blocks = _blocks(source, text) if is_short and text.count("\n") <= _MAX_LINES else None
+        blocks = _blocks(source, text) if text.count("\n") <= _MAX_LINES else None
     except RecursionError:
         blocks = None
     if blocks is None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import regex
 from docutils import frontend, nodes, utils
-from docutils.parsers.rst import Directive, Parser, directives, roles
+from docutils.parsers.rst import Directive, Parser, directives, roles, states
 from docutils.parsers.rst.languages import en
 
 LEFT_OUT = "left-out"
@@ -37,6 +37,7 @@ _MERE_STYLE = regex.compile(
     r"file|samp|command|program|kbd|guilabel|menuselection|abbr|dfn|mimetype|regexp|manpage|index"
 )
 _FILES = "the files that it includes"
+_MAX_PARAGRAPH, _MAX_WORD = 5_000, 500
 _SETTINGS = {
     "file_insertion_enabled": False,
     "raw_enabled": False,
@@ -53,8 +54,21 @@ def parse_rst(text: str) -> nodes.document:
     vars(settings).update(_SETTINGS)
     document = utils.new_document("", settings)
     with _extended(text):
-        Parser().parse(text, document)
+        Parser(inliner=_bounded_inliner()).parse(text, document)
     return document
+
+
+def _bounded_inliner() -> Any:
+    """Inline markup takes docutils quadratic time, so a huge paragraph stays as it is written."""
+    inliner: Any = states.Inliner()
+    parse = inliner.parse
+
+    def bounded(text: str, *others: Any) -> Any:
+        is_huge = len(text) > _MAX_PARAGRAPH or any(len(w) > _MAX_WORD for w in text.split())
+        return ([nodes.Text(text)], []) if is_huge else parse(text, *others)
+
+    inliner.parse = bounded
+    return inliner
 
 
 @contextmanager

@@ -73,7 +73,8 @@ def _lines(text: str, name: str) -> list[_Line]:
         for voice, words in zip(parts[::2], parts[1::2], strict=True):
             for line in map(tidy, html.unescape(_MARKUP.sub("", words)).split("\n")):
                 new = _Line(start, line, tidy(html.unescape(voice)))
-                if line and not (lines and lines[-1][1:] == new[1:]):
+                is_again = lines and lines[-1].text == line
+                if line and not (is_again and len({lines[-1].voice, new.voice} - {""}) < 2):
                     lines.append(new)
     return sorted(lines, key=lambda line: line.start)
 

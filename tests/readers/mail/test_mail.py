@@ -152,6 +152,13 @@ def test_bodies_read_as_they_are_shown(read, write, kind, body, shown):
     assert documents[0].title == "Café µ"
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "  \n"])
+def test_a_soft_line_break_does_not_split_a_figure(read, write, end):
+    lines = ["Subject: Pay", "Content-Transfer-Encoding: quoted-printable", "", "=C2=A37,8=", "40"]
+    text = end.join(lines).replace("\n  \n", "\n\n")
+    assert text_of(read(write("a.eml", text))[0]).endswith("£7,840")
+
+
 def test_attachments_are_read_as_files_or_reported(read, write, tmp_path):
     message = mail("x", html='<p>The pier today.</p><img src="cid:p">')
     message.get_payload()[1].add_related(png(), "image", "png", cid="<p>")

@@ -48,3 +48,5 @@ def test_includes_are_reported_and_attributes_bounded(read, write):
     assert read(write("a.adoc", "include::b.txt[]"))[1] == ["Left out: the files that it includes."]
     with pytest.raises(InputError, match="expand to over 4 times"):
         read(write("a.adoc", ":a: x\n" + ":a: {a}{a}\n" * 40))
+    with pytest.raises(InputError, match="expand to over 4 times"):
+        read(write("a.adoc", "|===\n" + "99*|some words\n" * 100))
