@@ -83,6 +83,7 @@ def _halved(text: str, start: int, end: int, room: int) -> Iterator[tuple[int, i
         return
     middle = (start + end) // 2
     space = text.rfind(" ", start + 1, middle + 1)
+    middle = start + (len(text[start:middle].rstrip("0123456789.")) or middle - start)
     left, right = (space, space + 1) if space > 0 else (middle, middle)
     yield from _halved(text, start, left, room)
     yield from _halved(text, right, end, room)
