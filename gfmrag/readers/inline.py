@@ -8,7 +8,7 @@ import regex
 HIDDEN, STRUCK = "hidden text", "struck-out text"
 
 _UNMARKED = regex.compile(r"(?i)\s*(?:st|nd|rd|th|e|er|re|ème|o|a|tm|[®™©°*†‡]*)\s*")
-_ONE_TERM = regex.compile(r"[-−–+]?[\p{L}\p{N}]+[+−-]?|[-−+]|[\[(][^\[\]()]*[\])]")
+_ONE_TERM = regex.compile(r"[-−–+]?(?:\p{L}+|\p{N}+)[+−-]?|[-−+]|[\[(][^\[\]()]*[\])]")
 _SYMBOL = {
     0x20: " !∀#∃%&∋()∗+,−./0123456789:;<=>?≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_‾"
     "αβχδεφγηιϕκλµνοπθρστυϖωξψζ{|}∼",
