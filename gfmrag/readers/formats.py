@@ -89,6 +89,10 @@ READERS = {
 """By suffix or by whole name. To support a format, add its reader to `_SCREENED`."""
 
 
+def is_mail(name: str) -> bool:
+    return reader_for(Path(name)) == READERS[".eml"]
+
+
 def reader_for(path: Path) -> Reader | None:
     return READERS.get(path.suffix.lower()) or READERS.get(path.name.lower())
 

@@ -2,13 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from gfmrag.build.sources.relocation import EXCLUDED, following
 from gfmrag.errors import UsageError
 from gfmrag.readers.exclusions import ALL, Exclusions
-from gfmrag.readers.walk import source_path
+from gfmrag.readers.formats import is_mail
+from gfmrag.readers.walk import Found, source_path
 from gfmrag.store.tables import Tables
 from gfmrag.store.writer import Writer
 
@@ -53,6 +54,14 @@ def after_moves(excluded: Exclusions, moved: Mapping[Path, Path]) -> Exclusions:
             if is_same_place and before != now and str(before) in excluded.patterns:
                 more[str(now)] = excluded.patterns[str(before)]
     return excluded.adding(more)
+
+
+def with_unindexed_mail(found: Found, staying: Collection[Path]) -> Exclusions:
+    """Beside a mail that was given by its name, one that was not cannot stand for a quotation."""
+    folders = {path.parent for path in found.roots if is_mail(path.name) and path.is_file()}
+    beside = (path for folder in folders for path in sorted(folder.glob("*")) if is_mail(path.name))
+    others = (path for path in beside if path not in found.sources and path not in staying)
+    return found.excluded.adding({str(path): [ALL] for path in others})
 
 
 def _meant(pattern: str, root: Path) -> list[str]:

@@ -48,7 +48,7 @@ class Stamp:
         warning = " ".join(dict.fromkeys(source.warnings))
         return cls(
             files | {str(source.path): own},
-            _reading(source, as_graph, files),
+            _reading(source, as_graph, files, source.watches_folder),
             "",
             warning,
             source.lacks_ocr,
@@ -84,7 +84,7 @@ class Stamp:
 
     def renewed(self, source: Source, as_graph: bool) -> "Stamp | None":
         """Return the stamp with the files' present times, or None if the source must be read."""
-        if self.reading != _reading(source, as_graph, self.files):
+        if self.reading != _reading(source, as_graph, self.files, bool(self.folder_time)):
             return None
         if (self.lacks_ocr and ocr.available()) or self.folder_time not in (
             0,
@@ -140,8 +140,10 @@ def _folder_time(path: Path) -> int:
     return -time.time_ns() if time.time_ns() - changed < _SETTLING_NANOSECONDS else changed
 
 
-def _reading(source: Source, as_graph: bool, consulted: Iterable[str]) -> str:
+def _reading(source: Source, as_graph: bool, consulted: Iterable[str], watches_folder: bool) -> str:
     barred = sorted(path.name for path in map(Path, consulted) if source.excluded.covers(path))
+    if watches_folder and (patterns := source.excluded.patterns):
+        barred.append(hashlib.sha256(json.dumps(patterns).encode()).hexdigest())
     reader = None if as_graph else reader_for(source.path)
     revision = [reader.revision] if reader and reader.revision else []
     return json.dumps(

@@ -12,7 +12,7 @@ from gfmrag.build.enrich.enricher import Enricher, is_same_work
 from gfmrag.build.executor import LocalExecutor
 from gfmrag.build.pipeline import apply_changes
 from gfmrag.build.sources.departures import Departures, under
-from gfmrag.build.sources.excluding import after_moves, keep_exclusions
+from gfmrag.build.sources.excluding import after_moves, keep_exclusions, with_unindexed_mail
 from gfmrag.build.sources.reading import Read, groups, read_all
 from gfmrag.build.sources.relocation import known_sources
 from gfmrag.build.sources.removal import removals
@@ -45,6 +45,7 @@ def sync_sources(
         found = found.excluding(followed)
         departures = Departures.of(known, earlier, found, writer.folder)
     keep_exclusions(writer, found.excluded)
+    found = replace(found, excluded=with_unindexed_mail(found, known.keys() - departures.gone))
     sources = _named(found, known, departures.gone)
     staging = Staging(writer, enricher, known, earlier, departures.moved)
     staging.reports |= {report.source: report for report in found.reports}

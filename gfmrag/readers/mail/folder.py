@@ -5,8 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from gfmrag.readers.formats import is_mail
 from gfmrag.readers.mail.body import BodyReader
-from gfmrag.readers.mail.mailbox import is_mail, letters_in
+from gfmrag.readers.mail.mailbox import letters_in
 from gfmrag.readers.mail.quotes import Voice, voiced
 from gfmrag.readers.mail.threads import Entry, Threads
 from gfmrag.readers.noise import Surroundings

@@ -1,7 +1,6 @@
 """The messages in a file. Its content tells its kind, since mail is often saved misnamed."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO
 
 from gfmrag.readers.mail.letter import Letter
@@ -9,10 +8,6 @@ from gfmrag.readers.mail.mime import parse_mime, split_mailbox
 from gfmrag.readers.mail.outlook import parse_outlook
 
 _COMPOUND_FILE = bytes.fromhex("d0cf11e0")
-
-
-def is_mail(name: str) -> bool:
-    return Path(name).suffix.lower() in (".eml", ".mbox", ".msg")
 
 
 def letters_in(file: IO[bytes], name: str, depth: int = 0) -> Iterator[Letter]:

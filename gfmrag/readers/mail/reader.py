@@ -8,11 +8,12 @@ from itertools import groupby
 from gfmrag.errors import InputError
 from gfmrag.readers.blocks import Block, Paragraph
 from gfmrag.readers.chunker.compose import compose
+from gfmrag.readers.formats import is_mail
 from gfmrag.readers.mail.attachments import file_name, read_attachment
 from gfmrag.readers.mail.body import BodyReader
 from gfmrag.readers.mail.folder import folder_at
 from gfmrag.readers.mail.letter import MAX_DEPTH, TOO_DEEP, Attachment, Letter
-from gfmrag.readers.mail.mailbox import is_mail, letters_in
+from gfmrag.readers.mail.mailbox import letters_in
 from gfmrag.readers.mail.quotes import Voice, voiced
 from gfmrag.readers.mail.threads import Entry, Threads, words_of
 from gfmrag.readers.source import Source, opening

@@ -124,3 +124,14 @@ def test_skipped_files_are_summed_up_by_kind(run, write):
     ]
     reports = json.loads(run("index", "docs", "--exclude", "*.bin", "--json")[1])["reports"]
     assert sum(each["message"] == "An exclusion leaves it out." for each in reports) == 30
+
+
+def test_a_quotation_stays_until_its_original_is_indexed(index, write):
+    said, head = "The crane on the north quay is stuck again.", "From: a@b.example\nSubject: "
+    write("mail/a.eml", f"{head}Crane\nMessage-ID: <1@b>\n\n{said}\n")
+    index.add(
+        write("mail/b.eml", f"{head}Re: Crane\nIn-Reply-To: <1@b>\n\nI will come.\n\n> {said}\n")
+    )
+    assert everything(index).count(said) == 1
+    index.add("mail")
+    assert (len(index.sources()), everything(index).count(said)) == (2, 1)
