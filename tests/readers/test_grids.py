@@ -191,3 +191,8 @@ def test_no_cell_of_any_grid_is_lost(seed):
         ]
         text = " ".join(written(grid_blocks(rows)))
         assert [c.text for row in rows for c in row if c.text.rstrip(":") not in text] == []
+
+
+def test_scattered_notes_are_no_header():
+    notes, table = shapes("See,,the,wiki/or,ask,,Ann/Name,Age,Town,Role/Bo,40,Orin,Cook")
+    assert (notes.count("\n"), table) == (1, ": Name,Age,Town,Role/Bo,40,Orin,Cook")

@@ -12,7 +12,7 @@ from gfmrag.readers.grids.rows import (
     used_columns,
 )
 
-_MAX_LEVELS, _MAX_GROUP_WORDS = 4, 4
+_MAX_LEVELS, _MAX_GROUP_WORDS, _MAX_NOTES = 4, 4, 8
 _REPEATED_CHARACTERS = 200
 
 
@@ -24,10 +24,29 @@ def header_rows(rows: Sequence[Row]) -> range:
     last = min(first + SAMPLE_ROWS, len(rows) - 1)
     while start < last and not _is_over(rows, start) and _is_preamble(rows, start):
         start += 1
+    levels = _levels(rows, start)
+    later = _under_notes(rows, levels)
+    return levels if later is None else _levels(rows, later)
+
+
+def _levels(rows: Sequence[Row], start: int) -> range:
     stop = start + 1
     while stop - start < _MAX_LEVELS and _is_over(rows, stop - 1):
         stop += 1
     return range(start, stop)
+
+
+def _under_notes(rows: Sequence[Row], levels: range) -> int | None:
+    """Scattered notes can look like a header, until a fuller row proves to be the real one."""
+    for at in range(levels.start + 1, min(levels.stop + _MAX_NOTES, len(rows))):
+        row = rows[at]
+        if at >= levels.stop and all(len(each.cells) < len(row.cells) for each in rows[:at]):
+            is_named = row.is_header or 2 * sum(map(is_field, row.texts)) >= len(row.cells)
+            if is_named and tops_figures(row, rows[at + 1 : at + SAMPLE_ROWS]):
+                return at
+        if row.has_figure:
+            break
+    return None
 
 
 def column_names(header: Sequence[Row], columns: Sequence[int]) -> tuple[str, ...]:

@@ -127,7 +127,9 @@ def is_field(text: str) -> bool:
     words = text[:60].partition(" (")[0].rstrip(":.").replace("_", " ").split()
     if not 0 < len(words) < 4:
         return False
-    first, last = (word.lower() for word in (words[0], words[-1]))
+    first, last = words[0].lower(), words[-1].lower()
+    if words[1:2] == ["of"]:
+        return first in _FIELDS
     is_known = last in _FIELDS or last.removesuffix("s") in _FIELDS
     return is_known and (len(words) == 1 or words[-1].islower() or first in _FIELDS)
 

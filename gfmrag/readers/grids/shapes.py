@@ -12,7 +12,7 @@ from gfmrag.records import Table
 
 GROUP_COLUMN = "Group"
 _MAX_TITLES, _TITLE_CHARACTERS, _GROUP_CHARACTERS, _RECORD_CHARACTERS = 3, 200, 80, 600
-_MAX_NOTES = 12
+_MAX_NOTES, _LABEL_CHARACTERS = 12, 40
 _LEAST_PLACES, _PLACES_PER_CELL = 10_000, 12
 """A larger table that is emptier is written as lines, so that its gaps cost nothing."""
 
@@ -154,7 +154,7 @@ def _as_lines(
     yield Part("\n".join(filter(None, [name, *map(line_of, header)])), header, [*names])
     for row in body:
         cells = (
-            ": ".join(filter(None, (names[column][:_GROUP_CHARACTERS], text)))
+            ": ".join(filter(None, (names[column][:_LABEL_CHARACTERS], text)))
             for column, text in row.cells.items()
         )
         yield Part("; ".join(cells), [row], [*row.cells])

@@ -11,6 +11,7 @@ _PLACES = ("0", "#", "?")
 _PADDING = {"0": "0", "#": "", "?": " "}
 _EXACT = Context(prec=1_200, rounding=ROUND_HALF_UP)
 _FRACTION = regex.compile(r"([0#?]+)~*/~*([1-9]\d*|[0#?]+)")
+_PLAIN = regex.compile(r"~*(#*0(?:\.0+)?)~*")
 _THOUSANDS = regex.compile(r"(?<=\d)(?=(?:\d{3})+$)")
 
 
@@ -67,11 +68,27 @@ class _Fixed:
         self.digits, self.decimals = (
             sum(token.code in _PLACES for token in each) for each in (self.whole, self.part)
         )
+        self._unit = Decimal(1).scaleb(-self.decimals)
+        self._template = self._plain_template()
+
+    def _plain_template(self) -> str:
+        """Most formats are such as $#,##0.00, which Python's own can write, and far faster."""
+        tokens = [*self.whole, *self.part]
+        codes = "".join(each.code if each.code in (*_PLACES, ".") else "~" for each in tokens)
+        if not (found := _PLAIN.fullmatch(codes)):
+            return ""
+        before, after = (
+            _literal(each).replace("{", "{{").replace("}", "}}")
+            for each in (tokens[: found.start(1)], tokens[found.end(1) :])
+        )
+        return f"{before}{{:{',' * self.is_grouped}f}}{after}"
 
     def rounded(self, value: Decimal) -> Decimal:
-        return _EXACT.quantize(value.scaleb(self.shift), Decimal(1).scaleb(-self.decimals))
+        return _EXACT.quantize(value.scaleb(self.shift), self._unit)
 
     def write(self, value: Decimal) -> str:
+        if self._template:
+            return self._template.format(self.rounded(value))
         whole, _, part = f"{self.rounded(value):f}".partition(".")
         digits = iter(part.rstrip("0"))
         after = (next(digits, _PADDING[c]) if c in _PLACES else text for c, text in self.part)

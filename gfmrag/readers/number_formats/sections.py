@@ -44,6 +44,7 @@ class _Section(NamedTuple):
     condition: tuple[str, float] | None
     write: Callable[[float], str]
     is_date: bool
+    is_text: bool
 
 
 def displayed(value: object, format_code: str, since_1904: bool = False) -> str:
@@ -53,12 +54,12 @@ def displayed(value: object, format_code: str, since_1904: bool = False) -> str:
     """
     if value is None or isinstance(value, bool):
         return "" if value is None else str(value).upper()
-    if isinstance(value, date | time):
+    if isinstance(value, (date, time)):
         if not _sections(format_code)[0].is_date:
             has_time = isinstance(value, datetime) and value.time() != time()
             format_code = "hh:mm:ss" if isinstance(value, time) else _ISO + " hh:mm:ss" * has_time
         value, since_1904 = serial(value), False
-    if not isinstance(value, int | float):
+    if not isinstance(value, (int, float)):
         return _text(str(value), _sections(format_code))
     if format_code == "General" or not math.isfinite(value):
         return general(value)
@@ -87,7 +88,9 @@ def _text(text: str, sections: list[_Section]) -> str:
 
 def _choose(value: float, sections: list[_Section]) -> tuple[_Section | None, bool]:
     """Also tell whether a minus is to be added: a section for negatives alone has its own."""
-    numeric = [each for each in sections[:3] if Token("@", "@") not in each.tokens]
+    if value > 0 and not (sections[0].condition or sections[0].is_text):
+        return sections[0], True
+    numeric = [each for each in sections[:3] if not each.is_text]
     usual = [(">=" if len(numeric) < 3 else ">", 0.0), ("<", 0.0)]
     for at, section in enumerate(numeric):
         is_last = at == len(numeric) - 1
@@ -130,4 +133,5 @@ def _section(pieces: list[str]) -> _Section:
         tokens = [Token("general", "")]
     dated = is_date(tokens)
     write = date_writer(tokens, is_local) if dated else number_writer(tokens)
-    return _Section(tokens, condition, lambda value: " ".join(write(value).split()), dated)
+    is_text = any(token.code == "@" for token in tokens)
+    return _Section(tokens, condition, lambda v: " ".join(write(v).split()), dated, is_text)

@@ -83,7 +83,7 @@ class _Reader:
         first, self.row = self.row, self.row + _count(row, "number-rows-repeated")
         if self.is_hidden:
             return
-        cells, bold, column, busy = {}, [], 0, []
+        cells, bold, column, busy = dict[int, str](), [], 0, []
         for cell in row.iterchildren("{*}table-cell", "{*}covered-table-cell"):
             stop = min(column + _count(cell, "number-columns-repeated"), MAX_COLUMNS)
             if cell.tag.endswith("}table-cell") and column < stop:

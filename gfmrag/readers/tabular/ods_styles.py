@@ -74,7 +74,9 @@ def _inherited(font: Element, parent: Style) -> Style:
     script, is_struck = parent.look.script, parent.look.is_struck
     if rise := attribute(font, "text-position").partition(" ")[0]:
         script = "sub" if rise.startswith(("sub", "-")) else "super" * bool(rise.strip("0.%"))
-    if line := attribute(font, "text-line-through-style"):
+    if line := attribute(
+        font, "text-line-through-style", attribute(font, "text-line-through-type")
+    ):
         is_struck = line != "none"
     look = look_of(script, attribute(font, "font-name", parent.look.font), is_struck)
     weight = attribute(font, "font-weight")

@@ -72,7 +72,7 @@ def _numbered(elements: list[Element], span: str) -> Iterator[tuple[int, int, El
 
 
 def _add_row(sheet: Sheet, number: int, row: Element, styles: dict[str, Style]) -> None:
-    cells, bold, notes = {}, [], []
+    cells, bold, notes = {}, [], list[tuple[int, Element]]()
     for column, across, cell in _numbered(find_all(row, "Cell"), "MergeAcross"):
         if column >= MAX_COLUMNS:
             break
