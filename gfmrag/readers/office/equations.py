@@ -67,9 +67,7 @@ def _fraction(element: Element) -> str:
     above, below = _part(element, "num"), _part(element, "den")
     if value(element, "fPr/type") == "noBar":
         return f"{above}; {below}"
-    return fraction(
-        above, below if _ONE_FACTOR.fullmatch(below) or not below.isalnum() else f"({below})"
-    )
+    return fraction(above, below)
 
 
 def _root(element: Element) -> str:

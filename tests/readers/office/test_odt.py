@@ -25,7 +25,8 @@ STYLES = "".join(
     '<s:style s:name="power" s:family="text" s:parent-style-name="up"/>'
     '<t:outline-style><t:outline-level-style t:level="1" s:num-format="I"/></t:outline-style>'
     '<t:list-style s:name="L"><t:list-level-style-number t:level="1" s:num-format="1"/>'
-    '<t:list-level-style-number t:level="2" s:num-format="a" s:num-suffix=")" t:display-levels="2"/>'
+    '<t:list-level-style-number t:level="2" s:num-format="a" s:num-suffix=")"'
+    ' t:display-levels="2"/>'
     "</t:list-style>"
 )
 

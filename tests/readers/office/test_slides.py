@@ -74,7 +74,8 @@ def shown(deck, read):
         (r("3 ") + r("W", "", '<a:latin typeface="Symbol"/>'), "3 Ω"),
         (
             r("1")
-            + "<m:oMath><m:f><m:num><m:t>3</m:t></m:num><m:den><m:t>4</m:t></m:den></m:f></m:oMath>",
+            + "<m:oMath><m:f><m:num><m:t>3</m:t></m:num>"
+            + "<m:den><m:t>4</m:t></m:den></m:f></m:oMath>",
             "1 3/4",
         ),
     ],

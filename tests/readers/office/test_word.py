@@ -38,7 +38,8 @@ def field(code, result="", form=""):
         return f'<w:r><w:fldChar w:fldCharType="{kind}">{inside}</w:fldChar></w:r>'
 
     begin = mark("begin", f"<w:ffData>{form}</w:ffData>")
-    return f"{begin}<w:r><w:instrText>{code}</w:instrText></w:r>{mark('separate')}{r(result)}{mark('end')}"
+    instruction = f"<w:r><w:instrText>{code}</w:instrText></w:r>"
+    return begin + instruction + mark("separate") + r(result) + mark("end")
 
 
 def attach(file, name, kind, data):
@@ -163,7 +164,8 @@ def test_automatic_numbers(word):
         '<w:num w:numId="91"><w:abstractNumId w:val="90"/><w:lvlOverride w:ilvl="0">'
         '<w:startOverride w:val="7"/></w:lvlOverride></w:num>'
     )
-    style = '<w:style w:styleId="Clause"><w:pPr><w:numPr><w:numId w:val="90"/></w:numPr></w:pPr></w:style>'
+    listed = '<w:numPr><w:numId w:val="90"/></w:numPr>'
+    style = f'<w:style w:styleId="Clause"><w:pPr>{listed}</w:pPr></w:style>'
     clause = p("x", '<w:pStyle w:val="Clause"/>')
     body = [item(0), clause, item(2), clause, item(2), item(0), clause, item(2), item(0, 0)]
     found = lines(word("".join([*body, item(0, 91), item(0, 91)]), style, numbering))
