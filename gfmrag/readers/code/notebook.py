@@ -1,7 +1,7 @@
 """Jupyter notebooks: their cells and saved outputs. Nothing is run."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 from math import inf
@@ -13,6 +13,7 @@ import regex
 from gfmrag.errors import InputError
 from gfmrag.readers.blocks import Block, Figure, Grid, Heading, Paragraph
 from gfmrag.readers.chunker.compose import compose
+from gfmrag.readers.chunker.passages import SHORT_CHARACTERS
 from gfmrag.readers.code.json_values import laid_out
 from gfmrag.readers.code.nbformat import Cell, Notebook, Output, joined
 from gfmrag.readers.code.verbatim import without_escapes
@@ -37,10 +38,11 @@ _MAX_MARKUP_CHARACTERS = 2_000_000
 
 def read_notebook(source: Source) -> list[Document]:
     blocks: list[Block] = []
-    for number, cell in enumerate(_parsed(source).all_cells, 1):
+    cells = enumerate(_parsed(source).all_cells, 1)
+    for group in _groups((number, list(_cell(source, cell))) for number, cell in cells):
         if blocks and not isinstance(blocks[-1], Heading):
-            blocks.append(Heading("", inf))  # so that a passage is in the cell that it cites
-        blocks += (_placed(block, f"cell {number}") for block in _cell(source, cell))
+            blocks.append(Heading("", inf))  # so that a passage is in the cells that it cites
+        blocks += _cited(group)
     headed = (each.text for each in blocks if isinstance(each, Heading) and each.is_title)
     return compose(source, next(headed, "") or source.title, blocks)
 
@@ -59,9 +61,34 @@ def _parsed(source: Source) -> Notebook:
     return notebook
 
 
-def _placed(block: Block, place: str) -> Block:
-    block = replace(block, cite=None) if isinstance(block, Grid) else block
-    return replace(block, place=place, line=None)
+def _groups(cells: Iterable[tuple[int, list[Block]]]) -> Iterator[dict[int, list[Block]]]:
+    """Join each short cell to those after it, up to a heading."""
+    group: dict[int, list[Block]] = {}
+    length = 0
+    for number, blocks in cells:
+        if length >= SHORT_CHARACTERS or any(isinstance(each, Heading) for each in blocks):
+            yield group
+            group, length = {}, 0
+        group[number] = blocks
+        length += sum(map(_length, blocks))
+    yield group
+
+
+def _length(block: Block) -> int:
+    """A table or a picture ends a passage."""
+    if isinstance(block, Paragraph):
+        return len(block.text)
+    return 0 if isinstance(block, Heading) else SHORT_CHARACTERS
+
+
+def _cited(group: dict[int, list[Block]]) -> Iterator[Block]:
+    texts = [n for n, own in group.items() if any(isinstance(b, Paragraph) for b in own)]
+    for number, blocks in group.items():
+        for block in blocks:
+            is_joined = len(texts) > 1 and isinstance(block, Paragraph)
+            place = f"cells {texts[0]}-{texts[-1]}" if is_joined else f"cell {number}"
+            block = replace(block, cite=None) if isinstance(block, Grid) else block
+            yield replace(block, place=place, line=None)
 
 
 def _cell(source: Source, cell: Cell) -> Iterator[Block]:
@@ -73,7 +100,7 @@ def _cell(source: Source, cell: Cell) -> Iterator[Block]:
         shown = {unquote(each["name"].strip()): each["alt"] for each in _ATTACHED.finditer(text)}
         for name, alt in shown.items():
             yield from _figure(source, (cell.attachments or {}).get(name, {}), alt or "")
-    else:
+    elif text.strip():
         yield Paragraph(text, is_verbatim=True)
     for is_stream, run in groupby(cell.outputs, lambda output: output.output_type == "stream"):
         if is_stream:

@@ -14,6 +14,8 @@ from gfmrag.readers.source import TITLE_CHARACTERS, Source, tidy
 Record = dict[str, str | tuple[str, ...]]
 _JOINED_CHARACTERS, _JOINED_TOKENS = 600, 180
 """Joined symbols make one passage, so that its title names only what is in it."""
+_FEW_LISTS = 20
+"""A short list stands apart only at the top of a file that has no more symbols than this."""
 _SCRAP = 60
 """So few characters, such as a closing bracket, are no passage even beside a full one."""
 
@@ -95,6 +97,8 @@ class _Cutter:
             if symbol.start >= symbol.stop:
                 continue
             yield from self._between(trail, start, symbol.start)
+            if (trail or len(symbols) > _FEW_LISTS) and self.size(symbol) < SHORT_CHARACTERS:
+                symbol.records = ()
             if symbol.members and not symbol.records and self.size(symbol) > symbol.whole_up_to:
                 yield from self.cut(
                     (*trail, symbol.name), symbol.members, symbol.start, symbol.stop

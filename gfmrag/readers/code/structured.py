@@ -17,6 +17,8 @@ from gfmrag.readers.source import Source, tidy
 from gfmrag.records import Document, Table
 from gfmrag.text.dates import find_date
 
+_MAX_NAMES = 3
+"""A title does not list more keys than this."""
 Cite = Callable[[int, int], str]
 """Gives the place of a run of records from its first and last index."""
 
@@ -37,6 +39,7 @@ def read_json_file(source: Source) -> list[Document]:
             layout.places[item.start : item.stop] = [place] * (item.stop - item.start)
     elif values:
         root = layout.add(values[0], "", "", "$")
+        layout.places[0] = "$" if root.records else layout.places[0]
     else:
         return []
     symbols = [root] if root.records else root.members
@@ -71,6 +74,7 @@ class _File:
         blocks: list[Block] = []
         passages: list[Document] = []
         for span in spans_of(self.lines, symbols):
+            span = replace(span, names=span.names if len(span.names) <= _MAX_NAMES else ())
             line, place = (None, self.places[span.start]) if self.places else (span.start + 1, None)
             records = [record for _, record in span.records]
             if not records:
@@ -87,7 +91,6 @@ class _File:
 
     def _cite(self, span: Span) -> Cite:
         if self.places and (path := self.places[span.start]).startswith("$"):
-            path = path if span.names != ("",) or span.trail else "$"
             return lambda first, last: f"{path}[{first}{f':{last + 1}' * (last > first)}]"
         starts = [line + 1 for line, _ in span.records]
         ends = starts if self.places else [*(line - 1 for line in starts[1:]), span.stop]

@@ -36,9 +36,7 @@ def test_cells_and_outputs_are_cited_by_cell(read, write):
     ]
     documents, warnings = read(write("a.ipynb", {"cells": cells}))
     assert [(each.place, each.text) for each in documents if each.kind == "text"] == [
-        ("cell 1", "Flow is 10^6 l."),
-        ("cell 2", "x = 1\nrun()\n\n100%\ndone\n\n\nKeyError: 7"),
-        ("cell 3", "flows"),
+        ("cells 1-3", "Flow is 10^6 l.\n\nx = 1\nrun()\n\n100%\ndone\n\n\nKeyError: 7\n\nflows"),
         ("cell 4", "plot(flows)"),
     ]
     grid, plot = (each for each in documents if each.kind != "text")

@@ -110,3 +110,8 @@ def test_a_long_key_is_not_copied_into_every_passage(read, write):
     text = json.dumps({"key " * 2000: {f"k{n}": {"a": PROSE} for n in range(200)}})
     documents, _ = read(write("a.json", text))
     assert sum(len(each.title + each.text + each.place) for each in documents) < 2 * len(text)
+
+
+def test_many_tiny_lists_do_not_each_make_a_document(read, write):
+    documents, _ = read(write("a.json", {f"k{n}": [{"a": 1, "b": 2}] * 2 for n in range(100)}))
+    assert len(documents) < 20
