@@ -23,11 +23,27 @@ def upright(image: "Image", longest_side: int) -> "Image":
     from PIL import Image, ImageOps
 
     image = image.convert("L") if image.mode == "1" else image  # else thin strokes are lost
+    if image.mode.startswith(("I", "F")):
+        image = _eight_bits(image)
     image.thumbnail((longest_side, longest_side))
     turned = ImageOps.exif_transpose(image).convert("RGBA")
     flat = Image.new("RGB", turned.size, "white")  # dark ink on a clear ground stays visible
     flat.paste(turned, mask=turned)
     return flat
+
+
+def _eight_bits(image: "Image") -> "Image":
+    """Pillow would clip deeper greys to white. Scanners fill 10, 12 or all of the 16 bits."""
+    import numpy as np
+    from PIL import Image
+
+    values = np.asarray(image)
+    top = float(np.nanmax(values))
+    white = next((2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if top < 2**bits), top)
+    scaled = np.multiply(values, 255 / white, dtype=np.float32)
+    grey = Image.fromarray(np.nan_to_num(scaled, copy=False).clip(0, 255, scaled).astype(np.uint8))
+    grey.info["exif"] = image.getexif().tobytes()
+    return grey
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from gfmrag.readers.chunker.compose import compose
 from gfmrag.readers.files import read_text
 from gfmrag.readers.media.sidecars import read_beside
 from gfmrag.readers.pdf import ocr
+from gfmrag.readers.pdf.hyphens import with_hyphens
 from gfmrag.readers.pdf.layout import body_size, lay_out
 from gfmrag.readers.pdf.page import Box, Page
 from gfmrag.readers.source import PICTURE_FORMATS, Source, check_pages
@@ -50,7 +51,7 @@ def read_picture(source: Source) -> Iterator[Document]:
     caption = read_text(beside) if beside else described if isinstance(described, str) else ""
     caption = caption.strip("\0 \t\n") or source.title
     yield source.document("image", source.title, caption, pictures=(str(source.path),))
-    yield from compose(source, source.title, blocks)
+    yield from compose(source, source.title, with_hyphens(blocks))
 
 
 def _check_pixels(source: Source, image: "Image") -> None:
@@ -79,7 +80,7 @@ def _written(source: Source, image: "Image") -> Iterator[Block]:
         _check_pixels(source, frame)
         seen = upright(frame.copy() if pages > 1 else frame, ocr.SIDE)
         page = Page(number, Box(0, 0, *seen.size), ocr.recognise(seen))
-        yield from (block for block, _ in lay_out(page, body_size(iter(page.runs))))
+        yield from (placed.block for placed in lay_out(page, body_size(page.runs)))
 
 
 def _is_scan(glance: "Image") -> bool:

@@ -1,104 +1,102 @@
 """Ask PDFium what is on a page."""
 
-import ctypes
-import math
-import unicodedata
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from typing import Any
 
-import pypdfium2.raw as raw
-import regex
+import numpy as np
 
+from gfmrag.readers.pdf import bidi
+from gfmrag.readers.pdf.annotations import read_annotations
+from gfmrag.readers.pdf.calls import inside
+from gfmrag.readers.pdf.drawing import read_drawing
+from gfmrag.readers.pdf.fields import with_values
+from gfmrag.readers.pdf.glyphs import Glyphs, read_glyphs, spelt
 from gfmrag.readers.pdf.page import Box, Page, Run
+from gfmrag.readers.pdf.pieces import cut_into_pieces
+from gfmrag.readers.pdf.runs import runs_of
+from gfmrag.readers.pdf.tags import tagged_headings
+from gfmrag.readers.pdf.visibility import unseen
+from gfmrag.records import Link
 
-_CELL_GAP = 0.9
-"""A gap wider than this many times the size of the type ends a run."""
-_WORD = regex.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?")
-_BOLD = regex.compile(rb"(?i)bold|black|heavy|demi|-medi|cmbx")
-_BOLD_FLAG = 1 << 18
-_MAX_OBJECTS = 20_000
-_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
-# PDFium marks a hyphen at the end of a line. Symbol fonts keep their bullets in the private area.
-_PLAIN = _LIGATURES | {2: "\xad", 0xFFFE: "\xad"} | dict.fromkeys(range(0xF000, 0xF100), "•")
+_LINK_CHARACTERS = 200
+_MAX_LABELS = 60
 
 
-def extract(page: Any, number: int) -> Page:
-    text = page.get_textpage()
-    try:
-        by_angle = _runs(text.raw)
-    finally:
-        text.close()
-    sizes = Counter({angle: sum(len(run.text) for run in runs) for angle, runs in by_angle.items()})
-    quarters = max(sizes, key=sizes.__getitem__, default=-page.get_rotation() // 90 % 4)
-    runs = by_angle.pop(quarters, [])
-    asides = [" ".join(run.text for run in others) for others in by_angle.values()]
-    found = Page(number, _box(*page.get_bbox()).turned(quarters), runs, asides, quarters=quarters)
-    for kind, box in _objects(page):
-        (found.pictures if kind == raw.FPDF_PAGEOBJ_IMAGE else found.strokes).append(
-            box.turned(quarters)
-        )
-    return found
+def extract(drawn: Any, number: int, omit: Callable[[str], None]) -> Page:
+    """`omit` is told of each kind of thing that is left out."""
+    left, bottom, right, top = drawn.get_bbox()
+    box = Box(left, -top, right, -bottom)
+    drawing, annotations = read_drawing(drawn, box), read_annotations(drawn)
+    with closing(drawn.get_textpage()) as text:
+        glyphs = read_glyphs(text.raw)
+    page = Page(number, box, [], quarters=-drawn.get_rotation() // 90 % 4)
+    is_cut = np.zeros(len(glyphs), bool)
+    if len(glyphs):
+        letters = spelt(glyphs.codes)
+        if is_mixed := bidi.has_right_to_left(letters):
+            glyphs, page.is_mirrored = bidi.in_visual_order(glyphs), bidi.is_right_to_left(letters)
+        for kind, flags in unseen(drawn, box, glyphs, drawing, annotations.strikes).items():
+            annotations.omitted += [kind] * bool(flags.any())
+            is_cut |= flags
+    if not is_cut.all():
+        glyphs = glyphs[~is_cut] if is_cut.any() else glyphs
+        is_after_cut = np.append(False, is_cut[:-1])[~is_cut]
+        pieces = cut_into_pieces(glyphs, is_after_cut, drawing.rules, tagged_headings(drawn))
+        page.quarters = int(np.bincount(glyphs.quarters).argmax())
+        by_angle = {}
+        for quarter in np.unique(glyphs.quarters).tolist():
+            rules = [rule.turned(quarter) for rule in drawing.rules]
+            runs = runs_of([piece for piece in pieces if piece.quarters == quarter], rules)
+            by_angle[quarter] = list(_logical(runs, page.is_mirrored)) if is_mixed else runs
+        _place(page, by_angle)
+        page.links = list(_links(page, glyphs, annotations.links))
+    for kind in annotations.omitted:
+        omit(kind)
+    page.box = page.from_file(box)
+    page.pictures, page.strokes, page.rules = (
+        list(map(page.from_file, boxes))
+        for boxes in (drawing.pictures, drawing.strokes, drawing.rules)
+    )
+    if annotations.values:
+        values = [value._replace(box=page.from_file(value.box)) for value in annotations.values]
+        page.runs = with_values(page.runs, values)
+    return page
 
 
-def _box(left: float, bottom: float, right: float, top: float) -> Box:
-    return Box(left, -top, right, -bottom)
+def _logical(runs: Sequence[Run], is_mirrored: bool) -> Iterator[Run]:
+    for run in runs:
+        box = run.box.mirrored() if is_mirrored else run.box
+        yield run._replace(text=bidi.in_logical_order(run.text, is_mirrored), box=box)
 
 
-def _runs(text: Any) -> dict[int, list[Run]]:
-    """Return the runs by how many quarter turns make them upright."""
-    codes = (raw.FPDFText_GetUnicode(text, at) for at in range(raw.FPDFText_CountChars(text)))
-    letters = "".join(chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes)
-    rectangle, matrix = raw.FS_RECTF(), raw.FS_MATRIX()
-    name, flags = ctypes.create_string_buffer(128), ctypes.c_int()
-    by_angle: dict[int, list[Run]] = {}
-    for word in _WORD.finditer(letters):
-        first, ends = word.start(), []
-        for at in (first, word.end() - 1):
-            raw.FPDFText_GetLooseCharBox(text, at, rectangle)
-            ends.append(_box(rectangle.left, rectangle.bottom, rectangle.right, rectangle.top))
-        raw.FPDFText_GetMatrix(text, first, matrix)
-        raw.FPDFText_GetFontInfo(text, first, name, len(name), flags)
-        quarters = round(-math.atan2(matrix.b, matrix.a) / (math.pi / 2)) % 4
-        box = Box.around(ends).turned(quarters)
-        size = abs(raw.FPDFText_GetFontSize(text, first)) * math.hypot(matrix.c, matrix.d)
-        if not 0.4 * box.height <= size <= 2 * box.height:  # some fonts misstate one or the other
-            size = size if size > 3 else box.height
-        bold = bool(_BOLD.search(name.value) or flags.value & _BOLD_FLAG)
-        spelt = (
-            word[0].translate(_PLAIN).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        )
-        run, runs = Run(spelt, box, round(size, 1), bold), by_angle.setdefault(quarters, [])
-        if runs and _continues(runs[-1], run):
-            runs[-1] = runs[-1].joined(run)
+def _place(page: Page, by_angle: dict[int, list[Run]]) -> None:
+    page.runs = by_angle.pop(page.quarters)
+    for quarter, runs in by_angle.items():
+        if labels := _column_labels(page, runs, page.quarters - quarter):
+            page.runs += labels
         else:
-            runs.append(run)
-    return by_angle
+            page.asides.append(runs)
 
 
-def _continues(run: Run, word: Run) -> bool:
-    size = max(run.size, word.size)
-    level = abs(run.box.middle - word.box.middle) < 0.5 * size
-    return level and -run.box.across(word.box) < _CELL_GAP * size
+def _column_labels(page: Page, runs: Sequence[Run], quarters: int) -> list[Run]:
+    """Return text that stands on end as upright, if each run heads one column of a table."""
+    if not quarters % 2 or not 2 <= len(runs) <= _MAX_LABELS or page.is_mirrored:
+        return []
+    boxes = [run.box.turned(quarters) for run in runs]
+    foot, size = max(box.bottom for box in boxes), runs[0].size
+    row = [run.box for run in page.runs if -2 < run.box.top - foot < 2.5 * size]
+    heads = [next((cell for cell in row if cell.across(box) > -size / 2), None) for box in boxes]
+    if None in heads or len(set(heads)) < len(heads):
+        return []
+    pairs = zip(runs, boxes, strict=True)
+    return [run._replace(box=box._replace(top=foot - size, bottom=foot)) for run, box in pairs]
 
 
-def _objects(page: Any) -> Iterator[tuple[int, Box]]:
-    """Yield the pictures and the drawings. A form with a picture in it counts as one."""
-    corners = [ctypes.c_float() for _ in range(4)]
-    for at in range(min(raw.FPDFPage_CountObjects(page.raw), _MAX_OBJECTS)):
-        found = raw.FPDFPage_GetObject(page.raw, at)
-        if (kind := raw.FPDFPageObj_GetType(found)) == raw.FPDF_PAGEOBJ_TEXT:
-            continue
-        if kind == raw.FPDF_PAGEOBJ_FORM and _has_picture(found):
-            kind = raw.FPDF_PAGEOBJ_IMAGE
-        if raw.FPDFPageObj_GetBounds(found, *corners):
-            yield kind, _box(*(corner.value for corner in corners))
-
-
-def _has_picture(form: Any, depth: int = 3) -> bool:
-    for at in range(min(raw.FPDFFormObj_CountObjects(form), _MAX_OBJECTS)):
-        kind = raw.FPDFPageObj_GetType(inner := raw.FPDFFormObj_GetObject(form, at))
-        nested = kind == raw.FPDF_PAGEOBJ_FORM and depth and _has_picture(inner, depth - 1)
-        if nested or kind == raw.FPDF_PAGEOBJ_IMAGE:
-            return True
-    return False
+def _links(
+    page: Page, glyphs: Glyphs, links: Sequence[tuple[Box, str]]
+) -> Iterator[tuple[Box, Link]]:
+    for box, target in links:
+        words = glyphs[np.flatnonzero(inside(glyphs.boxes, box))[:_LINK_CHARACTERS]].text()
+        text = "".join(filter(str.isprintable, bidi.in_logical_order(words, page.is_mirrored)))
+        yield page.from_file(box), Link(text.rstrip(".,;"), target)

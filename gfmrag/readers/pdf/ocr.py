@@ -40,7 +40,7 @@ def recognise(image: "Image") -> list[Run]:
     corners[:, :, 1] -= across[:, 1].sum() / max(across[:, 0].sum(), 1) * corners[:, :, 0]
     boxes = [Box(*each.min(0), *each.max(0)) for each in corners]
     size = _LETTER_SHARE * float(np.median([box.height for box in boxes]))
-    return [Run(text, box, size, False) for text, box in zip(found.txts, boxes, strict=True)]
+    return [Run(text, boxes[at], size, False, at) for at, text in enumerate(found.txts) if text]
 
 
 def _read(image: "Image") -> Any:

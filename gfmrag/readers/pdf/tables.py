@@ -1,38 +1,44 @@
 """Find tables among a region's lines by their gaps, whether or not they are ruled."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import regex
 
-from gfmrag.readers.pdf.page import Box, Line, Run
+from gfmrag.readers.pdf.cells import FIGURE, aligned, columns_of, placed
+from gfmrag.readers.pdf.headers import header, header_lines
+from gfmrag.readers.pdf.hyphens import unwrapped
+from gfmrag.readers.pdf.page import RULE, Box, Line, Run
+from gfmrag.readers.pdf.ruled import ruled_table
 from gfmrag.records import Table
 from gfmrag.text.labels import caption_label
 
 _MARKER = regex.compile(
     r"\(?(?:\d{1,2}(?:\.\d{1,2})*|[a-zA-Z]|[ivx]{1,4})[.)]|[^\w\s]|o|\d{1,2}(?:\.\d{1,2})+"
 )
+_OPENS_CELL = regex.compile(r"\p{Sc}|\(")
 _CLOSES_CELL = regex.compile(r"\)?%?")
 _CURRENCY_AT_END = regex.compile(r"(.*\S)\s+(\p{Sc})")
-_FIGURE = regex.compile(r"(?!(?:19|20)\d\d\b)[\p{Sc}\s(+−–-]*\d[\d.,\s]*[)%\s]*")
 _LONE_LINES = 4
-_HEADER_LINES = 5
 
 
 def with_cells(line: Line) -> Line:
     """Join bullets, currency signs and closing marks to the runs that they belong to."""
+    if len(line.runs) == 1:
+        return line
     runs: list[Run] = []
     for run in line.runs:
         last = runs[-1] if runs else None
         is_marker = (
             len(runs) == 1
             and last
-            and _MARKER.fullmatch(last.text)
-            and not _FIGURE.fullmatch(run.text)
+            and (_MARKER.fullmatch(last.text) or _numbers_heading(line))
+            and not FIGURE.fullmatch(run.text)
         )
         if last and (
             is_marker
-            or regex.fullmatch(r"\p{Sc}|\(", last.text)
+            or _OPENS_CELL.fullmatch(last.text)
             or last.box.across(run.box) > -0.3 * run.size
         ):
             runs[-1] = last.joined(run)
@@ -48,6 +54,12 @@ def with_cells(line: Line) -> Line:
     return Line(runs, line.box)
 
 
+def _numbers_heading(line: Line) -> bool:
+    number, words = line.runs[:2]
+    is_near = -number.box.across(words.box) < 1.5 * number.size
+    return len(line.runs) == 2 and number.bold and number.text.isdecimal() and is_near
+
+
 def table_spans(lines: Sequence[Line]) -> Iterator[tuple[int, int]]:
     """Yield (first, stop) for each run of lines with several cells, and the short lines in it."""
     width = Box.around(line.box for line in lines).width
@@ -58,7 +70,10 @@ def table_spans(lines: Sequence[Line]) -> Iterator[tuple[int, int]]:
         is_prose = len(line.runs) == 1 and (
             line.box.width > 0.7 * width or caption_label(line.text)
         )
-        return near and not is_prose
+        around = [*lines[max(at - 1, 0) : at], *lines[at + 1 : at + 2]]
+        is_large = len(line.text) > 3 and all(line.size > 1.15 * each.size for each in around)
+        is_heading = len(line.runs) == 1 and (line.runs[0].tag or is_large)
+        return near and not (is_prose or is_heading or _is_labelled(line))
 
     at = floor = 0
     while at < len(lines):
@@ -69,10 +84,10 @@ def table_spans(lines: Sequence[Line]) -> Iterator[tuple[int, int]]:
             and (at == first or fits(at, at - 1))
         ):
             at += 1
-            stop = at if len(lines[at - 1].runs) > 1 else stop
+            stop = at if len(lines[at - 1].runs) > 1 and not _is_labelled(lines[at - 1]) else stop
         wide = [line for line in lines[first:stop] if len(line.runs) > 1]
         at = max(stop, first + 1)
-        if len(wide) < 2 or len(columns := _columns(wide)) < 2:
+        if len(wide) < 2 or len(columns := columns_of(wide)) < 2:
             continue
         # A header's upper lines, and a last cell's later lines, stand clear of the first column.
         while (
@@ -93,79 +108,61 @@ def table_spans(lines: Sequence[Line]) -> Iterator[tuple[int, int]]:
         at = floor = stop
 
 
-def make_table(lines: Sequence[Line], strokes: Sequence[Box], before: Table | None) -> Table:
+def _is_labelled(line: Line) -> bool:
+    """It has only values after their labels, as a form or a letterhead has."""
+    labels = [run.text for run in line.runs[::2]]
+    is_paired = len(line.runs) in (2, 4) and all(label.endswith(":") for label in labels)
+    return is_paired or all(run.is_field for run in line.runs)
+
+
+def make_table(lines: Sequence[Line], rules: Sequence[Box], before: Table | None) -> Table:
     """`before` is the table that ended the last page, whose header one that has none takes over."""
-    columns = _columns([line for line in lines if len(line.runs) > 1])
-    cells = [_placed(line, columns) for line in lines]
-    figures = next(
-        (at for at, row in enumerate(cells) if any(map(_FIGURE.fullmatch, row[1:]))), None
-    )
-    if figures is None or figures > _HEADER_LINES:
-        rows = _joined(cells, lines, _rules(lines, strokes))
-        return Table("", rows[0], tuple(rows[1:]))
-    count = figures
-    while count and not any(cells[count - 1][1:]):  # the label of a group of rows
-        count -= 1
-    spread = [_placed(line, columns, spread=True) for line in lines[:count]]
-    header = tuple(
-        " ".join(filter(None, column)) for column in zip(*spread, [""] * len(columns), strict=True)
-    )
-    rows = _joined(cells[count:], lines[count:], ())  # a row of figures is one line
-    if not count and before and len(before.columns) == len(columns):
-        return Table("", before.columns, tuple(rows))
-    return Table("", header, tuple(rows))
-
-
-def _columns(lines: Sequence[Line]) -> list[Box]:
-    """Let the lines with most cells set the columns. A cell that spans some does not join them."""
-    columns: list[Box] = []
-    for line in sorted(lines, key=lambda line: (-len(line.runs), -line.box.top)):
-        touched = [
-            [at for at, c in enumerate(columns) if c.across(run.box) > 0] for run in line.runs
-        ]
-        for run, own in zip(line.runs, touched, strict=True):
-            if not own:
-                columns.append(run.box)
-            elif len(own) == 1 and touched.count(own) == 1:
-                columns[own[0]] = Box.around((columns[own[0]], run.box))
-    return sorted(columns)
-
-
-def _placed(line: Line, columns: Sequence[Box], spread: bool = False) -> list[str]:
-    """With `spread`, a cell is in every column that it covers or is the nearest heading of."""
-    cells: list[list[str]] = [[] for _ in columns]
-    for run in line.runs:
-        overlaps = [column.across(run.box) for column in columns]
-        covered = [at for at, overlap in enumerate(overlaps) if overlap > 0]
-        best = covered[0] if covered and not covered[0] else overlaps.index(max(overlaps))
-        for at in covered if spread and best and len(covered) > 1 else [best]:
-            cells[at].append(run.text)
-    return [" ".join(cell) for cell in cells]
-
-
-def _rules(lines: Sequence[Line], strokes: Sequence[Box]) -> list[float]:
-    """Return the heights of a grid's horizontal lines; none for a table with no vertical ones."""
     box = Box.around(line.box for line in lines)
-    inside = [
-        s for s in strokes if s.across(box) > -5 and s.bottom > box.top and s.top < box.bottom
+    reach = 2 * lines[0].size
+    rules = [
+        r
+        for r in rules
+        if r.across(box) > -reach and box.top - reach < r.bottom and r.top < box.bottom + reach
     ]
-    upright = any(s.width < 3 < s.height and box.left < s.left < box.right for s in inside)
-    return [s.middle for s in inside if upright and s.height < 3 and s.width > 10]
+    columns = columns_of([line for line in lines if len(line.runs) > 1])
+    cells = [placed(line, columns) for line in lines]
+    count = header_lines(lines, cells)
+    if count and (fewer := aligned(lines[count - 1], lines[count:], len(columns))):
+        columns, cells = fewer, [placed(line, fewer) for line in lines]
+    goes_on = count == 0 and before and len(before.columns) == len(columns)
+    if not goes_on and (table := ruled_table(lines, rules)):
+        return table
+    if count is None:
+        rows = _joined(cells, lines, _rules(box, rules))
+        return Table("", rows[0], tuple(rows[1:]))
+    has_figures = any(FIGURE.fullmatch(cell) for row in cells[count:] for cell in row[1:])
+    # A row of figures is one line.
+    rows = _joined(cells[count:], lines[count:], () if has_figures else _rules(box, rules))
+    names = before.columns if before and goes_on else header(lines[:count], columns, rules)
+    return Table("", names, tuple(rows))
+
+
+def _rules(box: Box, rules: Sequence[Box]) -> list[float]:
+    """Return the heights of a grid's horizontal lines; none for a table with no vertical ones."""
+    inside = [rule for rule in rules if rule.bottom > box.top and rule.top < box.bottom]
+    upright = any(r.width < RULE < r.height and box.left < r.left < box.right for r in inside)
+    return [r.middle for r in inside if upright and r.height < RULE and r.width > 10]
 
 
 def _joined(
     cells: Sequence[list[str]], lines: Sequence[Line], rules: Sequence[float]
 ) -> list[tuple[str, ...]]:
     """Join the lines of each row whose cells wrap."""
-    rows = [cells[0]]
+    rows, rules = [cells[0]], sorted(rules)
+    is_grid = len({round(rule) for rule in rules}) > 1
     for row, (above, line) in zip(cells[1:], pairwise(lines), strict=True):
-        ruled = any(above.box.middle < rule < line.box.middle for rule in rules)
+        ruled = bisect(rules, above.box.middle) < bisect(rules, line.box.middle)
         tight = line.box.top - above.box.bottom < 0.6 * line.size
-        goes_on = not row[0] or row[0][0].islower() or len({round(rule) for rule in rules}) > 1
-        clash = any(_FIGURE.fullmatch(a) and b for a, b in zip(rows[-1], row, strict=True))
+        goes_on = not row[0] or row[0][0].islower() or is_grid
+        clash = any(FIGURE.fullmatch(a) and b for a, b in zip(rows[-1], row, strict=True))
         full = all(row) and all(rows[-1]) and not rules
         if goes_on and not (ruled or clash or full) and (tight or rules):
-            rows[-1] = [f"{a} {b}".strip() for a, b in zip(rows[-1], row, strict=True)]
+            rows[-1] = [unwrapped(pair).strip() for pair in zip(rows[-1], row, strict=True)]
         else:
             rows.append(row)
-    return [tuple(cell.replace("\xad ", "").replace("\xad", "-") for cell in row) for row in rows]
+    return list(map(tuple, rows))

@@ -1,5 +1,8 @@
+import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
+
+from gfmrag.models.chat import upright
 
 
 @pytest.mark.parametrize(
@@ -30,3 +33,14 @@ def test_a_picture_is_captioned_by_its_file_then_itself_then_its_name(tmp_path, 
         "An iron pier",
         (str(path),),
     )
+
+
+@pytest.mark.parametrize("white", [4_095, 65_535])
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_a_scan_of_16_bits_keeps_its_ink(white, suffix, tmp_path, read):
+    pixels = np.full((800, 700), white, np.uint16)
+    pixels[100:200] = white // 5
+    Image.fromarray(pixels).save(path := tmp_path / f"letter.{suffix}")
+    with Image.open(path) as image:
+        assert upright(image, 400).convert("L").getextrema()[0] == pytest.approx(51, abs=15)
+    assert "looks like a scan" in read(path)[1][0]

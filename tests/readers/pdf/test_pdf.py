@@ -75,7 +75,7 @@ def report():
     return make_pdf("sable_report.PDF", *map(framed, (columns, table, continued), (1, 2, 3)))
 
 
-def test_columns_tables_and_figures_without_running_lines(report, read):
+def test_columns_tables_and_figures_with_running_lines_once(report, read):
     documents, warnings = read(report)
     prose = [d for d in documents if d.kind == "text"]
     assert " ".join(" ".join(d.text for d in prose).split()).startswith(" ".join(SENTENCES))
@@ -93,7 +93,8 @@ def test_columns_tables_and_figures_without_running_lines(report, read):
     assert (figure.kind, figure.text, figure.page) == ("image", "Figure 1: The mill at dusk", 3)
     red, green, _ = Image.open(figure.pictures[0]).resize((1, 1)).getpixel((0, 0))
     assert (red < 20 < green, warnings) == (True, [])
-    assert not any("annual report" in d.text or "of 3" in d.text for d in documents)
+    assert [d.page for d in documents if "Sable Works annual report" in d.text] == [1]
+    assert not any("of 3" in d.text for d in documents)
 
 
 @pytest.mark.parametrize("degrees", [90, 180, 270])
