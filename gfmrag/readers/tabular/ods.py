@@ -19,7 +19,7 @@ from gfmrag.readers.office.elements import (
     name_of,
     text_of,
 )
-from gfmrag.readers.office.flow import figure, placed
+from gfmrag.readers.office.flow import PLAIN, figure, placed
 from gfmrag.readers.office.package import Archive
 from gfmrag.readers.source import encrypted, tidy
 from gfmrag.readers.tabular.notation import linked_by
@@ -31,6 +31,8 @@ _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _PARAGRAPH = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}p"
 _VALUES = [f"{_OFFICE}{kind}value" for kind in ("", "string-", "date-", "boolean-", "time-")]
+_DATE, _STYLE = f"{_OFFICE}date-value", f"{_TABLE}style-name"
+_SPECIAL = {_TABLE + name for name in ("formula", "number-rows-spanned", "number-columns-spanned")}
 _AMBIGUOUS_DATE = regex.compile(r"(?<![\d:./-])\d\d?([-./] ?)\d\d?(?:\1\d{2,4})?\.?(?![\d:])")
 
 
@@ -85,16 +87,16 @@ class _Reader:
             return
         cells, bold, column, busy = dict[int, str](), [], 0, []
         for cell in row.iterchildren("{*}table-cell", "{*}covered-table-cell"):
-            stop = min(column + _count(cell, "number-columns-repeated"), MAX_COLUMNS)
+            given = dict(cell.items())
+            stop = min(column + _count(given, "number-columns-repeated"), MAX_COLUMNS)
             if cell.tag.endswith("}table-cell") and column < stop:
-                name = cell.get(f"{_TABLE}style-name") or "".join(
-                    self.defaults[column : column + 1]
-                )
-                if text := self._text(cell, name, first, column):
+                name = given.get(_STYLE) or "".join(self.defaults[column : column + 1])
+                if not (text := self._plain_text(cell, given, name)):
+                    text = self._text(cell, name, first, column)
+                    busy.append((column, cell))
+                if text:
                     cells |= dict.fromkeys(range(column, stop), text)
                     bold.append(self.styles[name].is_bold)
-                if len(cell) > (cell.find(_PARAGRAPH) is not None):
-                    busy.append((column, cell))
             column = stop
         for number in range(first, self.row) if cells else ():
             self.sheet.add_row(number, dict(cells), bold)
@@ -116,6 +118,13 @@ class _Reader:
             yield self.sheet
         self._start()
 
+    def _plain_text(self, cell: Element, given: dict[str, str], style: str) -> str:
+        """Read at a glance a cell that holds nothing but text, as nearly all do."""
+        is_plain = len(cell) == 1 and (only := cell[0]).tag == _PARAGRAPH and not len(only)
+        if is_plain and self.styles[style].look is PLAIN and _SPECIAL.isdisjoint(given):
+            return _dated(tidy(only.text or ""), given.get(_DATE))
+        return ""
+
     def _text(self, cell: Element, style: str, row: int, column: int) -> str:
         text = self.styles.text(cell, style)
         if formula := cell.get(f"{_TABLE}formula"):
@@ -127,8 +136,8 @@ class _Reader:
         elif not text:
             if cell.get(_VALUES[0], "0") != "0" and not text_of(cell):
                 self.book.source.omit(HIDDEN)
-        elif date := cell.get(f"{_OFFICE}date-value"):
-            text = _AMBIGUOUS_DATE.sub(lambda _: date[:10], text, 1)
+        else:
+            text = _dated(text, cell.get(_DATE))
         if text and (link := descendant(cell, "a")) is not None:
             self.sheet.links[row, column] = attribute(link, "href")
         down, across = (_count(cell, f"number-{way}-spanned") for way in ("rows", "columns"))
@@ -157,3 +166,7 @@ class _Reader:
 
 def _count(element: Element, name: str) -> int:
     return max(integer(given), 1) if (given := element.get(_TABLE + name)) else 1
+
+
+def _dated(text: str, date: str | None) -> str:
+    return _AMBIGUOUS_DATE.sub(lambda _: date[:10], text, 1) if date else text

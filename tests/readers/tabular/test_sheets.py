@@ -112,7 +112,7 @@ def test_ods(read):
 def test_ods_as_it_is_displayed(read):
     style = '<style:style style:name="{}"><style:{}-properties style:{}/></style:style>'
     styles = style.format("up", "text", 'text-position="super 58%"')
-    styles += style.format("out", "text", 'text-line-through-style="solid"')
+    styles += style.format("out", "text", 'text-line-through-type="single"')
     styles += style.format("off", "table", 'display="false"')
     span = '<text:span text:style-name="{}">{}</text:span>'
     note = "<office:annotation><dc:creator>Ann</dc:creator><text:p>Low</text:p></office:annotation>"
