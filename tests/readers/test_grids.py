@@ -165,6 +165,7 @@ def test_each_link_goes_with_its_own_table():
     [
         [["A", "B"], [Cell("long " * 2_000, rows=2_000), "1"], *[["1"]] * 2_000],
         [[f"c{n}" for n in range(2_000)], *[["x", "1"]] * 2_000],
+        [[f"c{n}" for n in range(400)], *([""] * n + ["x", "1"] for n in range(399))],
     ],
 )
 def test_neither_spans_nor_gaps_make_a_huge_text(rows):

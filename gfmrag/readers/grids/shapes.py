@@ -14,7 +14,7 @@ GROUP_COLUMN = "Group"
 _MAX_TITLES, _TITLE_CHARACTERS, _GROUP_CHARACTERS, _RECORD_CHARACTERS = 3, 200, 80, 600
 _MAX_NOTES, _LABEL_CHARACTERS = 12, 40
 _LEAST_PLACES, _PLACES_PER_CELL = 10_000, 12
-"""A larger table that is emptier is written as lines, so that its gaps cost nothing."""
+"""A larger table that is emptier is not written in full, so that its gaps cost nothing."""
 
 
 class Part(NamedTuple):
@@ -82,9 +82,8 @@ def _tables(rows: Sequence[Row], depth: int, name: str) -> Iterator[Part]:
     columns = used_columns(rows)
     header, body = rows[:depth], rows[depth:]
     names = column_names(header, columns)
-    cells = sum(len(row.cells) for row in rows)
-    if len(rows) * len(columns) > max(_LEAST_PLACES, _PLACES_PER_CELL * cells):
-        yield from _as_lines(header, body, dict(zip(columns, names, strict=True)), name)
+    if _is_sparse(rows, columns):
+        yield from _sparse(header, body, dict(zip(columns, names, strict=True)), name)
         return
     if depth == 1 and is_key_value(rows):
         size = sum(len(text) for row in rows for text in row.texts)
@@ -148,9 +147,20 @@ def _turned(rows: Sequence[Row], columns: Sequence[int], name: str) -> Part:
     return Part(Table(name, keys, tuple(records)), rows, columns)
 
 
-def _as_lines(
+def _is_sparse(rows: Sequence[Row], columns: Sequence[int]) -> bool:
+    cells = sum(len(row.cells) for row in rows)
+    return len(rows) * len(columns) > max(_LEAST_PLACES, _PLACES_PER_CELL * cells)
+
+
+def _sparse(
     header: Sequence[Row], body: Sequence[Row], names: dict[int, str], name: str
 ) -> Iterator[Part]:
+    """Columns with no values are only named. If that is not enough, each row is a line of text."""
+    if not _is_sparse(body, filled := used_columns(body)):
+        own = tuple(names.pop(column) for column in filled)
+        yield Part(Table.CELL_GAP.join(filter(None, names.values())), header, used_columns(header))
+        yield _upright([*header, *body], own, body, filled, name)
+        return
     yield Part("\n".join(filter(None, [name, *map(line_of, header)])), header, [*names])
     for row in body:
         cells = (
