@@ -53,7 +53,7 @@ _NOTES = """readme license licence copying notice authors contributors changelog
     history install todo pkg-info .org"""
 
 _OF_DOCUMENTS = {
-    ".txt .text": _text("markup.plain", "read_plain"),
+    ".txt .text": _text("plain", "read_plain"),
     ".md .markdown": _text("markup.markdown", "read_markdown"),
     ".csv .tsv": _text("tabular.delimited", "read_delimited"),
     ".jsonl .ndjson": _text("tabular.json_lines", "read_json_lines", in_order=False),
@@ -68,7 +68,7 @@ _OF_DOCUMENTS = {
 _SCREENED = {
     _CODE: _text("code.definitions", "read_code", True),
     _VERBATIM: _text("code.verbatim", "read_verbatim"),
-    _NOTES: _text("markup.plain", "read_plain"),
+    _NOTES: _text("plain", "read_plain"),
     ".json": _text("code.structured", "read_json_file", True),
     ".yaml .yml": _text("code.structured", "read_yaml_file", True),
     ".ipynb": _text("code.notebook", "read_notebook", True),

@@ -16,17 +16,7 @@ from gfmrag.readers.isolated import DOCUMENT
 from gfmrag.readers.source import AssetError, Source
 from gfmrag.settings import MAX_READER_BYTES
 
-_PARSERS: tuple[str, ...] = (
-    "zipfile",
-    "zlib",
-    "lxml",
-    "pypdfium2",
-    "python_calamine",
-    "docx",
-    "pptx",
-    "PIL",
-)
-_PARSERS += ("openpyxl", "xlrd", "olefile", "oxmsg", "xml")
+_PARSERS = ("zipfile", "zlib", "lxml", "pypdfium2", "python_calamine", "xlrd", "olefile", "PIL")
 
 
 def _explained(error: Exception, source: Source) -> str:

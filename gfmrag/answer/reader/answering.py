@@ -6,6 +6,7 @@ from dataclasses import replace
 from gfmrag.answer.declining import cautions, declined, reasons_to_decline, saying
 from gfmrag.answer.reader.arithmetic import needs_arithmetic
 from gfmrag.answer.reader.choice import Choice, ReaderInput
+from gfmrag.answer.reader.clauses import named_clause
 from gfmrag.answer.reader.graph_lines import accounted_for, graph_path
 from gfmrag.answer.reader.head import SHORTLIST, shipped_heads
 from gfmrag.answer.reader.passages import Passages
@@ -74,6 +75,8 @@ def _decided(
     result: SearchResult, reading: ReaderInput, k: int, least: float | None, has_own_encoder: bool
 ) -> Answer:
     whole, unknown = reading.passages(reading.question), reasons_to_decline(result, has_model=False)
+    if not unknown and (clause := named_clause(reading.question, reading.hits)):
+        return _answered(result, [clause], (), 1.0, k)
     if chain := graph_path(result):
         share = accounted_for(chain, whole.asked) * (not unknown)
         if share >= (MIN_CONFIDENCE if least is None else least):

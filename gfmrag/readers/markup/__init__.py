@@ -1,1 +1,1 @@
-"""Plain text, Markdown and HTML."""
+"""Markdown, HTML, reStructuredText, AsciiDoc, LaTeX and EPUB."""

@@ -1,1 +1,1 @@
-"""Word documents and PowerPoint presentations."""
+"""Word, PowerPoint, ODT and RTF."""

@@ -19,7 +19,8 @@ from gfmrag.readers.office.flow import Look
 _MAX_ANCESTORS = 20
 _KINDS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman", "": "none"}
 _KINDS["01, 02, 03, ..."] = "decimalZero"
-_OF_TEXT = ("text-position", "text-line-through-style", "display", "font-name", "font-family")
+_OF_TEXT: tuple[str, ...] = ("text-position", "display", "font-name", "font-family")
+_OF_TEXT += ("text-line-through-style", "text-line-through-type")
 _OF_STYLE = ("list-style-name", "default-outline-level", "master-page-name")
 OUTLINE = "Outline"
 
@@ -62,7 +63,7 @@ class Styles:
         own = style.properties
         if position := own.get("text-position"):
             look = replace(look, script=_script(position.split()[0] if position.strip() else ""))
-        if line := own.get("text-line-through-style"):
+        if line := own.get("text-line-through-style") or own.get("text-line-through-type"):
             look = replace(look, is_struck=line != "none")
         if display := own.get("display"):
             look = replace(look, is_hidden=display == "none")

@@ -244,3 +244,14 @@ def test_eval_scores_answers(run, example_folder, write):
     shares = {"right": 50, "trusted": 66.67, "declined": 100, "em": 50, "f1": 75}
     assert json.loads(out) == {"answers": counts | shares}
     assert "declined  100.0  of 1 questions" in run("eval", "q.json", "--index", example_folder)[1]
+
+
+def test_a_clause_is_found_by_its_number_only_where_that_is_all_that_is_asked(index, write):
+    index.add(
+        write("lease.md", "# Lease\n\n1.1 Rent is due monthly.\n\n2.1 Either side may give notice.")
+    )
+    index.add(write("loan.md", "# Loan\n\n2.1 Interest is fixed."))
+    assert index.ask("What does clause 2.1 of the lease say?").answer.endswith("give notice.")
+    assert index.ask("Show section 2.1 of the loan").answer == "2.1 Interest is fixed."
+    for question in ("What does clause 2.1 say?", "Who witnessed clause 2.1 of the lease?"):
+        assert index.ask(question).confidence < 1
