@@ -12,7 +12,7 @@ from gfmrag.readers.source import TITLE_CHARACTERS, Source
 TAGGED, GUESSED = 100, 10_000
 """Bookmarks have the levels below the first, tags begin there, and guesses lie round the second."""
 _NUMBERED = regex.compile(r"\d{1,2}((?:\.\d{1,2})*)\.?\s")
-_DIVISION = regex.compile(
+DIVISION = regex.compile(
     r"(?i)(?:chapter|section|article|item|note|unit|appendix|annex) (?:\d|[a-z]\b|[ivx]+\b)"
     r"|(?:abstract|references|bibliography|acknowledge?ments?)$"
 )
@@ -29,7 +29,7 @@ def level_of(text: str, line: Line) -> float:
     if tag := line.runs[0].tag:
         return TAGGED + tag
     numbered = _NUMBERED.match(text)
-    depth = numbered[1].count(".") + 1 if numbered else 1 if _DIVISION.match(text) else 4
+    depth = numbered[1].count(".") + 1 if numbered else 1 if DIVISION.match(text) else 4
     return GUESSED - min(round(line.size), 1_000) + (0 if text.isupper() else 0.5) + depth / 20
 
 

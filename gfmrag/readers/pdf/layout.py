@@ -12,7 +12,7 @@ import regex
 from gfmrag.readers.blocks import Grid, Heading, Paragraph
 from gfmrag.readers.pdf.bookmarks import is_title, letters
 from gfmrag.readers.pdf.columns import halves, regions
-from gfmrag.readers.pdf.headings import level_of
+from gfmrag.readers.pdf.headings import DIVISION, level_of
 from gfmrag.readers.pdf.hyphens import unwrapped
 from gfmrag.readers.pdf.neighbours import side_by_side, stacked
 from gfmrag.readers.pdf.page import Box, Line, Page, Placed, Run, lines_of
@@ -158,7 +158,8 @@ def _is_heading(
     is_words = 2 * sum(map(len, _WORD.findall(text))) >= len(text.replace(" ", ""))
     worded = is_words and not text[0].islower() and not caption_label(text)
     runs_on = after and after[0].text[0].islower() and first.size < 1.15 * body
-    return worded and not runs_on and not (text.endswith((".", ",")) and len(text) > 70)
+    is_sentence = text.endswith((".", ",")) and len(text) > 70 and not DIVISION.match(text)
+    return worded and not runs_on and not is_sentence
 
 
 def _with_links(placed: list[Placed], page: Page) -> list[Placed]:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from statistics import median
 
 from gfmrag.readers.pdf.cells import FIGURE, columns_of, placed
-from gfmrag.readers.pdf.page import RULE, Box, Line, Run
+from gfmrag.readers.pdf.page import RULE, Box, Line, Run, lines_of
 
 _LEAST_ROWS = 2
 
@@ -29,6 +29,8 @@ def side_by_side(lines: Sequence[Line], rules: Sequence[Box]) -> list[list[Run]]
         if not (is_labels or is_repeated) or any(r.box.left < gutter < r.box.right for r in runs):
             continue
         sides = [[run for run in runs if (run.box.left > gutter) == side] for side in (False, True)]
+        if any(sum(len(line.runs) > 1 for line in lines_of(side)) < _LEAST_ROWS for side in sides):
+            continue
         last = [row[at - 1] for row in rows[1:] if row[at - 1]]
         is_far = gaps[at - 1] > 1.5 * max(gaps[: at - 1] + gaps[at:])
         if (
