@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gfmrag.readers.inline import HIDDEN
 from gfmrag.readers.pdf import bidi
 from gfmrag.readers.pdf.annotations import read_annotations
 from gfmrag.readers.pdf.calls import inside
@@ -16,14 +17,14 @@ from gfmrag.readers.pdf.page import Box, Page, Run
 from gfmrag.readers.pdf.pieces import cut_into_pieces
 from gfmrag.readers.pdf.runs import runs_of
 from gfmrag.readers.pdf.tags import tagged_headings
-from gfmrag.readers.pdf.visibility import unseen
+from gfmrag.readers.pdf.visibility import erase_overwritten, unseen
 from gfmrag.records import Link
 
 _LINK_CHARACTERS = 200
 _MAX_LABELS = 60
 
 
-def extract(drawn: Any, number: int, omit: Callable[[str], None]) -> Page:
+def extract(drawn: Any, number: int, omit: Callable[[str], None], may_erase: bool = True) -> Page:
     """`omit` is told of each kind of thing that is left out."""
     left, bottom, right, top = drawn.get_bbox()
     box = Box(left, -top, right, -bottom)
@@ -36,7 +37,11 @@ def extract(drawn: Any, number: int, omit: Callable[[str], None]) -> Page:
         letters = spelt(glyphs.codes)
         if is_mixed := bidi.has_right_to_left(letters):
             glyphs, page.is_mirrored = bidi.in_visual_order(glyphs), bidi.is_right_to_left(letters)
-        for kind, flags in unseen(drawn, box, glyphs, drawing, annotations.strikes).items():
+        left_out = unseen(drawn, box, glyphs, drawing, annotations.strikes)
+        if may_erase and erase_overwritten(glyphs, left_out[HIDDEN]):
+            omit(HIDDEN)
+            return extract(drawn, number, omit, may_erase=False)
+        for kind, flags in left_out.items():
             annotations.omitted += [kind] * bool(flags.any())
             is_cut |= flags
     if not is_cut.all():

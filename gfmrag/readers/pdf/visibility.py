@@ -2,13 +2,14 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pypdfium2.raw as raw
 
 from gfmrag.readers.inline import HIDDEN, STRUCK
-from gfmrag.readers.pdf.calls import Flags, inside, returned, turned
+from gfmrag.readers.pdf.calls import Flags, Integers, inside, returned, turned
 from gfmrag.readers.pdf.drawing import Drawing
 from gfmrag.readers.pdf.glyphs import Glyphs
 from gfmrag.readers.pdf.page import RULE, Box
@@ -39,6 +40,20 @@ def unseen(
     return {HIDDEN: hidden, STRUCK: struck & ~hidden, WATERMARKS: _watermark(glyphs, box) & ~hidden}
 
 
+def erase_overwritten(glyphs: Glyphs, hidden: Flags) -> bool:
+    """Take hidden objects that have text over them off the page, and tell if there were any.
+
+    PDFium drops a character that repeats the one beneath it, so the page must be read again.
+    """
+    places = np.flatnonzero(hidden[:-1] != hidden[1:])
+    a, b = glyphs.boxes[places], glyphs.boxes[places + 1]
+    is_level = np.abs(a[:, 3] - b[:, 3]) < 1
+    if not (is_level & (b[:, 0] < a[:, 2] - 1)).any():
+        return False
+    objects = np.setdiff1d(glyphs.objects[hidden], glyphs.objects[~hidden]).tolist()
+    return bool(returned("FPDFPageObj_SetIsActive", objects, repeat(False)).any())
+
+
 def _scanned(glyphs: Glyphs, drawing: Drawing) -> Flags:
     """OCR lays inkless text over a picture that has little other text on it, or over outlines."""
     found = np.full(len(glyphs), glyphs.is_inkless.all() and len(drawing.strokes) > _OUTLINES)
@@ -52,6 +67,7 @@ def _doubtful(glyphs: Glyphs, drawing: Drawing) -> Flags:
     """It has the colour of its ground, is painted over, or is in a layer that may be off."""
     is_first = np.diff(glyphs.words, prepend=-1) != 0
     is_first[1:] |= np.diff(glyphs.colours @ (1 << 24, 1 << 16, 1 << 8, 1)) != 0
+    is_first[1:] |= np.diff(glyphs.upright[:, 0]) < 0.05 * glyphs.sizes[1:]
     words = glyphs[is_first]
     ground, covered = np.full((len(words), 3), 255), np.zeros(len(words), bool)
     if fills := drawing.fills[-min(_MAX_BOXES, _MAX_PAIRS // len(words) + 1) :]:
@@ -92,21 +108,25 @@ def _spread(flags: Flags, is_first: Flags) -> Flags:
 
 
 def _blank(page: Any, glyphs: Glyphs, doubtful: Flags) -> Flags:
-    """Draw the page, and find the doubtful words that leave no trace."""
+    """Draw the page with the doubtful words and without, and find those that change nothing."""
     found = np.zeros(len(glyphs), bool)
     if not doubtful.any():
         return found
-    bitmap = page.render(scale=_SIDE / max(page.get_size()), may_draw_forms=False)
-    pixels, convert = bitmap.to_numpy(), bitmap.get_posconv(page).to_bitmap
+    objects, drawn = np.unique(glyphs.objects[doubtful]).tolist(), []
+    for is_active in (False, True):
+        returned("FPDFPageObj_SetIsActive", objects, repeat(is_active))
+        drawn.append(page.render(scale=_SIDE / max(page.get_size()), may_draw_forms=False))
+    pixels, convert = [each.to_numpy() for each in drawn], drawn[0].get_posconv(page).to_bitmap
     places = np.flatnonzero(doubtful)
     starts = np.flatnonzero(np.diff(glyphs.words[places]) | (np.diff(places) > 1)) + 1
     for word in np.split(places, starts):
-        found[word] = _is_even(pixels, convert, glyphs, word)
+        without, with_it = (each[_band(convert, glyphs, word)].astype(int) for each in pixels)
+        found[word] = with_it.size and np.abs(with_it - without).max() <= _LIKE
     return found
 
 
-def _is_even(pixels: Any, convert: Callable[..., Any], glyphs: Glyphs, word: Any) -> bool:
-    """Only the band that the word's own letters fill is looked at, clear of its neighbours."""
+def _band(convert: Callable[..., Any], glyphs: Glyphs, word: Integers) -> tuple[slice, slice]:
+    """Return the pixels that a word's own letters fill, clear of its neighbours."""
     size, baseline = glyphs.sizes[word[0]], glyphs.baselines[word[0]]
     left, right = glyphs.upright[word, 0].min(), glyphs.upright[word, 2].max()
     edge = min(0.25 * size, 0.3 * (right - left))
@@ -115,8 +135,7 @@ def _is_even(pixels: Any, convert: Callable[..., Any], glyphs: Glyphs, word: Any
     if glyphs.is_oblique[word[0]]:
         box = Box(*glyphs.boxes[word[0]])
     xs, ys = zip(convert(box.left, -box.top), convert(box.right, -box.bottom), strict=True)
-    cut = pixels[max(min(ys), 0) : max(ys) + 1, max(min(xs), 0) : max(xs) + 1]
-    return bool(cut.size and np.ptp(cut, axis=(0, 1)).max() <= _LIKE)
+    return slice(max(min(ys), 0), max(ys) + 1), slice(max(min(xs), 0), max(xs) + 1)
 
 
 def _struck(glyphs: Glyphs, rules: Sequence[Box]) -> Flags:

@@ -109,6 +109,14 @@ def test_hidden_text_is_reported(pdf, how):
     assert (found.text, found.warnings) == (BODY, ["Left out: hidden text."])
 
 
+def test_a_figure_that_is_painted_out_and_written_over(pdf):
+    x = pdf.put(50, 100, "The limit is ")
+    pdf.put(x, 100, "90")
+    pdf.setFillColor("white"), pdf.rect(x - 1, 695, 20, 15, 0, 1), pdf.setFillColor("black")
+    pdf.put(x, 100, "80 knots.")
+    assert pdf.read().text == "The limit is 80 knots."
+
+
 def test_white_on_a_colour_and_the_text_of_a_scan_are_seen(pdf):
     pdf.rect(40, 680, 400, 50, 0, 1)
     pdf.setFillColor("white")
