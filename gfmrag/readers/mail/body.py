@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 from gfmrag.readers.blocks import Block, Grid, Paragraph
 from gfmrag.readers.mail.letter import Letter
 from gfmrag.readers.markup.html import HtmlReader, embedded_picture
-from gfmrag.readers.office.rtf import rtf_blocks
+from gfmrag.readers.office.rtf.reader import rtf_blocks
 from gfmrag.readers.source import Source
 from gfmrag.records import Link
 

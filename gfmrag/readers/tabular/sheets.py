@@ -13,11 +13,11 @@ from gfmrag.readers.markup.html import HtmlReader, read_html
 from gfmrag.readers.office.flow import once
 from gfmrag.readers.source import Source
 from gfmrag.readers.tabular.delimited import read_delimited
-from gfmrag.readers.tabular.ods import ods_sheets
+from gfmrag.readers.tabular.ods.reader import ods_sheets
 from gfmrag.readers.tabular.sheet import Book, Sheet
 from gfmrag.readers.tabular.xls import xls_sheets
 from gfmrag.readers.tabular.xlsb import xlsb_sheets
-from gfmrag.readers.tabular.xlsx import xlsx_sheets
+from gfmrag.readers.tabular.xlsx.reader import xlsx_sheets
 from gfmrag.readers.tabular.xml_2003 import xml_sheets
 from gfmrag.records import Document
 

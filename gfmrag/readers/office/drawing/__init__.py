@@ -1,0 +1,1 @@
+"""DrawingML, in which Word, PowerPoint and Excel all draw."""

@@ -1,0 +1,1 @@
+"""Excel's Open XML workbooks."""
