@@ -197,3 +197,34 @@ def test_no_cell_of_any_grid_is_lost(seed):
 def test_scattered_notes_are_no_header():
     notes, table = shapes("See,,the,wiki/or,ask,,Ann/Name,Age,Town,Role/Bo,40,Orin,Cook")
     assert (notes.count("\n"), table) == (1, ": Name,Age,Town,Role/Bo,40,Orin,Cook")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Column,Explanation/id,Unique key/name,Full legal name/date,When made",
+        "Parameter,Default/name,any/size,large/color,red",
+        "Position,Holder/Manager,Ann/Director,Bo/Owner,Cy",
+        "Position,Holder,Base/Manager,Ann,Orin/Director,Bo,Kell/Owner,Cy,Sarn",
+        "Task,Ann,Bo/Report,yes,no/Invoice,no,yes/Order,yes,yes",
+        "Metric,Q1,Q2/Revenue,10,20/Cost,5,6/Owner,Ann,Bo",
+        "Code,Name,Price/,Rope,free/A2,Sail,3/A3,Mast,5",
+        "Name,Role,Town/Ann,Clerk,Orin/Bo,Cook,Kell//Cy,Manager,Sarn/Di,Pilot,Veldor",
+        "Ship,Tons,Port/Tern,12,Orin/Gull,14,Kell//Auk,,Sarn/Skua,,Veldor",
+    ],
+)
+def test_values_that_read_like_column_names_change_no_shape(table):
+    assert shapes(table) == [": " + table.replace("//", "/")]
+
+
+@pytest.mark.parametrize(
+    ("above", "table"),
+    [
+        ("Client,Marlow/Order no,5521/Prepared by,Ann", "Artikel,Menge,Preis/Seil,1,2/Tau,3,4"),
+        ("Source,Harbour office/Compiled by,Ann", "Pier,Keeper,Port/Orin,Bo,Kell/Sarn,Cy,Veldor"),
+        ("Exported,2024-01-05/Filter,all", "Pier,Fee/Orin,40/Sarn,55"),
+    ],
+)
+def test_a_header_with_few_signs_is_found_under_keys_and_values(above, table):
+    text = above.replace(",", ": ").replace("/", "\n")
+    assert shapes(f"{above}/{table}") == [text, f": {table}"]

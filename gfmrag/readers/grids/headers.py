@@ -1,12 +1,14 @@
 """Find a table's header under its titles and notes, and join a header of several rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from gfmrag.readers.grids.rows import (
     SAMPLE_ROWS,
     Row,
     is_field,
+    is_figure,
     names_columns,
     tops_figures,
     used_columns,
@@ -25,7 +27,7 @@ def header_rows(rows: Sequence[Row]) -> range:
     while start < last and not _is_over(rows, start) and _is_preamble(rows, start):
         start += 1
     levels = _levels(rows, start)
-    later = _under_notes(rows, levels)
+    later = _under_notes(rows, levels) or _under_pairs(rows, start)
     return levels if later is None else _levels(rows, later)
 
 
@@ -46,6 +48,19 @@ def _under_notes(rows: Sequence[Row], levels: range) -> int | None:
                 return at
         if row.has_figure:
             break
+    return None
+
+
+def _under_pairs(rows: Sequence[Row], start: int) -> int | None:
+    """A table of two columns is no wider than the keys and values above it."""
+    if rows[start].is_header or any(map(is_field, rows[start].texts[1:])):
+        return None
+    for at in range(start + 1, min(start + _MAX_NOTES, len(rows) - 2)):
+        row, below = rows[at], rows[at + 1 : at + SAMPLE_ROWS]
+        if any(len(each.cells) != 2 for each in (rows[at - 1], row)):
+            break
+        if is_field(row.texts[1]) and all(is_figure(each.texts[-1]) for each in below):
+            return None if any(is_field(each.first) for each in below) else at
     return None
 
 
@@ -82,12 +97,13 @@ def _is_preamble(rows: Sequence[Row], at: int) -> bool:
         if size > widest and not each.has_key:
             if row.is_header and not each.is_header:
                 return False
-            is_named = all(map(is_field, row.texts))
+            is_named = all(map(is_field, row.texts)) and not (n and is_field(below[0].first))
             if names_columns(each, below[n + 1 :]):
                 return widest == 2 or 2 * widest <= size or is_apart
             if each.has_figure:
                 return widest == 2 and not is_named and (is_apart or n > 0) and is_field(each.first)
-            is_plain = not is_named and widest == 2 and (n > 0 or row.has_figure)
+            is_listed = n > 0 or (at > 0 and len(rows[at - 1].cells) == 2)
+            is_plain = not is_named and widest == 2 and (is_listed or row.has_figure)
             return is_apart or is_plain or (2 * widest <= size and not is_named)
         if size > 2 and not each.has_key:
             return False
@@ -138,12 +154,24 @@ def _is_over(rows: Sequence[Row], at: int) -> bool:
         is_cornered = upper.left > left and upper.left in own and len(own) > 2
         return has_stub or is_cornered or repeats or is_named
     is_grouped = any(one == other for one, other in pairwise(upper.texts))
-    is_units = has_stub or all(text[0] in "([" for text in lower.texts)
+    is_units = all(text[0] in "([" for text in lower.texts) or (
+        has_stub and all(_is_unit(lower, column, below) for column in own)
+    )
     return (is_grouped and is_named) or (is_units and tops_figures(lower, below))
+
+
+def _is_unit(row: Row, column: int, below: Sequence[Row]) -> bool:
+    """Over words, a word is more likely the value of a record that lacks its first cell."""
+    text = row.cells[column]
+    return text[0] in "([" or is_field(text) or tops_figures(Row(0, {column: text}), below)
 
 
 def _are_marked(upper: Row, lower: Row, below: Sequence[Row]) -> bool:
     """A bold total may come first, and a whole table may be bold."""
     is_marked = upper.is_header and lower.is_header and not all(row.is_header for row in below)
     is_under = lower.left > upper.left or bool(upper.widths)
-    return is_marked and (is_under or not (lower.has_figure or lower.is_lone))
+    if not is_marked or is_under:
+        return is_marked
+    is_record = upper.is_styled and upper.cells.keys() == lower.cells.keys()
+    is_record = is_record and not names_columns(replace(lower, is_header=False), below)
+    return not (lower.has_figure or lower.is_lone or is_record)

@@ -19,13 +19,18 @@ _FIELDS = frozenset(
     """account address age amount area author balance born brand budget built by capacity category
     city class client code color colour comment company contact cost count country county course
     currency customer date deadline department depth description director district due duration
-    email employee end extension field founded height id invoice item job kind language lead length
-    location maker manager manufacturer material member model month name nationality note number
-    occupation office opened order owner part period person phone place population position power
-    price printed priority product project qty quantity rank rate rating reference region report
-    responsible result revenue role room salary score serial site size sku source speed start state
-    status subject supplier surname task team telephone time title town type unit value vendor venue
-    version voltage volume website weight width year""".split()  # noqa: SIM905
+    email employee end extension fee field founded height id invoice item job kind language lead
+    length location maker manager manufacturer material member model month name nationality note
+    number occupation office opened order owner part period person phone place population position
+    power price printed priority product project qty quantity rank rate rating reference region
+    report responsible result revenue role room salary score serial site size sku source speed start
+    state status subject supplier surname task team telephone time title town type unit value vendor
+    venue version voltage volume website weight width year""".split()  # noqa: SIM905
+)
+_KINDS = frozenset(
+    """abbreviation attribute category column concept criterion department feature field function
+    indicator job key kind label measure metric occupation option parameter position property
+    question role setting task term title topic type variable word""".split()  # noqa: SIM905
 )
 
 
@@ -38,6 +43,7 @@ class Row:
         gap: how many empty rows are above it.
         is_header: whether the file marks all of its cells so, or sets them in bold.
         is_labelled: whether that holds for its first cell, and not for all.
+        is_styled: whether only bold type says so, which may be mere emphasis.
         widths: of the cells that are merged across, by column.
         carried: the columns whose cells are merged with those above.
     """
@@ -47,6 +53,7 @@ class Row:
     gap: int = 0
     is_header: bool = False
     is_labelled: bool = False
+    is_styled: bool = False
     widths: dict[int, int] | None = None
     carried: set[int] | None = None
 
@@ -132,6 +139,12 @@ def is_field(text: str) -> bool:
         return first in _FIELDS
     is_known = last in _FIELDS or last.removesuffix("s") in _FIELDS
     return is_known and (len(words) == 1 or words[-1].islower() or first in _FIELDS)
+
+
+def names_kinds(text: str) -> bool:
+    """Whether it heads values that read like column names, as "Role" heads "Manager"."""
+    last = text[-60:].lower().rpartition(" ")[2]
+    return last in _KINDS or last.removesuffix("s") in _KINDS
 
 
 def tops_figures(row: Row, below: Sequence[Row]) -> bool:

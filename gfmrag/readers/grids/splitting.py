@@ -11,6 +11,7 @@ from gfmrag.readers.grids.rows import (
     Row,
     is_field,
     is_word,
+    names_kinds,
     tops_figures,
     used_columns,
 )
@@ -69,12 +70,18 @@ def _opens(
     if row.has_figure:
         is_named = row.first == header.first or (is_titled and is_field(row.first))
         return gap > 0 and is_named and row.first != below[0].first and not header.has_figure
+    fields = sum(
+        is_field(text) and not (column > row.left and names_kinds(header.cells.get(column, "")))
+        for column, text in row.cells.items()
+    )
     if row.is_header and not below[-1].is_header:
-        return True
-    fields = sum(map(is_field, row.texts))
+        return bool(not row.is_styled or gap or is_titled or fields or tops_figures(row, below))
     if not gap:
         is_between = tops_figures(row, below) and above[-1].has_figure and row.left == header.left
-        return is_between and 2 * fields >= len(row.cells)
+        is_full = len(below[0].cells) <= len(row.cells)
+        return is_between and is_full and 2 * fields >= len(row.cells)
+    if not fields and _has_holes(row, header):
+        return False
     if tops_figures(row, below):
         return True
     others = [each for each in (*above, *below) if each is not header]
@@ -89,6 +96,12 @@ def _opens(
     follows_figures &= above[-1].has_figure and all(map(is_word, row.texts))
     is_named = fields > 0 or bool({*row.texts} & {*header.texts})
     return is_named or is_reshaped or follows_figures or is_titled or gap > 1
+
+
+def _has_holes(row: Row, header: Row) -> bool:
+    """A record may lack a value between two others, but a header seldom lacks a name."""
+    right = max(row.cells)
+    return any(row.left < column < right and column not in row.cells for column in header.cells)
 
 
 def _side_by_side(rows: Sequence[Row]) -> list[Sequence[Row]]:

@@ -2,10 +2,16 @@
 
 from collections.abc import Sequence
 
-from gfmrag.readers.grids.rows import Row, is_field, is_figure, is_word, used_columns
+import regex
+
+from gfmrag.readers.grids.rows import Row, is_field, is_figure, is_word, names_kinds, used_columns
 
 MAX_FIELDS = 40
 _DATED = ("founded", "built", "opened", "born", "established")
+_PERIOD = regex.compile(
+    r"(?i)(?:[QH]\d|FY ?\d+|week \d+|jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?"
+    r"|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)(?:[- ]\d+)?"
+)
 
 
 def is_key_value(rows: Sequence[Row]) -> bool:
@@ -16,7 +22,7 @@ def is_key_value(rows: Sequence[Row]) -> bool:
     key, value = pairs[0].texts
     if is_field(value) or not is_word(key):
         return False
-    if all(row.has_key for row in pairs) or all(row.is_labelled for row in pairs):
+    if all(row.has_key for row in pairs) or _are_labelled(pairs):
         return True
     if pairs[0].is_header:
         return False
@@ -24,7 +30,13 @@ def is_key_value(rows: Sequence[Row]) -> bool:
         return True
     values = [row.texts[1] for row in pairs[1:]]
     is_column = len(values) > 1 and all(map(is_figure, values)) and key.lower() != "name"
-    return not is_column and not value.isdecimal() and _has_fields(pairs)
+    if is_column or value.isdecimal():
+        return False
+    may_be_key = is_field(key) and (" " in value or _are_mixed(values))
+    if names_kinds(key) and not may_be_key:
+        return False
+    is_bold = all(row.is_labelled for row in pairs)
+    return _has_fields(pairs) or (is_bold and _are_mixed([value, *values]))
 
 
 def is_turned(rows: Sequence[Row]) -> bool:
@@ -36,9 +48,9 @@ def is_turned(rows: Sequence[Row]) -> bool:
         return False
     if any(map(is_field, top)) or any(row.widths or row.is_lone for row in rows):
         return False
-    if all(row.is_labelled for row in rows) or all(row.has_key for row in rows):
+    if _are_labelled(rows) or all(row.has_key for row in rows):
         return True
-    if len(rows) < 3 or not all(map(is_word, top)):
+    if len(rows) < 3 or not all(map(is_word, top)) or all(map(_PERIOD.fullmatch, top)):
         return False
     kinds = [{*map(is_word, row.texts[1:])} for row in rows[1:]]
     if any(len(kind) > 1 for kind in kinds):
@@ -46,7 +58,19 @@ def is_turned(rows: Sequence[Row]) -> bool:
     if {True} not in kinds:
         return names[0].lower() == "name" and _has_fields(rows)
     words_follow = {False} in kinds and {True} in kinds[kinds.index({False}) :]
-    return _has_fields(rows) or (words_follow and kinds[-1] == {True})
+    if {False} not in kinds:
+        return _has_fields(rows) and not names_kinds(names[0])
+    is_bold = all(row.is_labelled for row in rows)
+    return is_bold or _has_fields(rows) or (words_follow and kinds[-1] == {True})
+
+
+def _are_labelled(rows: Sequence[Row]) -> bool:
+    return all(row.is_labelled and not row.is_styled for row in rows)
+
+
+def _are_mixed(values: Sequence[str]) -> bool:
+    """The fields of one record are of several kinds, and the cells of a column are not."""
+    return any(map(is_word, values)) and any(is_figure(v) or v.isdecimal() for v in values)
 
 
 def _has_fields(rows: Sequence[Row]) -> bool:
