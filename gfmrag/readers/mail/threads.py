@@ -106,7 +106,11 @@ class Threads:
     def holders(self, entry: Entry, block: Block) -> set[Entry]:
         """Return the other messages that between them hold all of a block, or none."""
         known = self._holders(self.first(entry).topic)
-        found = {known.get(each, entry) for each in _shingles(words_of(block).split())}
+        words = words_of(block)
+        found = {known.get(each, entry) for each in _shingles(words.split())}
+        if entry in found and len(words.split()) < _SHINGLE:  # a greeting, its lines set otherwise
+            lines = filter(None, map(str.split, words.split("\n")))
+            found = {known.get(each, entry) for line in lines for each in _shingles(line)}
         return set() if entry in found else found
 
     def _find_holders(self, topic: str) -> dict[int, Entry]:

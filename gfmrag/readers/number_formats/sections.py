@@ -18,12 +18,14 @@ BUILT_IN = {
     **{12: "# ?/?", 13: "# ??/??", 15: "d-mmm-yy", 16: "d-mmm", 17: "mmm-yy", 18: "h:mm AM/PM"},
     **{19: "h:mm:ss AM/PM", 20: "h:mm", 21: "h:mm:ss", 22: f"{_ISO} h:mm", 45: "mm:ss"},
     **{46: "[h]:mm:ss", 47: "mm:ss.0", 48: "##0.0E+0", 49: "@"},
-    **dict.fromkeys((5, 6, 37, 38, 41, 42), _WHOLE),
-    **dict.fromkeys((7, 8, 39, 40, 43, 44), _CENTS),
+    **dict.fromkeys((37, 38, 41), _WHOLE),
+    **dict.fromkeys((5, 6, 42), _WHOLE.replace("#,", "$#,")),
+    **dict.fromkeys((39, 40, 43), _CENTS),
+    **dict.fromkeys((7, 8, 44), _CENTS.replace("#,", "$#,")),
     **dict.fromkeys((14, *range(27, 32), 36, *range(50, 59)), _ISO),
     **dict.fromkeys(range(32, 36), "h:mm:ss"),
 }
-"""The codes that a file gives by number alone. It does not say which currency they show."""
+"""The codes that a file gives by number alone. Excel writes out any currency but the dollar."""
 
 _STAMPS = (f"{_ISO} h:mm:ss", "YYYY-MM-DD HH:MM:SS")
 """What Python's writers give to every date, with a time or without."""

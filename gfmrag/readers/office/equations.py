@@ -22,7 +22,7 @@ def _plain(found: regex.Match[str]) -> str:
 
 
 def _line(element: Element) -> str:
-    parts, is_open = [""], False
+    parts, is_open, last = [""], False, ""
     for child in () if element is None else element:
         name = name_of(child)
         if name.endswith("Pr") or name in ("del", "moveFrom") or _is_unseen(child):
@@ -34,8 +34,9 @@ def _line(element: Element) -> str:
             is_apart = meets and (
                 is_open or name in ("f", "func", "oMath") or _joins(parts[-1], text, name)
             )
-            parts.append(" " * is_apart + text)
-            is_open = name not in ("r", "t", "ins")
+            is_factor = last == "f" and text[0] in "√∛∜([π∑∫"
+            parts.append(" " * (is_apart or is_factor) + text)
+            is_open, last = name not in ("r", "t", "ins"), name
     return "".join(parts)
 
 

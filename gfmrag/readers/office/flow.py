@@ -21,6 +21,7 @@ _PAGE_WORDS = regex.compile(r"(?i)\b(?:page|pg|p|of|seite|von|página|de|sur)\b|
 _PAGE_NUMBER = "\ufffc"
 _PAGE_LABEL = regex.compile(rf"(?i)(?:\bpage\s*)?{_PAGE_NUMBER}(?:\s*(?:of|/)\s*{_PAGE_NUMBER})?")
 _SHIFTED_TERM = regex.compile(r"[-−–+]?\w{1,3}")
+_WHITE = regex.compile(r"(?i)#?(?:f[a-f]){3}")
 _MAX_TARGET, _MAX_LINKED, _MAX_NAME = 2_000, 200, 100
 
 
@@ -33,19 +34,31 @@ class Look:
     shift: float = 0
     is_hidden: bool = False
     is_struck: bool = False
+    is_white: bool = False
+    is_shaded: bool = False
 
 
 PLAIN = Look()
+SCRIPTS = {"superscript": "super", "subscript": "sub"}
+
+
+def is_white(colour: str) -> bool:
+    """Tell a colour in hexadecimal that cannot be seen on white paper."""
+    return _WHITE.fullmatch(colour) is not None
 
 
 @dataclass(slots=True)
 class Flow:
-    """One paragraph. Its `floats` are the pictures, boxes and tables that are anchored in it."""
+    """One paragraph. Its `floats` are the pictures, boxes and tables that are anchored in it.
+
+    It `is_on_white` only where nothing at all can lie behind it.
+    """
 
     source: Source
     runs: Runs = field(default_factory=Runs)
     links: list[Link] = field(default_factory=list)
     floats: list[Block] = field(default_factory=list)
+    is_on_white: bool = False
 
     def shows(self, look: Look) -> bool:
         """Tell whether what has this look is to be read, and report it if not."""
@@ -59,6 +72,9 @@ class Flow:
     def add(self, text: str, look: Look = PLAIN) -> None:
         if text.isspace():
             self.runs.add("" if look.is_hidden else text.translate(_INVISIBLE))
+        elif text and self.is_on_white and look.is_white and not look.is_shaded:
+            self.source.omit(HIDDEN)
+            self.runs.skip()
         elif text and self.shows(look):
             text, script = in_font(text, look.font) if look.font else text, look.script
             if abs(look.shift) >= 2 and self.runs.last.isalnum() and _SHIFTED_TERM.fullmatch(text):

@@ -1,4 +1,4 @@
-"""The parts of a Word or PowerPoint file, and the relationships between them."""
+"""The parts of an Office file, and the relationships between them."""
 
 import posixpath
 import zipfile
@@ -40,6 +40,9 @@ class Archive:
 
     def read(self, name: str) -> bytes:
         return self._zip.read(self._names[name.lower()])
+
+    def open(self, name: str) -> IO[bytes]:
+        return self._zip.open(self._names[name.lower()])
 
     def xml(self, name: str) -> Element:
         return parse(self.read(name)) if name in self else None

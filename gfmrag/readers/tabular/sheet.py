@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from zipfile import ZipFile, is_zipfile
 
 from gfmrag.errors import InputError
 from gfmrag.readers.blocks import Block, Grid, Paragraph
@@ -18,7 +19,7 @@ HIDDEN_ROWS, HIDDEN_COLUMNS = "hidden rows", "hidden columns"
 UNCALCULATED = "formulas with no saved value (open the file in a spreadsheet, and save it)"
 CHARTS = "charts, though not the cells that they show"
 MAX_COLUMNS = 16_384
-_LEAST_CHARACTERS, _CHARACTERS_PER_BYTE = 1_000_000, 200
+_LEAST_CHARACTERS, _CHARACTERS_PER_BYTE, _CHARACTERS_PER_UNPACKED = 1_000_000, 200, 20
 _LABEL_CHARACTERS, _MAX_TARGET = 60, 2_000
 
 
@@ -31,6 +32,9 @@ class Book:
 
     def __post_init__(self) -> None:
         self.room = _LEAST_CHARACTERS + _CHARACTERS_PER_BYTE * self.source.path.stat().st_size
+        if is_zipfile(self.source.path):  # a regular table packs to almost nothing
+            with ZipFile(self.source.path) as package:
+                self.room += _CHARACTERS_PER_UNPACKED * sum(e.file_size for e in package.infolist())
 
     def spend(self, characters: int) -> None:
         self.room -= characters
@@ -75,7 +79,7 @@ class Sheet:
         """`bold` tells for each of the cells whether it is."""
         if not cells:
             return
-        self.rows[number] = Row(number, cells, 0, all(bold), bold[0] and not all(bold))
+        self.rows[number] = Row(number, cells, 0, all(bold), bold[0] and not all(bold), True)
         self._left, self._right = min(self._left, *cells), max(self._right, *cells)
         height = abs(number - next(iter(self.rows))) + 1
         if height * (self._right - self._left + 1) > MAX_CELLS:

@@ -1,7 +1,5 @@
 """Spreadsheets, told by their content, since exports of every kind are given the suffix .xls."""
 
-import email
-import email.policy
 from collections.abc import Callable, Iterator
 from zipfile import ZipFile
 
@@ -9,8 +7,9 @@ import regex
 
 from gfmrag.readers.blocks import Block, Heading, Paragraph
 from gfmrag.readers.chunker.compose import compose
-from gfmrag.readers.markup.html import HtmlReader, read_html
+from gfmrag.readers.markup.html import read_html
 from gfmrag.readers.office.flow import once
+from gfmrag.readers.office.web_archive import web_archive
 from gfmrag.readers.source import Source
 from gfmrag.readers.tabular.delimited import read_delimited
 from gfmrag.readers.tabular.ods.reader import ods_sheets
@@ -36,7 +35,7 @@ def read_sheets(source: Source) -> Iterator[Document]:
     elif _BINARY.match(head):
         yield from _documents(source, xls_sheets)
     elif letters.startswith(b"MIME-Version:"):
-        yield from compose(source, source.title, _web_archive(source))
+        yield from compose(source, source.title, web_archive(source, source.path.read_bytes()))
     elif _XML_2003.search(letters):
         yield from _documents(source, xml_sheets)
     elif _MARKUP.search(letters):
@@ -63,12 +62,3 @@ def _documents(source: Source, sheets: Callable[[Book], Iterator[Sheet]]) -> Ite
         if blocks:
             for made in compose(source, source.title, [Heading(sheet.name, 1), *blocks]):
                 yield made.with_metadata({"sheet": sheet.name})
-
-
-def _web_archive(source: Source) -> Iterator[Block]:
-    """What Excel calls a single file web page."""
-    for part in email.message_from_bytes(
-        source.path.read_bytes(), policy=email.policy.default
-    ).walk():
-        if part.get_content_type() == "text/html":
-            yield from HtmlReader(source).fragment(part.get_content())

@@ -16,7 +16,7 @@ from gfmrag.readers.office.flow import PLAIN, Look
 from gfmrag.readers.source import encrypted, tidy
 from gfmrag.readers.tabular.notation import printed_margin
 from gfmrag.readers.tabular.sheet import CHARTS, UNCALCULATED, Book, Sheet
-from gfmrag.readers.tabular.xlsx.styles import Style, look_of
+from gfmrag.readers.tabular.style import Style, look_of
 
 _FORMULA, _END, _HEADER, _FOOTER, _OBJECT, _FILTER_MODE, _START = 6, 10, 20, 21, 93, 155, 0x809
 _OBJECTS = {2: "text boxes", 3: "text boxes", 5: CHARTS, 6: "text boxes", 8: "pictures"}

@@ -21,7 +21,7 @@ from gfmrag.readers.office.elements import (
 )
 from gfmrag.readers.office.flow import Look
 from gfmrag.readers.tabular.sheet import MAX_COLUMNS, UNCALCULATED, Book, Sheet
-from gfmrag.readers.tabular.xlsx.styles import Style, look_of
+from gfmrag.readers.tabular.style import Style, look_of
 
 _NAMED = {"Fixed": "0.00", "Standard": "#,##0.00", "Percent": "0.00%", "Scientific": "0.00E+00"}
 _NAMED |= {"Currency": "#,##0.00", "Euro Currency": "€#,##0.00", "General Number": "General"}

@@ -192,3 +192,10 @@ def test_nesting_and_encryption_are_reported(read, write):
     sealed = b"Subject: Pay\nContent-Type: application/pkcs7-mime\n\n" + base64.b64encode(b"x" * 9)
     documents, warnings = read(write("b.eml", sealed))
     assert (text_of(documents), warnings) == ("Pay", ["Left out: the content of encrypted mail."])
+
+
+def test_a_quoted_greeting_is_known_however_its_lines_are_set(read, write):
+    html = f"<div>{ASKED}</div><div>Regards,</div><div>Ana</div>"
+    reply = mail(f"Yes.\n\n{WROTE}\n> {ASKED}\n>\n> Regards,\n> Ana", 2)
+    documents, _ = read(write("a.mbox", mailbox(mail("", html=html), reply)))
+    assert text_of(documents).count("Regards") == 1

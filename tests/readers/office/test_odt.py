@@ -16,6 +16,8 @@ LOOKS = {
     "up": 's:text-position="super 58%"',
     "out": 's:text-line-through-style="solid"',
     "gone": 't:display="none"',
+    "white": 's:color="#ffffff"',
+    "inverse": 's:color="#ffffff" s:background-color="#000000"',
     "greek": 's:font-name="Symbol"',
 }
 STYLES = "".join(
@@ -120,3 +122,9 @@ def test_repeats_are_bounded(odt):
 def test_an_encrypted_file_is_refused(odt):
     with pytest.raises(InputError, match="encrypted"):
         odt("", others=[("META-INF/manifest.xml", "<m><encryption-data/></m>")])
+
+
+def test_white_text_is_read_only_on_a_colour(odt):
+    spans = '<t:span t:style-name="white">no</t:span><t:span t:style-name="inverse">B</t:span>'
+    (document,), warnings = odt(f"<t:p>A {spans}</t:p>")
+    assert (document.text, warnings) == ("A B", ["Left out: hidden text."])

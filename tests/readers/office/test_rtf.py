@@ -72,3 +72,20 @@ def test_cells_span_by_their_edges(rtf):
 def test_bad_files_are_refused(read, write, text, cause):
     with pytest.raises(InputError, match=cause):
         read(write("a.rtf", text))
+
+
+def test_white_text_is_read_only_on_a_colour(rtf):
+    colours = r"{\colortbl;\red255\green255\blue255;\red0\green0\blue80;}"
+    (document,), warnings = rtf(colours + r"A {\cf1 no}{\cf1\chcbpat2 B}\par\cbpat2\cf1 C\par")
+    assert (document.text, warnings) == ("A B\n\nC", ["Left out: hidden text."])
+
+
+def test_word_art_is_read(rtf):
+    (document,), _ = rtf(r"{\shp{\*\shpinst{\sp{\sn gtextUNICODE}{\sv Open day}}}}")
+    assert document.text == "Open day"
+
+
+def test_a_file_that_is_cut_short_is_reported(read, write):
+    (document,), (warning,) = read(write("a.rtf", HEAD + "The fee is 4"))
+    assert document.text == "The fee is 4"
+    assert "ends too early" in warning

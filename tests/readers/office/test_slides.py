@@ -4,6 +4,7 @@ import pptx
 import pytest
 from lxml import etree
 from pptx.chart.data import CategoryChartData
+from pptx.dml.color import RGBColor
 from pptx.enum.chart import XL_CHART_TYPE
 from pptx.opc.package import Part
 from pptx.opc.packuri import PackURI
@@ -159,3 +160,46 @@ def test_merged_cells(slide, shown):
     table.cell(0, 1).merge(table.cell(0, 2))
     expected = Table("", ("Site", "Sales 2023", "Sales 2024"), (("North", "1", "2"),))
     assert shown()[0][0].tables == (expected,)
+
+
+INCH = 914_400
+
+
+def box(slide, text, x, y, width=3):
+    made = slide.shapes.add_textbox(x * INCH, y * INCH, width * INCH, INCH // 2)
+    made.text = text
+    return made
+
+
+@pytest.mark.parametrize(
+    ("texts", "order"),
+    [
+        (["Rope", "Sail", "It is laid by hand here.", "It is sewn by two men."], [0, 2, 1, 3]),
+        (["Owner", "The harbour board of old Veldor", "Built", "1890"], [0, 1, 2, 3]),
+    ],
+)
+def test_columns_of_prose_are_read_down_and_labels_across(slide, shown, texts, order):
+    made = slide()
+    for at, text in enumerate(texts):
+        box(made, text, 1 + at % 2 * 4, 1 + at // 2)
+    assert shown()[0][0].text.split("\n\n") == [texts[at] for at in order]
+
+
+def test_text_outside_a_slide_or_in_its_colour_is_left_out(slide, shown):
+    plain, dark = slide(), slide()
+    dark.background.fill.solid()
+    dark.background.fill.fore_color.rgb = RGBColor(0, 0, 80)
+    plain.shapes.add_shape(1, 0, 4 * INCH, 9 * INCH, INCH)
+    box(plain, "Parked", -9, 1)
+    for made in (
+        box(plain, "Unseen", 1, 1),
+        box(plain, "On a bar", 1, 4),
+        box(dark, "Night", 1, 1),
+    ):
+        made.text_frame.paragraphs[0].runs[0].font.color.rgb = RGBColor(255, 255, 255)
+    documents, warnings = shown()
+    assert [each.text for each in documents] == ["On a bar", "Night"]
+    assert {*warnings} == {
+        "Left out: hidden text.",
+        "Left out: shapes that lie outside their slide.",
+    }

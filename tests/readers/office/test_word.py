@@ -275,3 +275,40 @@ def test_another_kind_of_archive_is_refused(read, name):
         archive.writestr("a.txt", "a")
     with pytest.raises(InputError, match="is damaged, or is not a"):
         read(Path(name))
+
+
+WHITE, DARK = '<w:color w:val="FFFFFF"/>', '<w:shd w:val="clear" w:fill="203040"/>'
+
+
+def cell(content, properties="", of_table=""):
+    row = f"<w:tr><w:tc><w:tcPr>{properties}</w:tcPr>{content}</w:tc></w:tr>"
+    return f"<w:tbl><w:tblPr>{of_table}</w:tblPr>{row}</w:tbl>"
+
+
+@pytest.mark.parametrize("look", [WHITE, '<w:sz w:val="2"/>'])
+@pytest.mark.parametrize("around", [str, cell])
+def test_text_too_pale_or_too_small_to_see_is_left_out(word, look, around):
+    result = word(around(p(r("Seen.") + r("Unseen", look))))
+    assert (lines(result), result[1]) == (["Seen."], ["Left out: hidden text."])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        p(r("Seen", WHITE + DARK)),
+        p(r("Seen", WHITE), DARK),
+        cell(p(r("Seen", WHITE)), DARK),
+        cell(p(r("Seen", WHITE)), "", '<w:tblStyle w:val="DarkList"/>'),
+        p("<w:r><w:drawing><wp:anchor/></w:drawing></w:r>") + p(r("Seen", WHITE)),
+    ],
+)
+def test_white_text_that_may_lie_on_a_colour_is_read(word, body):
+    assert lines(word(body)) == ["Seen"]
+
+
+def test_a_factor_after_a_fraction_stays_out_of_its_denominator(word):
+    one, two, five = (f"<m:r><m:t>{n}</m:t></m:r>" for n in (1, 2, 5))
+    half = f"<m:f><m:num>{one}</m:num><m:den>{two}</m:den></m:f>"
+    assert lines(word(p(f"<m:oMath>{half}<m:rad><m:e>{five}</m:e></m:rad></m:oMath>"))) == [
+        "1/2 √5"
+    ]

@@ -259,3 +259,43 @@ def test_a_value_in_row_5000_is_found_with_its_header(index):
     first, last = (int(end[1:]) for end in answer.hits[0].place.removeprefix("Sheet!").split(":"))
     assert (answer.answer, first <= 5_000 <= last) == ("Quillon Forge", True)
     assert "Columns: Part | Supplier" in answer.hits[0].text
+
+
+SHIPS = "Ship,Captain,Port/Tern,Ann,Orin/Gull,Bo,Kell/Auk,Cy,Sarn/Skua,Di,Veldor/Eider,Ed,Ettrey"
+
+
+@pytest.mark.parametrize(
+    ("table", "bold"),
+    [
+        (SHIPS, ["A"]),
+        (SHIPS, [1, 2]),
+        (SHIPS, [1, 4]),
+        ("Ship,Tons,Crew/Tern,12,4/Gull,14,5", ["A"]),
+        ("Ship,Tons/Tern,12/Gull,14", ["A"]),
+        ("Ship,Captain/Tern,Ann/Gull,Bo", ["A"]),
+    ],
+)
+def test_bold_type_alone_changes_no_shape(read, table, bold):
+    book, rows = openpyxl.Workbook(), [tuple(row.split(",")) for row in table.split("/")]
+    for row in rows:
+        book.active.append(row)
+    for cell in (cell for line in bold for cell in book.active[line]):
+        cell.font = Font(bold=True)
+    book.save("a.xlsx")
+    (document,), _ = read(Path("a.xlsx"))
+    assert document.tables == (Table("", rows[0], tuple(rows[1:])),)
+
+
+def test_a_currency_format_given_by_its_number_keeps_its_sign(read):
+    book = openpyxl.Workbook()
+    for row in (["Item", "Price"], ["Rope", 1200.5]):
+        book.active.append(row)
+    book.active["B2"].number_format = '"$"#,##0.00_);("$"#,##0.00)'
+    book.save("a.xlsx")
+    assert rows_of(read(Path("a.xlsx"))[0]) == [("Rope", "$1,200.50")]
+
+
+def test_rows_that_are_written_out_are_read_however_well_they_pack(read):
+    row = ods_row("Rope", "Delivered in full. " * 100)
+    documents, _ = read(write_ods(f'<table:table table:name="A">{row * 1_500}</table:table>'))
+    assert sum(len(each.text) for each in documents) > 2_800_000

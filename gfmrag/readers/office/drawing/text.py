@@ -1,6 +1,6 @@
 """Text in DrawingML: that of slides, and of the charts and SmartArt in any Office file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import regex
 
@@ -10,6 +10,7 @@ from gfmrag.readers.office.counters import bullet, numeral
 from gfmrag.readers.office.elements import (
     Element,
     attribute,
+    descendant,
     descendants,
     find,
     find_all,
@@ -48,8 +49,19 @@ def link_target(part: Part, link: Element) -> str:
     return found.target if found else ""
 
 
-def paragraphs(part: Part, body: Element, inherited: Sequence[Element] = ()) -> Iterator[Block]:
-    """`inherited` are the list styles of the layout and the master, the nearest first."""
+def colour_of(owner: Element) -> str:
+    """Name a plain fill, by its value or by its place in the theme."""
+    colour = find(owner, "solidFill/*")
+    return "" if colour is None or len(colour) else attribute(colour, "val").upper()
+
+
+def paragraphs(
+    part: Part, body: Element, inherited: Sequence[Element] = (), paper: Container[str] = ()
+) -> Iterator[Block]:
+    """`inherited` are the list styles of the layout and the master, the nearest first.
+
+    `paper` has the names of the colour behind the text, where that is certain.
+    """
     counts: dict[int, tuple[object, int]] = {}
     styles, by_level = [find(body, "lstStyle"), *inherited], dict[int, list[Element]]()
     for paragraph in find_all(body, "p"):
@@ -58,12 +70,14 @@ def paragraphs(part: Part, body: Element, inherited: Sequence[Element] = ()) -> 
         if level not in by_level:
             by_level[level] = [p for s in styles for p in find_all(s, f"lvl{level + 1}pPr")[:1]]
         defaults = [found for each in by_level[level] for found in find_all(each, "defRPr")]
-        flow = _flow(part, paragraph, defaults)
+        flow = _flow(part, paragraph, defaults, paper)
         if flow.text:
             yield from flow.blocks(_number([*own, *by_level[level]], level, counts))
 
 
-def _flow(part: Part, paragraph: Element, defaults: Sequence[Element]) -> Flow:
+def _flow(
+    part: Part, paragraph: Element, defaults: Sequence[Element], paper: Container[str]
+) -> Flow:
     flow, mark, target = Flow(part.archive.source), 0, ""
     for child in paragraph:
         if (own := link_target(part, find(child, "rPr/hlinkClick"))) != target:
@@ -75,12 +89,12 @@ def _flow(part: Part, paragraph: Element, defaults: Sequence[Element]) -> Flow:
         elif name in ("m", "oMath", "oMathPara"):
             flow.add_apart(equation(child))
         elif name in ("r", "fld") and child.get("type") != "slidenum":
-            _add_run(flow, text_of(find(child, "t")), [*find_all(child, "rPr"), *defaults])
+            _add_run(flow, text_of(find(child, "t")), [*find_all(child, "rPr"), *defaults], paper)
     flow.link(mark, target)
     return flow
 
 
-def _add_run(flow: Flow, text: str, properties: Sequence[Element]) -> None:
+def _add_run(flow: Flow, text: str, properties: Sequence[Element], paper: Container[str]) -> None:
     def first(name: str) -> str:
         return next(filter(None, (each.get(name) for each in properties)), "")
 
@@ -88,14 +102,16 @@ def _add_run(flow: Flow, text: str, properties: Sequence[Element]) -> None:
         return next(filter(None, (attribute(find(p, kind), "typeface") for p in properties)), "")
 
     script, is_struck = _script(first("baseline")), first("strike") not in ("", "noStrike")
-    is_hidden = any(_is_clear(each) for each in properties[:1])
+    is_hidden = any(_is_clear(each, paper) for each in properties[:1])
     for at, piece in enumerate(_PRIVATE.split(text.replace("_x000B_", "\n"))):
         own = (font("sym") if at % 2 else "") or font("latin")
         flow.add(piece, Look(script, own, is_hidden=is_hidden, is_struck=is_struck))
 
 
-def _is_clear(properties: Element) -> bool:
-    """Text with neither a fill nor an outline is PowerPoint's only way of hiding a run."""
+def _is_clear(properties: Element, paper: Container[str]) -> bool:
+    """PowerPoint has no hidden text, but a run may have no colour, or that of its slide."""
+    if colour_of(properties) in paper:
+        return descendant(properties, "ln", "highlight", "effectLst", "hlinkClick") is None
     alpha = attribute(find(properties, "solidFill/*/alpha"), "val")
     is_unfilled = find(properties, "noFill") is not None or alpha in ("0", "0%")
     return is_unfilled and find(properties, "ln/solidFill") is None

@@ -7,7 +7,6 @@ from gfmrag.readers.chunker.compose import compose
 from gfmrag.readers.office.elements import (
     Element,
     attribute,
-    descendant,
     descendants,
     find,
     find_all,
@@ -17,17 +16,16 @@ from gfmrag.readers.office.elements import (
 from gfmrag.readers.office.flow import Margins, placed, title_of
 from gfmrag.readers.office.odt.story import Story
 from gfmrag.readers.office.odt.styles import Styles
+from gfmrag.readers.office.opendocument import opened
 from gfmrag.readers.office.package import Archive
 from gfmrag.readers.office.tables import unpacked
-from gfmrag.readers.source import Source, encrypted
+from gfmrag.readers.source import Source
 from gfmrag.records import Document
 
 
 def read_odt(source: Source) -> list[Document]:
     with source.path.open("rb") as file:
-        archive = Archive(source, file)
-        if descendant(archive.xml("META-INF/manifest.xml"), "encryption-data") is not None:
-            raise encrypted(source)
+        archive = opened(source, file)
         blocks, meta = _blocks(archive), find(archive.xml("meta.xml"), "meta")
     author = text_of(find(meta, "initial-creator")) or text_of(find(meta, "creator"))
     source.describe(author=author, subject=text_of(find(meta, "subject")))

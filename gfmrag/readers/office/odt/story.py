@@ -78,6 +78,13 @@ class Story:
             self.source.omit(HIDDEN)
             return []
         style = self.styles.of(element, "paragraph")
+        flow.is_on_white = self.styles.is_on_white and not (
+            self.is_running
+            or "filled" in style.properties
+            or any(
+                name_of(e) == "table" or e.tag.startswith(_DRAWING) for e in element.iterancestors()
+            )
+        )
         self._inline(element, flow, look := self.styles.look(style, PLAIN))
         level = integer(attribute(element, "outline-level"), 1) if name == "h" else None
         level = 0 if "title" in style.names[:2] and "subtitle" not in style.names else level

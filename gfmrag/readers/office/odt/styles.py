@@ -15,12 +15,11 @@ from gfmrag.readers.office.elements import (
     name_of,
 )
 from gfmrag.readers.office.flow import Look
+from gfmrag.readers.office.opendocument import is_fill, restyled, text_properties
 
 _MAX_ANCESTORS = 20
 _KINDS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman", "": "none"}
 _KINDS["01, 02, 03, ..."] = "decimalZero"
-_OF_TEXT: tuple[str, ...] = ("text-position", "display", "font-name", "font-family")
-_OF_TEXT += ("text-line-through-style", "text-line-through-type")
 _OF_STYLE = ("list-style-name", "default-outline-level", "master-page-name")
 OUTLINE = "Outline"
 
@@ -40,6 +39,7 @@ class Styles:
         defined = [*find_all(named, "styles/*"), *find_all(part, "automatic-styles/*")]
         faces = descendants(find(part, "font-face-decls"), "font-face")
         self._fonts = {attribute(f, "name"): attribute(f, "font-family") for f in faces}
+        self.is_on_white = _is_white_paper(named, part)
         self._own = {
             (attribute(each, "family"), attribute(each, "name")): _own(each)
             for each in defined
@@ -60,32 +60,42 @@ class Styles:
 
     def look(self, style: Style, look: Look) -> Look:
         """Return the look of what has a style, inside something with another look."""
-        own = style.properties
-        if position := own.get("text-position"):
-            look = replace(look, script=_script(position.split()[0] if position.strip() else ""))
-        if line := own.get("text-line-through-style") or own.get("text-line-through-type"):
-            look = replace(look, is_struck=line != "none")
-        if display := own.get("display"):
-            look = replace(look, is_hidden=display == "none")
-        if font := own.get("font-name") or own.get("font-family"):
-            look = replace(look, font=(self._fonts.get(font) or font)[:100].strip("'\""))
-        return look
-
-
-def _script(position: str) -> str:
-    if position in ("super", "sub"):
-        return position
-    share = regex.match(r"(-?)[1-9]\d", position)  # a shift of under a tenth only aligns letters
-    return "" if not share else "sub" if share[1] else "super"
+        look = restyled(look, style.properties)
+        font = self._fonts.get(look.font)
+        return replace(look, font=font[:100].strip("'\"")) if font else look
 
 
 def _own(element: Element) -> tuple[Style, str]:
-    text = find(element, "text-properties")
-    found = {name: attribute(text, name, "\0") for name in _OF_TEXT}
+    found = text_properties(find(element, "text-properties"))
+    if _is_filled(find(element, "paragraph-properties"), find(element, "graphic-properties")):
+        found["filled"] = "true"
     found |= {name: attribute(element, name, "\0") for name in _OF_STYLE}
     name = attribute(element, "name")[:100].replace("_20_", " ").lower()
     style = Style((name,), {key: each for key, each in found.items() if each != "\0"})
     return style, attribute(element, "parent-style-name")
+
+
+def _is_filled(*properties: Element) -> bool:
+    return any(
+        is_fill(attribute(each, "background-color"))
+        or attribute(each, "fill", "none") != "none"
+        or attribute(find(each, "background-image"), "href")
+        for each in properties
+    )
+
+
+def _is_white_paper(*roots: Element) -> bool:
+    """Whether no page or section is coloured, and no drawing floats where text could lie on it."""
+    areas = ("page-layout", "drawing-page", "section", "header-footer")
+    return not any(
+        _is_filled(*descendants(root, *(f"{area}-properties" for area in areas)))
+        or any(
+            attribute(each, "anchor-type", "as-char") != "as-char"
+            for part in (find(root, "body"), find(root, "master-styles"))
+            for each in descendants(part, "*")
+        )
+        for root in roots
+    )
 
 
 def numbering_kind(element: Element, usual: str = "1") -> str:

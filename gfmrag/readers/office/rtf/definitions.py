@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gfmrag.readers.office.counters import MAX_LEVELS, Count, Level, bullet
-from gfmrag.readers.office.flow import Look, heading_level
+from gfmrag.readers.office.flow import Look, heading_level, is_white
 from gfmrag.readers.office.rtf.syntax import Group, Word
 
 _KINDS = {1: "upperRoman", 2: "lowerRoman", 3: "upperLetter", 4: "lowerLetter", 5: "ordinal"}
@@ -30,6 +30,8 @@ class Definitions:
             words.get("ls"): (words.get("listid"), lists.get(words.get("listid"), {}))
             for words in (g.words for g in root.find("listoverridetable").groups("listoverride"))
         }
+        self._whites = set(_whites(root.find("colortbl")))
+        self.is_on_white = not _has_drawing(root)
         self._counts: dict[int | None, Count] = defaultdict(Count)
 
     def changed(self, look: Look, word: Word) -> Look:
@@ -44,6 +46,10 @@ class Definitions:
             return replace(look, shift=points if name == "up" else -points)
         if name in ("strike", "striked"):
             return replace(look, is_struck=bool(number))
+        if name == "cf":
+            return replace(look, is_white=number in self._whites)
+        if name in ("cb", "chcbpat", "highlight", "chshdng") and number:
+            return replace(look, is_shaded=look.is_shaded or number not in self._whites)
         if name == "v":
             return replace(look, is_hidden=bool(number))
         return replace(look, font=self._fonts.get(number, "")) if name == "f" else look
@@ -56,6 +62,21 @@ class Definitions:
     def number(self, paragraph: dict[str, int]) -> str:
         key, levels = self._lists.get(paragraph.get("ls", 0), (None, {}))
         return self._counts[key].next(levels, paragraph.get("ilvl", 0))
+
+
+def _whites(table: Group) -> Iterator[int]:
+    """Colours are numbered by their place, and each ends in a semicolon."""
+    number, colour = 0, ""
+    for item in table.items:
+        if isinstance(item, Word) and item.name in ("red", "green", "blue"):
+            colour += f"{item.number:02x}"
+        elif isinstance(item, str) and ";" in item:
+            yield from [number] * is_white(colour)
+            number, colour = number + item.count(";"), ""
+
+
+def _has_drawing(group: Group) -> bool:
+    return group.name in ("shp", "shpgrp", "do") or any(map(_has_drawing, group.groups()))
 
 
 def _fonts(table: Group) -> Iterator[tuple[int, str]]:

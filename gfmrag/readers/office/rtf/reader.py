@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from gfmrag.readers.blocks import Block
+from gfmrag.readers.blocks import Block, Paragraph
 from gfmrag.readers.chunker.compose import compose
 from gfmrag.readers.office import fields
 from gfmrag.readers.office.counters import bullet, numeral
@@ -35,14 +35,14 @@ _OF_PARAGRAPHS = ("s", "outlinelevel", "ls", "ilvl", "intbl", "itap")
 
 
 def read_rtf(source: Source) -> list[Document]:
-    root = parse_rtf(source.path.read_bytes(), source.name)
+    root = parse_rtf(source.path.read_bytes(), source)
     info, blocks = root.find("info"), _Reader(source, root).blocks()
     source.describe(author=info.find("author").text, subject=info.find("subject").text)
     return compose(source, title_of(source, blocks, info.find("title").text), blocks)
 
 
 def rtf_blocks(source: Source, data: bytes) -> list[Block]:
-    return _Reader(source, parse_rtf(data, source.name)).blocks()
+    return _Reader(source, parse_rtf(data, source)).blocks()
 
 
 @dataclass(slots=True)
@@ -52,6 +52,7 @@ class _State:
     look: Look
     paragraph: dict[str, int] = field(default_factory=dict)
     is_deleted: bool = False
+    is_filled: bool = False
 
 
 class _Reader:
@@ -78,6 +79,8 @@ class _Reader:
             elif state.is_deleted:
                 self.source.omit(DELETED)
             elif isinstance(item, str):
+                is_bare = not (state.is_filled or state.paragraph.get("intbl"))
+                story.flow.is_on_white = is_bare and self.definitions.is_on_white
                 story.flow.add(item, state.look)
 
     def _word(self, word: Word, story: Story, state: _State, is_nested: bool) -> None:
@@ -94,6 +97,9 @@ class _Reader:
             story.define_row(word, is_nested)
         elif name == "pard" or name in _OF_PARAGRAPHS:
             state.paragraph = {} if name == "pard" else state.paragraph | {name: word.number}
+            state.is_filled &= name != "pard"
+        elif name in ("cbpat", "shading"):
+            state.is_filled |= bool(word.number)
         elif name == "chpgn" and story.is_running:
             story.flow.add_page_number()
         else:
@@ -161,6 +167,8 @@ class _Reader:
         if (shown := objects.shape_property(shape, "pib").find("pict")).name:
             described = objects.shape_property(shape, "wzDescription").text
             story.flow.floats += objects.picture(self.source, shown, described)
+        if art := objects.shape_property(shape, "gtextUNICODE").text.strip():
+            story.flow.floats.append(Paragraph(art))
         for box in shape.groups("shptxt"):
             story.flow.floats += as_body(self._story(box, story.is_running))
         for member in shape.groups("shp", "shpgrp"):

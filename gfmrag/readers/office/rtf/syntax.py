@@ -8,6 +8,7 @@ from typing import NamedTuple
 import regex
 
 from gfmrag.errors import InputError
+from gfmrag.readers.source import Source
 
 MAX_DEPTH = 100
 _TOKEN = regex.compile(
@@ -70,6 +71,7 @@ class _Parser:
         self.name, self.scopes = name, [_Scope(Group())]
         self.page, self.default_font, self.font_pages = 1252, 0, dict[int | None, int]()
         self.pending, self.units, self.skipping = bytearray(), list[int](), 0
+        self.is_whole = False
 
     def parse(self, data: bytes) -> Group:
         at = data.find(b"{") + 1
@@ -88,6 +90,7 @@ class _Parser:
             elif word == b"bin":
                 self.scopes[-1].group.items.append(data[at : (at := at + max(int(number or 0), 0))])
             elif brace == b"}" and len(self.scopes) == 1:
+                self.is_whole = True
                 break
             elif brace:
                 self._brace(brace == b"{")
@@ -163,7 +166,11 @@ def _codec(page: int) -> str:
         return "cp1252"
 
 
-def parse_rtf(data: bytes, name: str) -> Group:
+def parse_rtf(data: bytes, source: Source) -> Group:
+    name = source.name
     if not regex.match(rb"(?:\xef\xbb\xbf)?\s*\{\s*\\rtf", data):
         raise InputError(f"{name} is damaged, or is not a .rtf file. Open it, and save it again.")
-    return _Parser(name).parse(data)
+    root = (parser := _Parser(name)).parse(data)
+    if not parser.is_whole:
+        source.warn("It ends too early, so some of it may be missing. Save it again.")
+    return root

@@ -10,12 +10,14 @@ from gfmrag.readers.office.elements import (
     descendants,
     find,
     find_all,
+    integer,
     is_on,
     name_of,
     text_of,
 )
 from gfmrag.readers.office.flow import comment, once, placed
 from gfmrag.readers.office.package import Archive, Part, described
+from gfmrag.readers.office.slides.layout import Frame
 from gfmrag.readers.office.slides.shapes import Sheet, placeholder
 from gfmrag.readers.source import Source, check_pages, tidy
 from gfmrag.readers.strict import transitional
@@ -37,6 +39,8 @@ class _Deck:
         if main.root is None or name_of(main.root) != "presentation":
             raise main.archive.wrong_format()
         self.main, self.archive, self.source = main, main.archive, main.archive.source
+        size = [integer(attribute(find(main.root, "sldSz"), side)) for side in ("cx", "cy")]
+        self.page = Frame(None, 0, 0, *size) if all(size) else None
         self.templates: dict[str, Sheet] = {}
         self.seen: set[object] = set()
         lists = (main.related(kind).root for kind in ("commentAuthors", "authors"))
@@ -60,7 +64,8 @@ class _Deck:
         if not is_on(part.root.get("show", "1")):
             self.source.omit("hidden slides")
             return []
-        slide, place = Sheet(part, self._template(part.related("slideLayout"))), f"slide {number}"
+        slide = Sheet(part, self._template(part.related("slideLayout")), self.page)
+        place = f"slide {number}"
         # A slide with no title must still end the section of the one before.
         heading, body, running = Heading("", 1), list[Block](), list[Block]()
         for shape in slide.shapes():

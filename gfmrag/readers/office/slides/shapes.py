@@ -20,12 +20,14 @@ from gfmrag.readers.office.elements import (
 )
 from gfmrag.readers.office.flow import HIDDEN_SHAPES
 from gfmrag.readers.office.package import Part
+from gfmrag.readers.office.slides.colours import background, is_painted
+from gfmrag.readers.office.slides.layout import Frame, reading_order
 from gfmrag.readers.office.tables import MAX_COLUMNS, Box, table, unpacked
 from gfmrag.records import Link
 
 _SHAPES = ("sp", "pic", "graphicFrame", "grpSp", "cxnSp", "contentPart")
 _ON_MASTER = {"ctrTitle": "title", "subTitle": "body", "obj": "body"}
-_MAX_LINK = 200
+_MAX_LINK, _MAX_PAINTED = 200, 200
 
 
 def placeholder(shape: Element) -> str:
@@ -36,13 +38,18 @@ def placeholder(shape: Element) -> str:
 
 @dataclass(frozen=True)
 class Sheet:
-    """A slide, its notes, a layout or a master; and the `parent` that it is based on."""
+    """A slide, its notes, a layout or a master; and the `parent` that it is based on.
+
+    Only a slide has a `page`.
+    """
 
     part: Part
     parent: "Sheet | None" = None
+    page: Frame | None = None
 
     def shapes(self) -> Iterator[Element]:
-        return self._in_order(find(self.part.root, "cSld/spTree"))
+        may_fly_in = descendant(self.part.root, "animMotion") is not None
+        return self._in_order(self._tree, None if may_fly_in else self.page)
 
     def blocks(self, shape: Element) -> list[Block]:
         label = find(shape, "*/cNvPr")
@@ -58,7 +65,7 @@ class Sheet:
         styles = [find(each, "txBody/lstStyle") for each in self._models(shape)]
         if kind := placeholder(shape):
             styles.append(self._master_styles.get(f"{_ON_MASTER.get(kind, kind)}Style"))
-        blocks = lines(paragraphs(self.part, find(shape, "txBody"), styles))
+        blocks = lines(paragraphs(self.part, find(shape, "txBody"), styles, self._paper(shape)))
         return [
             replace(b, links=(Link(b.text[:_MAX_LINK], target), *b.links))
             if target and isinstance(b, Paragraph)
@@ -78,23 +85,67 @@ class Sheet:
             if not (is_on(cell.get("hMerge", "")) or is_on(cell.get("vMerge", "")))
         ]
 
-    def _in_order(self, group: Element) -> Iterator[Element]:
-        shapes = [each for each in find_all(group, "*") if name_of(each) in _SHAPES]
-        for shape in sorted(shapes, key=self._position):
+    def _in_order(self, group: Element, page: Frame | None = None) -> Iterator[Element]:
+        for frame in reading_order(self._frames(group)):
+            shape = frame.shape
             if is_on(attribute(find(shape, "*/cNvPr"), "hidden")):
                 self.part.archive.source.omit(HIDDEN_SHAPES)
+            elif page and not frame.meets(page):
+                self.part.archive.source.omit("shapes that lie outside their slide")
             elif name_of(shape) == "grpSp":
                 yield from self._in_order(shape)
             else:
                 yield shape
 
-    def _position(self, shape: Element) -> tuple[int, int]:
+    def _frames(self, group: Element) -> list[Frame]:
+        return [self._frame(each) for each in find_all(group, "*") if name_of(each) in _SHAPES]
+
+    def _frame(self, shape: Element) -> Frame:
         shapes: Sequence[Element] = (shape, *self._models(shape))
-        corners = (
+        found = (
             c for s in shapes for path in ("*/xfrm/off", "xfrm/off") for c in find_all(s, path)
         )
-        corner = next(corners, None)
-        return integer(attribute(corner, "y")), integer(attribute(corner, "x"))
+        if (corner := next(found, None)) is None:
+            return Frame(shape)
+        size = find(corner.getparent(), "ext")
+        sides = (corner, "x"), (corner, "y"), (size, "cx"), (size, "cy")
+        return Frame(shape, *(integer(attribute(*side)) for side in sides))
+
+    def _paper(self, shape: Element) -> frozenset[str]:
+        """Return the colour behind a shape, unless it has a fill or lies on something that has."""
+        if (
+            not self.page
+            or shape.getparent() is not self._tree
+            or len(self._painted) > _MAX_PAINTED
+        ):
+            return frozenset()
+        is_covered = any(map(self._frame(shape).meets, self._painted))
+        return frozenset() if is_covered else self._background
+
+    @cached_property
+    def _background(self) -> frozenset[str]:
+        return background(self._parts, self._theme)
+
+    @cached_property
+    def _theme(self) -> Element:
+        return self.parent._theme if self.parent else self.part.related("theme").root
+
+    @cached_property
+    def _tree(self) -> Element:
+        return find(self.part.root, "cSld/spTree")
+
+    @cached_property
+    def _parts(self) -> tuple[Part, ...]:
+        return self.part, *(self.parent._parts if self.parent else ())
+
+    @cached_property
+    def _painted(self) -> list[Frame]:
+        own = [
+            frame
+            for frame in self._frames(self._tree)
+            if any(map(is_painted, (frame.shape, *self._models(frame.shape))))
+        ]
+        return [*own, *(self.parent._painted if self.parent else ())][: _MAX_PAINTED + 1]
 
     def _models(self, shape: Element) -> list[Element]:
         """Return the placeholders of the layout and the master that a shape takes after."""

@@ -1,7 +1,5 @@
 """Word documents. They have no fixed pages, so a place is a paragraph's or a table's number."""
 
-import email
-import email.policy
 import io
 import zipfile
 from collections import Counter
@@ -17,6 +15,7 @@ from gfmrag.readers.office.counters import numeral
 from gfmrag.readers.office.elements import (
     Element,
     attribute,
+    descendant,
     descendants,
     find,
     find_all,
@@ -30,6 +29,7 @@ from gfmrag.readers.office.flow import OBJECTS, Flow, Margins, placed, title_of
 from gfmrag.readers.office.package import Archive, Part, described
 from gfmrag.readers.office.rtf.reader import rtf_blocks
 from gfmrag.readers.office.tables import Places, unpacked
+from gfmrag.readers.office.web_archive import web_archive
 from gfmrag.readers.office.word.numbering import Numbering
 from gfmrag.readers.office.word.story import Story
 from gfmrag.readers.office.word.styles import Styles
@@ -74,7 +74,17 @@ class _Document:
 
     def _story(self, part: Part, is_running: bool = False) -> Story:
         referred = self._referred if part is self.main else lambda element, flow: None
-        return Story(part, self.styles, self.numbering, referred, self._inserted, is_running)
+        return Story(
+            part, self.styles, self.numbering, referred, self._inserted, is_running, self._is_white
+        )
+
+    @cached_property
+    def _is_white(self) -> bool:
+        """Where a floating drawing lies is known only once the pages are laid out."""
+        related = self.main.relationships.values()
+        names = {each.target for each in related if each.kind in ("header", "footer")}
+        roots = (self.main.root, *(Part(self.main.archive, name).root for name in names))
+        return all(descendant(root, "background", "anchor", "pict") is None for root in roots)
 
     def _running(self) -> Iterator[tuple[str, Part]]:
         """A section that names no header of some type has that of the section before."""
@@ -160,8 +170,7 @@ class _Document:
         if data.lstrip().startswith(b"{\\rtf"):
             return rtf_blocks(self.source, data)
         if name.endswith((".mht", ".mhtml")):
-            page = email.message_from_bytes(data, policy=email.policy.default).get_body(("html",))
-            return HtmlReader(self.source).fragment(page.get_content()) if page else None
+            return web_archive(self.source, data) or None
         text = decoded(data, self.source.name)[0]
         if name.endswith(".txt") or not text.lstrip().startswith("<"):
             return [Paragraph(text)]

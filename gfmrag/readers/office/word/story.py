@@ -1,6 +1,7 @@
 """The paragraphs, tables and drawings of one part of a Word file: its body, a header or notes."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import regex
 
@@ -11,6 +12,7 @@ from gfmrag.readers.office.elements import (
     Element,
     attribute,
     find,
+    find_all,
     integer,
     is_on,
     name_of,
@@ -22,8 +24,9 @@ from gfmrag.readers.office.package import Part
 from gfmrag.readers.office.tables import MAX_COLUMNS, Box, merged, table
 from gfmrag.readers.office.word.numbering import Numbering
 from gfmrag.readers.office.word.runs import RunReader, is_placeholder
-from gfmrag.readers.office.word.styles import Styles
+from gfmrag.readers.office.word.styles import Styles, is_shading
 
+_SHADINGS = ("tcPr/shd", "tblPr/shd", "tr/tblPrEx/shd")
 _UNSEEN = regex.compile(r"visibility:\s*hidden")
 
 
@@ -38,10 +41,12 @@ class Story:
         referred: Callable[[Element, Flow], None],
         inserted: Callable[[Part | None], list[Block]],
         is_running: bool = False,
+        is_on_white: bool = False,
     ) -> None:
         self.part, self.source = part, part.archive.source
         self.styles, self.numbering = styles, numbering
         self.referred, self.inserted = referred, inserted
+        self.is_on_white, self._shades = is_on_white, cache(self._is_shaded)
         self.runs = RunReader(part, styles, self._anchored, is_running)
 
     def blocks(self, parent: Element) -> list[Block]:
@@ -60,6 +65,10 @@ class Story:
             return []
         flow, properties = Flow(self.source), find(element, "pPr")
         style = self.styles.of_paragraph(properties)
+        holders = element.iterancestors("{*}tc", "{*}tbl", "{*}txbxContent")
+        flow.is_on_white = self.is_on_white and not (
+            style.paragraph.get("shaded") or any(map(self._shades, holders))
+        )
         self.runs.read(element if name == "p" else [element], flow, style)
         mark = find(properties, "rPr")
         is_gone = any(find(mark, change) is not None for change in ("del", "moveFrom"))
@@ -67,6 +76,14 @@ class Story:
             return flow.floats
         level = heading_level(style.names, style.paragraph.get("outline"))
         return flow.blocks(self.numbering.next(style), level, "caption" in style.names)
+
+    def _is_shaded(self, holder: Element) -> bool:
+        """Tell whether a cell, a table or a text box may have a colour."""
+        if name_of(holder) == "txbxContent":
+            return True
+        styles = self.styles.named(value(holder, "tblPr/tblStyle")).ids
+        own = (each for path in _SHADINGS for each in find_all(holder, path))
+        return any(map(is_shading, own)) or not self.styles.shading.isdisjoint(styles)
 
     def _within(self, parent: Element, *names: str) -> Iterator[Element]:
         """Yield the outermost descendants of these names, such as those in content controls."""

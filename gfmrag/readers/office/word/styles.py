@@ -6,6 +6,7 @@ from typing import Any
 from gfmrag.readers.office.elements import (
     Element,
     attribute,
+    descendants,
     find,
     find_all,
     integer,
@@ -13,11 +14,13 @@ from gfmrag.readers.office.elements import (
     name_of,
     value,
 )
-from gfmrag.readers.office.flow import Look
+from gfmrag.readers.office.flow import SCRIPTS, Look, is_white
 
 _MAX_ANCESTORS = 20
-_SCRIPTS = {"superscript": "super", "subscript": "sub"}
 _TOGGLES = ("vanish", "strike")
+_BEHIND = ("shd", "highlight", "textOutline", "textFill", "glow", "shadow")
+_SPECK = 2
+"""Type of so many half points cannot be read."""
 _OF_PARAGRAPHS = {"outline": "outlineLvl", "list": "numPr/numId", "level": "numPr/ilvl"}
 
 
@@ -36,6 +39,12 @@ class Styles:
         elements = find_all(root, "style")
         self._own = {attribute(each, "styleId"): _own(each) for each in elements}
         self._defaults = _of_run(find(root, "docDefaults/rPrDefault/rPr"))
+        self.shading = {
+            attribute(each, "styleId")
+            for each in elements
+            if find(each, "tblStylePr") is not None
+            or any(map(is_shading, descendants(each, "shd")))
+        }
         self._resolved: dict[str, Style] = {}
         usual = (
             e
@@ -65,11 +74,13 @@ class Styles:
         both = {name: False for name in _TOGGLES if paragraph.run.get(name) and character.get(name)}
         run: dict[str, Any] = self._defaults | paragraph.run | character | both | own
         return Look(
-            _SCRIPTS.get(run.get("vertAlign", ""), ""),
+            SCRIPTS.get(run.get("vertAlign", ""), ""),
             run.get("font", ""),
             run.get("position", 0) / 2,
-            run.get("vanish", False),
+            run.get("vanish", False) or 0 < run.get("sz", 0) <= _SPECK,
             run.get("strike", False) or run.get("dstrike", False),
+            run.get("color", False),
+            any(run.get(name) for name in _BEHIND),
         )
 
 
@@ -84,7 +95,16 @@ def _own(element: Element) -> tuple[Style, str]:
 
 def _of_paragraph(properties: Element) -> dict[str, int]:
     given = {name: value(properties, path) for name, path in _OF_PARAGRAPHS.items()}
+    if (shading := find(properties, "shd")) is not None:
+        given["shaded"] = str(int(is_shading(shading)))
     return {name: integer(text) for name, text in given.items() if text}
+
+
+def is_shading(shading: Element) -> bool:
+    fill = attribute(shading, "fill", "auto")
+    return attribute(shading, "val", "nil") not in ("clear", "nil") or not (
+        fill == "auto" or is_white(fill)
+    )
 
 
 def _of_run(properties: Element) -> dict[str, Any]:
@@ -95,7 +115,11 @@ def _of_run(properties: Element) -> dict[str, Any]:
             found[name] = is_on(attribute(each, "val", "1"))
         elif name in ("vertAlign", "rStyle"):
             found[name] = attribute(each, "val")
-        elif name == "position":
+        elif name == "color":
+            found[name] = is_white(attribute(each, "val"))
+        elif name in _BEHIND:
+            found[name] = name != "shd" or is_shading(each)
+        elif name in ("position", "sz"):
             found[name] = integer(attribute(each, "val"))
         elif name == "rFonts":
             fonts = (attribute(each, kind) for kind in ("asciiTheme", "ascii", "hAnsi"))

@@ -1,7 +1,6 @@
 """OpenDocument spreadsheets, which keep each cell's text as it is displayed."""
 
 from collections.abc import Iterator
-from zipfile import ZipFile
 
 import regex
 
@@ -20,8 +19,9 @@ from gfmrag.readers.office.elements import (
     text_of,
 )
 from gfmrag.readers.office.flow import PLAIN, figure, placed
+from gfmrag.readers.office.opendocument import opened
 from gfmrag.readers.office.package import Archive
-from gfmrag.readers.source import encrypted, tidy
+from gfmrag.readers.source import tidy
 from gfmrag.readers.tabular.notation import linked_by
 from gfmrag.readers.tabular.ods.styles import Styles
 from gfmrag.readers.tabular.sheet import MAX_COLUMNS, UNCALCULATED, Book, Sheet
@@ -37,13 +37,11 @@ _AMBIGUOUS_DATE = regex.compile(r"(?<![\d:./-])\d\d?([-./] ?)\d\d?(?:\1\d{2,4})?
 
 
 def ods_sheets(book: Book) -> Iterator[Sheet]:
-    with book.source.path.open("rb") as file, ZipFile(file) as package:
-        archive = Archive(book.source, file)
-        if descendant(archive.xml("META-INF/manifest.xml"), "encryption-data") is not None:
-            raise encrypted(book.source)
+    with book.source.path.open("rb") as file:
+        archive = opened(book.source, file)
         reader = _Reader(book, archive)
         names = ("automatic-styles", "table-column", "table-row", "table")
-        for element in streamed(package.open("content.xml"), *names):
+        for element in streamed(archive.open("content.xml"), *names):
             if (name := name_of(element)) == "automatic-styles":
                 reader.styles.add(element)
             elif name == "table-column":

@@ -6,9 +6,10 @@ from dataclasses import replace
 from gfmrag.readers.blocks import Block, Paragraph
 from gfmrag.readers.office.elements import Element, attribute, descendants, find, find_all, name_of
 from gfmrag.readers.office.flow import PLAIN, Look, once
+from gfmrag.readers.office.opendocument import restyled, text_properties
 from gfmrag.readers.source import tidy
 from gfmrag.readers.tabular.sheet import Book
-from gfmrag.readers.tabular.xlsx.styles import Style, look_of
+from gfmrag.readers.tabular.style import Style, look_of
 
 _FIELDS = {"s": " ", "tab": " ", "line-break": " ", "page-number": "\ufffc", "page-count": "\ufffc"}
 _PRINTED = ("sheet-name", "title", "file-name", "date", "time")
@@ -71,13 +72,7 @@ class Styles:
 
 
 def _inherited(font: Element, parent: Style) -> Style:
-    script, is_struck = parent.look.script, parent.look.is_struck
-    if rise := attribute(font, "text-position").partition(" ")[0]:
-        script = "sub" if rise.startswith(("sub", "-")) else "super" * bool(rise.strip("0.%"))
-    if line := attribute(
-        font, "text-line-through-style", attribute(font, "text-line-through-type")
-    ):
-        is_struck = line != "none"
-    look = look_of(script, attribute(font, "font-name", parent.look.font), is_struck)
+    own = restyled(parent.look, text_properties(font))
+    look = look_of(own.script, own.font, own.is_struck)
     weight = attribute(font, "font-weight")
     return Style(look=look, is_bold=weight in ("bold", "700") if weight else parent.is_bold)

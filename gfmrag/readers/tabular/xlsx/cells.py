@@ -17,7 +17,8 @@ from gfmrag.readers.office.package import Part
 from gfmrag.readers.source import tidy
 from gfmrag.readers.tabular.notation import column_of, linked_by
 from gfmrag.readers.tabular.sheet import MAX_COLUMNS, UNCALCULATED, Book, Sheet
-from gfmrag.readers.tabular.xlsx.styles import String, Style, cell_styles, string_of
+from gfmrag.readers.tabular.style import Style
+from gfmrag.readers.tabular.xlsx.styles import String, cell_styles, string_of
 
 Value = String | float | datetime | time
 

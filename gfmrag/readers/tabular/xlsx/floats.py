@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from gfmrag.readers.blocks import Block, Paragraph
+from gfmrag.readers.blocks import Block
 from gfmrag.readers.inline import HIDDEN
+from gfmrag.readers.office.drawing.graphics import lines
+from gfmrag.readers.office.drawing.text import paragraphs
 from gfmrag.readers.office.elements import (
     Element,
     descendant,
@@ -12,7 +14,6 @@ from gfmrag.readers.office.elements import (
     find_all,
     integer,
     is_on,
-    name_of,
     text_of,
 )
 from gfmrag.readers.office.flow import LINKED_PICTURES, OBJECTS, Look, figure, placed
@@ -76,15 +77,4 @@ def _shape(sheet: Sheet, drawing: Part, shape: Element) -> Iterator[Block]:
             sheet.book.source.omit(LINKED_PICTURES)
         picture = drawing.archive.picture(found.name) if found else None
         yield from figure(picture, "" if about is None else about.get("descr", ""))
-    lines = (sheet.book.rich_text(_runs(each)) for each in find_all(shape, "txBody/p"))
-    if text := "\n".join(filter(None, lines)):
-        yield Paragraph(text)
-
-
-def _runs(paragraph: Element) -> Iterator[tuple[str, Look]]:
-    for run in descendants(paragraph, "r", "fld", "br"):
-        font = {} if (found := find(run, "rPr")) is None else found.attrib
-        rise = integer(font.get("baseline", "").rstrip("%"))
-        script = "super" if rise > 0 else "sub" if rise else ""
-        look = Look(script, is_struck=font.get("strike", "noStrike") != "noStrike")
-        yield " " if name_of(run) == "br" else text_of(find(run, "t")), look
+    yield from lines(paragraphs(drawing, find(shape, "txBody")))

@@ -1,7 +1,6 @@
 """Excel's Open XML workbooks. Sheets are streamed, since they can be far larger than memory."""
 
 from collections.abc import Iterator
-from zipfile import ZipFile
 
 from gfmrag.readers.office.elements import (
     Element,
@@ -29,7 +28,7 @@ def xlsx_sheets(book: Book) -> Iterator[Sheet]:
         workbook = Part(archive).related("officeDocument")
         if not (listed := find_all(workbook.root, "sheets/sheet")):
             raise archive.wrong_format()
-        reader = _Reader(book, workbook, ZipFile(file))
+        reader = _Reader(book, workbook)
         for number, each in enumerate(listed, 1):
             book.source.tick(number, len(listed))
             if each.get("state", "visible") != "visible":
@@ -41,12 +40,11 @@ def xlsx_sheets(book: Book) -> Iterator[Sheet]:
 
 
 class _Reader:
-    def __init__(self, book: Book, workbook: Part, package: ZipFile) -> None:
+    def __init__(self, book: Book, workbook: Part) -> None:
         self.book = book
-        self._names = {name.lower().replace("\\", "/"): name for name in package.namelist()}
-        self.package, strings = package, list[String]()
+        strings = list[String]()
         if (shared := workbook.related("sharedStrings").name) in workbook.archive:
-            for item in self._streamed(shared, "si"):
+            for item in streamed(workbook.archive.open(shared), "si"):
                 strings.append(string_of(item))
                 drop(item)
         self.people = {
@@ -57,7 +55,7 @@ class _Reader:
 
     def sheet(self, name: str, part: Part) -> Sheet:
         sheet, number, root = Sheet(self.book, name), -1, None
-        for element in self._streamed(part.name, "row", "worksheet", "chartsheet"):
+        for element in streamed(part.archive.open(part.name), "row", "worksheet", "chartsheet"):
             if element.getparent() is None:
                 root = element
                 continue
@@ -73,9 +71,6 @@ class _Reader:
         for margin in descendants(find(root, "headerFooter"), *_MARGINS):
             sheet.floats += printed_margin(margin.tag[-6:].lower(), margin.text or "")
         return sheet
-
-    def _streamed(self, part: str, *names: str) -> Iterator[Element]:
-        return streamed(self.package.open(self._names[part.lower()]), *names)
 
 
 def _add_layout(sheet: Sheet, part: Part, root: Element) -> None:

@@ -1,32 +1,17 @@
 """The cell styles and the strings of an Open XML workbook."""
 
-from typing import NamedTuple
-
 import regex
 
 from gfmrag.readers.number_formats import BUILT_IN
 from gfmrag.readers.office.elements import Element, find, find_all, integer, switch, value
-from gfmrag.readers.office.flow import PLAIN, Look
+from gfmrag.readers.office.flow import PLAIN, SCRIPTS, Look
 from gfmrag.readers.source import tidy
+from gfmrag.readers.tabular.style import Style, look_of
 
 String = str | list[tuple[str, Look | None]]
 """Plain text, or runs. One without a look of its own has its cell's."""
 
 _ESCAPE = regex.compile(r"_x((?![dD][89a-fA-F])[\da-fA-F]{4})_")
-_SYMBOL_FONTS = regex.compile(r"(?i)symbol|w(?:ing|eb)dings")
-_SCRIPTS = {"superscript": "super", "subscript": "sub"}
-
-
-class Style(NamedTuple):
-    code: str = "General"
-    look: Look = PLAIN
-    is_bold: bool = False
-
-
-def look_of(script: str, font: str, is_struck: bool) -> Look:
-    """Nearly every look reads as `PLAIN`, which cells can then tell at a glance."""
-    look = Look(script, font if _SYMBOL_FONTS.match(font) else "", is_struck=is_struck)
-    return PLAIN if look == PLAIN else look
 
 
 def cell_styles(root: Element) -> dict[str, Style]:
@@ -56,7 +41,7 @@ def string_of(item: Element) -> String:
 
 def _look(font: Element) -> Look:
     name = value(font, "name") or value(font, "rFont")
-    return look_of(_SCRIPTS.get(value(font, "vertAlign"), ""), name, switch(font, "strike"))
+    return look_of(SCRIPTS.get(value(font, "vertAlign"), ""), name, switch(font, "strike"))
 
 
 def _unescaped(text: str) -> str:
