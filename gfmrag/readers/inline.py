@@ -71,15 +71,26 @@ class Runs:
 
     def since(self, mark: int) -> str:
         parts, is_apart = [""], False
-        for style, group in groupby(self._runs[mark:], itemgetter(1)):
-            text, before = "".join(text for text, _ in group), parts[-1][-1:]
+        for text, style in _with_fractions(self._runs[mark:]):
+            before = parts[-1][-1:]
             if style in ("super", "sub") and text.strip():
                 text = (superscript if style == "super" else subscript)(text, before)
-            elif is_apart and before.isalnum() and text[:1].isdecimal():
+            elif (is_apart or style == "fraction") and before.isalnum() and text[:1].isdecimal():
                 text = f" {text}"
             parts += [text] * bool(text)
             is_apart = style != ""
         return "".join(parts)
+
+
+def _with_fractions(runs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Join the runs of one style. A raised number, a slash and a lowered one are a fraction."""
+    joined: list[tuple[str, str]] = []
+    for style, group in groupby(runs, itemgetter(1)):
+        joined.append(("".join(text for text, _ in group), style))
+        match joined[-3:]:
+            case [(top, "super"), ("/" | "⁄", ""), (bottom, "sub")] if (top + bottom).isdecimal():
+                joined[-3:] = [(f"{top}/{bottom}", "fraction")]
+    return joined
 
 
 def list_number(number: int, kind: str) -> str:
@@ -99,7 +110,7 @@ def in_font(text: str, font: str) -> str:
     """Return the characters that a symbol font draws. In Symbol, "m" is "µ"."""
     name = font.lower()
     if regex.fullmatch(r"(?:\w{6}\+)?symbol(?:mt|ps\w*)?(?:[,-].*)?", name):
-        return "".join(_SYMBOLS.get(_code(each), each) for each in text)
+        return "".join(each if each.isspace() else _SYMBOLS.get(_code(each), each) for each in text)
     if regex.search("wingdings|webdings", name):
         known = _WINGDINGS if regex.search(r"wingdings(?![ -]?[23])", name) else {}
         return "".join(known.get(_code(each), each if each.isspace() else "•") for each in text)

@@ -102,3 +102,8 @@ def test_a_wide_table_is_cut_into_columns_that_keep_their_key():
 )
 def test_only_plain_dates_are_found(text, date):
     assert find_date(text) == date
+
+
+def test_rows_that_fill_only_the_first_of_many_columns_are_not_padded(write, read):
+    text = "|" + "name|" * 100 + "\n|" + "-|" * 100 + "\n" + "x\n" * 100
+    assert sum(len(each.text) for each in read(write("a.md", text))[0]) < 3 * len(text)

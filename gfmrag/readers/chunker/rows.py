@@ -66,7 +66,7 @@ def _column_groups(table: Table) -> list[list[int]]:
     for at in sorted(range(1, len(sizes)), key=lambda at: at not in filled):
         own, length = sizes[at]
         is_full = _is_wide(tokens + own, characters + length)
-        if len(groups[-1]) > 1 and (is_full or (groups[-1][-1] in filled) != (at in filled)):
+        if (len(groups[-1]) > 1 and is_full) or (groups[-1][-1] in filled and at not in filled):
             groups.append([0])
             tokens, characters = sizes[0]
         groups[-1].append(at)

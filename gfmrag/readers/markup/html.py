@@ -4,7 +4,6 @@ import base64
 import binascii
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
@@ -14,19 +13,13 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from gfmrag.readers.blocks import Block, Figure, Heading, Paragraph
 from gfmrag.readers.chunker.compose import compose
 from gfmrag.readers.grids import Cell, grid_blocks
-from gfmrag.readers.inline import Runs, in_font
-from gfmrag.readers.markup.html_view import as_seen, style_of
+from gfmrag.readers.markup.html_parsing import parse_html, parse_markup
+from gfmrag.readers.markup.html_text import Flow, flow_of, is_inline
+from gfmrag.readers.markup.html_view import as_seen
 from gfmrag.readers.source import Source, tidy
 from gfmrag.records import Document, Link
 
-_INLINE = frozenset(
-    """a abbr acronym b bdi bdo big button cite code data del dfn em font i ins kbd label mark nobr
-    o:p q s samp small span strike strong sub sup time tt u var wbr -comment""".split()  # noqa: SIM905
-)
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_FONT = regex.compile(r"font-family:[\"']?(\w+)")
-_TARGET = regex.compile(r"(?i)(?!javascript:|data:).")
-_ITEM_NUMBER = regex.compile(r"(?:\d{1,4}|[a-zA-Z]{1,2}|[ivxIVX]+)\.")
 _MAX_SPAN, _MAX_NESTING = 100, 3
 
 
@@ -37,17 +30,12 @@ def read_html(source: Source) -> list[Document]:
             source.describe(**{name: meta.attributes["content"]})
     if keywords := source.metadata.get("keywords"):  # by the standard, they are a list
         source.lists["keywords"] = tuple(word.strip(" \"'") for word in keywords.split(","))
-    stated = tree.css_first("head > title")
+    stated, has_scripts = tree.css_first("head > title"), tree.css_first("script") is not None
     title, blocks = tidy(stated.text()) if stated else "", HtmlReader(source).blocks(tree)
+    if has_scripts and not blocks:
+        source.omit("what its scripts would show")
     headed = (b.text for b in blocks if isinstance(b, Heading) and b.level == 1)
     return compose(source, title or next(headed, "") or source.title, blocks)
-
-
-def parse_html(source: Source) -> LexborHTMLParser:
-    """A page may declare its encoding. One that does not is read as any text is."""
-    if regex.search(rb"(?i)<meta[^<>]*charset", (data := source.path.read_bytes())[:1_024]):
-        return LexborHTMLParser(data, encoding=True)
-    return LexborHTMLParser(source.text())
 
 
 def embedded_picture(source: Source, target: str) -> str | None:
@@ -61,38 +49,6 @@ def embedded_picture(source: Source, target: str) -> str | None:
     return None
 
 
-@dataclass(slots=True)
-class _Flow:
-    """Text as it is gathered, with the links, pictures and tables that stand in it."""
-
-    runs: Runs = field(default_factory=Runs)
-    links: list[Link] = field(default_factory=list)
-    floats: list[LexborNode] = field(default_factory=list)
-
-    def take(self, node: LexborNode, style: str, font: str) -> tuple[str, str]:
-        """Add a node itself, and return the style and the font of what is inside it."""
-        if node.tag == "-text":
-            text = regex.sub(r"[\n\r]", " ", node.text_content or "")
-            self.runs.add(in_font(text, font) if font else text, style)
-        elif node.tag == "br":
-            self.runs.add("\n")
-        elif node.tag == "a" and _TARGET.match(target := node.attributes.get("href") or ""):
-            self.links.append(Link(tidy(node.text()), unquote(target)))
-        if not node.is_element_node:
-            return style, font
-        own = style_of(node)
-        named = found[1] if (found := _FONT.search(own)) else node.attributes.get("face")
-        if node.tag == "sup" or "vertical-align:super" in own:
-            style = "super"
-        elif node.tag == "sub" or "vertical-align:sub" in own:
-            style = "sub"
-        return style, named or font
-
-    @property
-    def text(self) -> str:
-        return "\n".join(filter(None, map(tidy, self.runs.text.split("\n"))))
-
-
 class HtmlReader:
     """Walks with a stack, since pages nest without limit. A place is the last heading's anchor."""
 
@@ -100,7 +56,7 @@ class HtmlReader:
         self.source = source
 
     def fragment(self, markup: str) -> list[Block]:
-        return self.blocks(LexborHTMLParser(markup))
+        return self.blocks(parse_markup(markup))
 
     def blocks(self, tree: LexborHTMLParser) -> list[Block]:
         as_seen(tree, self.source)
@@ -111,36 +67,33 @@ class HtmlReader:
 
     def _blocks(self, root: LexborNode) -> Iterator[Block]:
         waiting: list[tuple[LexborNode | None, str, str]] = [(root, "", "")]
-        flow, place = _Flow(), None
+        flow, place = Flow(), None
         while waiting:
             node, style, font = waiting.pop()
             tag = (node.tag if node else "") or ""
-            is_block = tag not in _INLINE and tag not in ("-text", "br", "img")
-            if is_block and not (tag in ("p", "div") and _ITEM_NUMBER.fullmatch(flow.text)):
+            is_block = not (node and is_inline(node))
+            if is_block and not (tag in ("p", "div") and flow.is_item_number):
                 yield from self._with_floats(flow, Paragraph, place=place)
-                flow = _Flow()
+                flow = Flow()
             if not node:
                 continue
             if tag in _HEADINGS:
                 place = f"#{node.id}" if node.id else None
-                yield from self._with_floats(_flow(node), Heading, _HEADINGS[tag], place=place)
+                yield from self._with_floats(flow_of(node), Heading, _HEADINGS[tag], place=place)
             elif tag == "pre":
-                yield Paragraph(node.text().strip("\n"), is_verbatim=True, place=place)
+                kept = flow_of(node, is_verbatim=True)
+                yield from self._with_floats(kept, Paragraph, False, True, place=place)
             elif tag == "figcaption":
-                yield from self._with_floats(_flow(node), Paragraph, True, place=place)
-            elif tag == "img":
-                flow.floats.append(node)
+                yield from self._with_floats(flow_of(node), Paragraph, True, place=place)
             elif tag == "table" and not _is_layout(node):
                 yield from self._table(node, "", place)
             else:
                 within = flow.take(node, style, font)
-                end = [] if tag in _INLINE or tag in ("-text", "br") else [None]
+                end = [None] * is_block
                 children = reversed(list(node.iter(include_text=True)))
                 waiting += ((each, *within) for each in (*end, *children))
 
-    def _with_floats(
-        self, flow: _Flow, kind: Any, *more: Any, place: str | None
-    ) -> Iterator[Block]:
+    def _with_floats(self, flow: Flow, kind: Any, *more: Any, place: str | None) -> Iterator[Block]:
         text = tidy(flow.text) if kind is Heading else flow.text
         if text or kind is Heading:
             yield kind(text, *more, place=place, links=tuple(flow.links))
@@ -149,9 +102,9 @@ class HtmlReader:
 
     def _figure(self, node: LexborNode, place: str | None) -> Iterator[Figure]:
         target, described = (node.attributes.get(name) or "" for name in ("src", "alt"))
-        picture = self.picture(unquote(target))
+        picture = self.picture(unquote(node.attributes.get("data-src") or target))
         in_figure = node.parent is not None and node.parent.tag == "figure"
-        if picture or in_figure or len(described.split()) > 1:
+        if picture or in_figure or len(described.split()) > 1 or regex.search(r"\p{N}", described):
             yield Figure(picture, tidy(described), place=place)
 
     def _table(
@@ -161,12 +114,12 @@ class HtmlReader:
         rows: list[list[Cell | str]] = []
         links: list[Link] = []
         inner: list[Block] = []
-        for line in _rows(table):
+        for at, line in enumerate(lines := _rows(table)):
             rows.append([])
-            cells = [(cell, _flow(cell)) for cell in line.iter() if cell.tag in ("td", "th")]
+            cells = [(cell, flow_of(cell)) for cell in line.iter() if cell.tag in ("td", "th")]
             for cell, flow in cells:
                 is_header = cell.tag == "th" or (line.parent or line).tag == "thead"
-                spans = _span(cell, "rowspan"), _span(cell, "colspan")
+                spans = _span(cell, "rowspan", len(lines) - at), _span(cell, "colspan")
                 rows[-1].append(Cell(tidy(flow.text), *spans, is_header))
                 links += flow.links
                 for node in flow.floats:
@@ -175,24 +128,10 @@ class HtmlReader:
                     elif depth < _MAX_NESTING:
                         label = tidy(cells[0][1].text) * (cell is not cells[0][0])
                         inner += self._table(node, label, place, depth + 1)
-        caption = next((tidy(_flow(c).text) for c in table.iter() if c.tag == "caption"), name)
+        caption = next((tidy(flow_of(c).text) for c in table.iter() if c.tag == "caption"), name)
         made = grid_blocks(rows, caption, place=place, links=tuple(links))
         yield from (each for each in made if depth == 1 or not isinstance(each, Paragraph))
         yield from inner
-
-
-def _flow(root: LexborNode) -> _Flow:
-    """Take all that is in a node as one text. Of the tables in it, the outermost are floats."""
-    flow, waiting = _Flow(), [(root, "", "", False)]
-    while waiting:
-        node, style, font, is_nested = waiting.pop()
-        if node.tag == "img" or (node.tag == "table" and not is_nested):
-            flow.floats.append(node)
-        if node.tag not in _INLINE and node.tag != "-text":
-            flow.runs.add("; " if node.tag == "tr" and node.prev else " ")
-        inside = (*flow.take(node, style, font), is_nested or node.tag == "table")
-        waiting += ((each, *inside) for each in reversed(list(node.iter(include_text=True))))
-    return flow
 
 
 def _rows(table: LexborNode) -> list[LexborNode]:
@@ -211,6 +150,7 @@ def _is_layout(table: LexborNode) -> bool:
     return not is_grid or (not rows[0][1:] and table.css_first("td table td table") is not None)
 
 
-def _span(cell: LexborNode, name: str) -> int:
+def _span(cell: LexborNode, name: str, rest: int = 1) -> int:
+    """A span of 0 takes the `rest`."""
     given = (cell.attributes.get(name) or "").strip()[:4]
-    return min(max(int(given), 1), _MAX_SPAN) if given.isdecimal() else 1
+    return min(int(given) or rest, _MAX_SPAN) if given.isdecimal() else 1

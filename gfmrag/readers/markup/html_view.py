@@ -1,80 +1,75 @@
 """Change an HTML tree so that its text is what a browser shows."""
 
-from contextlib import suppress
-
 import regex
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from gfmrag.readers.inline import HIDDEN, STRUCK, fraction, grouped, list_number
+from gfmrag.readers.markup.html_styles import apply_sheets, is_hidden, style_of
 from gfmrag.readers.source import Source, tidy
 
 _UNSEEN = "script, style, template, noscript, datalist, svg title, svg desc, a.headerlink"
 _MENUS = "nav, [role=navigation]"
-_HIDES = regex.compile(
-    r"display:none|visibility:hidden|(?:^|;)(?:font-size|opacity):0(?:p[xt]|em)?(?:;|!|$)"
-)
-_RULE = regex.compile(r"([^{}@]{1,300})\{([^{}]*)\}")
-_AT_RULE = regex.compile(r"(?s)/\*.*?\*/|@[^{};]*\{(?:[^{}]*+\{[^{}]*+\})*+[^{}]*+\}")
-_SIMPLE = regex.compile(r"\w*[.#][\w-]+")
-_MAX_RULES, _MAX_MATH_DEPTH = 200, 30
+_ANCHOR_MARK = regex.compile(r"[#¶§🔗\u200b]")
+_MAX_MATH_DEPTH = 30
 _NOT_TYPED = ("hidden", "password", "submit", "reset", "button", "image", "file", "search")
 _LIST_KINDS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
+_LIST_KINDS |= {"lower-alpha": "lowerLetter", "lower-latin": "lowerLetter"}
+_LIST_KINDS |= {"upper-alpha": "upperLetter", "upper-latin": "upperLetter"}
+_LIST_KINDS |= {"lower-roman": "lowerRoman", "upper-roman": "upperRoman"}
+_LIST_STYLE = regex.compile(r"(?:^|;)list-style(?:-type)?:([a-z-]+)")
 
 
 def as_seen(tree: LexborHTMLParser, source: Source) -> None:
     """Drop what is hidden or struck out, and write out formulas, fields and items' numbers."""
-    styled = [(node, style_of(node)) for node in tree.css("[style]")] + _by_class(tree)
+    apply_sheets(tree)
     for node in tree.css("math"):
         node.replace_with(f" {_math(node)} ")
+    for node in tree.css("script[type^='math/tex']"):
+        node.replace_with(f" {node.text()} ")
     for node in tree.css(".katex-html"):  # the same formula again, drawn
         node.remove()
-    _drop(tree.css(_UNSEEN))
-    hidden = [node for node, style in styled if _HIDES.search(style)] + tree.css("[hidden]")
-    struck = [node for node, style in styled if "line-through" in style] + tree.css(
-        "s, del, strike"
-    )
+    anchors = (node for node in tree.css("a[href^='#']") if _is_anchor_mark(node))
+    _drop([*anchors, *tree.css(_UNSEEN)])
+    styled = tree.css("[style]")
+    hidden = [*filter(is_hidden, styled), *tree.css("[hidden], dialog:not([open])")]
+    struck = [node for node in styled if "line-through" in style_of(node)]
+    struck += tree.css("s, del, strike")
+    filled = [row for row in tree.css("tr") if row.text().strip()] if struck or hidden else []
     for what, nodes in ((HIDDEN, hidden), (STRUCK, struck), ("menus", tree.css(_MENUS))):
         # A page that hides all of itself does so until its scripts have run.
         if _drop([node for node in nodes if node.tag not in ("html", "body")], " "):
             source.omit(what)
     for node in tree.css("input, select"):
         node.replace_with(f" {_value(node)} ")
+    # A blank row would end its table, and take the header from the rows below.
+    if not tree.css_first("[rowspan]"):
+        _drop([row for row in filled if not (row.text().strip() or row.css_first("img"))])
     for listing in tree.css("ol"):
         _number(listing)
     if tree.css_first("iframe, frame, embed, object, canvas"):
         source.omit("embedded frames and objects")
 
 
-def style_of(node: LexborNode) -> str:
-    return "".join((node.attributes.get("style") or "").lower().split())
+def _is_anchor_mark(link: LexborNode) -> bool:
+    """Site generators put a sign beside each heading, which shows under the pointer."""
+    is_in_heading = link.parent and regex.fullmatch("h[1-6]", link.parent.tag or "")
+    return bool(is_in_heading and _ANCHOR_MARK.fullmatch(link.text().strip()))
 
 
-def _by_class(tree: LexborHTMLParser) -> list[tuple[LexborNode, str]]:
-    """Apply the page's own plain rules that hide, strike out or raise, as exported files have."""
-    sheet = _AT_RULE.sub("", " ".join(node.text() for node in tree.css("style")))
-    rules = [
-        (selector, style)
-        for selectors, written in _RULE.findall(sheet)
-        if _HIDES.search(style := "".join(written.lower().split()))
-        or regex.search("line-through|vertical-align:su[pb]", style)
-        for selector in map(str.strip, selectors.split(","))
-        if _SIMPLE.fullmatch(selector)
-    ]
-    found = []
-    for selector, style in rules[:_MAX_RULES]:
-        with suppress(SelectolaxError):
-            for node in tree.css(selector):
-                if "display:" not in (own := style_of(node)):
-                    node.attrs["style"] = f"{style};{own}"
-                    found.append((node, style))
-    return found
+def _keeps_its_place(node: LexborNode) -> bool:
+    """Without it, the cells after it would move under other headers, or the items renumber."""
+    is_gone = "display:none" in style_of(node) or "hidden" in node.attributes
+    return node.tag in ("td", "th", "li") and not is_gone
 
 
 def _drop(nodes: list[LexborNode], gap: str = "") -> bool:
     """Return whether any had text. They are only unlinked, since one may be inside another."""
     had_text = any(node.text().strip() for node in nodes)
     for node in {node.mem_id: node for node in nodes}.values():
-        if node.parent:
+        if _keeps_its_place(node):
+            for child in list(node.iter(include_text=True)):
+                child.decompose(recursive=False)
+        elif node.parent:
             node.insert_before(gap)
             node.decompose(recursive=False)
     return had_text
@@ -93,11 +88,13 @@ def _number(listing: LexborNode) -> None:
     items = [item for item in listing.iter() if item.tag == "li"]
     step = -1 if "reversed" in listing.attributes else 1
     number = _integer(listing, "start", len(items) if step < 0 else 1)
-    for item in items:
+    styled = _LIST_STYLE.search(style_of(listing))
+    kind = styled[1] if styled else listing.attributes.get("type") or ""
+    for item in items if kind != "none" else ():
         number = _integer(item, "value", number)
         if item.first_child:
-            kind = _LIST_KINDS.get(listing.attributes.get("type") or "", "decimal")
-            item.first_child.insert_before(f"{list_number(number, kind)}. ")
+            written = list_number(number, _LIST_KINDS.get(kind, "decimal"))
+            item.first_child.insert_before(f"{written}. ")
         number += step
 
 

@@ -74,3 +74,55 @@ def test_a_nested_table_keeps_both_shapes(read, write):
     assert outer.tables[0].rows == (("Tern", "Part Cost; Rope 5; Tar 7"),)
     assert nested.tables == (Table("Tern", ("Part", "Cost"), (("Rope", "5"), ("Tar", "7"))),)
     assert outer.links == (Link("Tern", "t.html"),)
+
+
+@pytest.mark.parametrize(
+    ("written", "seen"),
+    [
+        ("In <st1:place>Rome</st1:place>, <output>4</output> tons", "In Rome, 4 tons"),
+        ("<span style='font-family:Symbol'>·&nbsp;&nbsp;</span>Rent", "• Rent"),
+        ("<span style='mso-bidi-font-family:Symbol'>5 mg</span>", "5 mg"),
+        ("A<span style='mso-hide:all'>B</span><dialog>C</dialog>", "A"),
+        ("<style><!-- p .a.b{display:none} --></style><p>A<i class='a b'>B</i>", "A"),
+        ("<style>.t.on{display:block} .t{display:none}</style><p class='t on'>A<p class=t>B", "A"),
+        ("<div style='font-size:0'><p style='font-size:9pt'>A</div>", "A"),
+        ("1<sup>3</sup>/<sub>4</sub> of 10<sup>2<sup>3</sup></sup>", "1 3/4 of 10^(2^3)"),
+        ("<pre>10<sup>6</sup><br>5<div>1</div><div>2</div></pre>", "10^6\n5\n1\n2"),
+        ("1<span style='display:block'>2</span>3<img src=x>4", "1\n\n2\n\n3 4"),
+        ("<ol style='list-style-type: lower-alpha'><li>Re&shy;nt</ol>", "a. Rent"),
+        ("<ol><li style='text-decoration: line-through'>Rent<li>Keys</ol>", "2. Keys"),
+        ("<h2>Quay<a class=hash-link href=#q>#</a></h2>", "Quay"),
+        ("<p><script type=math/tex>a^2</script>", "a^2"),
+        ("<?xml version='1.0'?><html><head><title/></head><body>A</body></html>", "A"),
+    ],
+)
+def test_html_as_programs_save_it(written, seen, read, write):
+    assert [each.text for each in read(write("a.html", written))[0]] == [seen]
+
+
+def test_cells_stay_under_their_headers(read, write):
+    page = """<table><tr><th>Boat<th>Old<th>New
+        <tr><td><s>Auk</s><td><s>1</s><td><s>2</s>
+        <tr><td>Tern<td style='text-decoration:line-through'>90<td><div>8</div>5</table>"""
+    (document,), _ = read(write("a.html", page))
+    assert document.tables == (Table("", ("Boat", "Old", "New"), (("Tern", "", "8 5"),)),)
+
+
+def test_a_declared_encoding_is_taken_as_browsers_take_it(read, write):
+    (document,), warnings = read(write("a.html", "<meta charset=iso-8859-1>5 €".encode("cp1252")))
+    assert (document.text, warnings) == ("5 €", [])
+    _, warnings = read(write("a.html", "<meta charset=utf-8>5 µg".encode("cp1252")))
+    assert "encoding" in warnings[0]
+
+
+@pytest.mark.parametrize("level", ["<div>x ", "<table><tr><td>x ", "<p><b id={}>x "])
+def test_no_word_of_a_very_deep_page_is_lost(level, read, write):
+    documents, _ = read(write("a.html", "".join(map(level.format, range(1_000)))))
+    assert sum(each.text.count("x") for each in documents) == 1_000
+
+
+def test_a_page_that_only_scripts_fill_says_so(read, write):
+    assert read(write("a.html", "<div id=app></div><script src=a.js></script>")) == (
+        [],
+        ["Left out: what its scripts would show."],
+    )

@@ -127,3 +127,71 @@ def test_a_picture_with_no_alt_text_is_known_by_the_words_around_it(written, wri
     documents, _ = read(write("a.md", f"The pier at dusk:\n\n{written}\n\nIt is iron."))
     (picture,) = (each for each in documents if each.kind == "image")
     assert (picture.text, picture.pictures) == ("The pier at dusk: It is iron.", (str(path),))
+
+
+@pytest.mark.parametrize(
+    ("written", "seen", "left_out"),
+    [
+        ("It is %%90%%80. ==Mind== it. ^ab12cd", "It is 80. Mind it.", "comments"),
+        ("A\r\n\r\n%%\r\nB\r\n\r\nC\r\n%%\r\nD", "A\n\nD", "comments"),
+        ("Write 5%% or 6%%, if a == b == c.", "Write 5%% or 6%%, if a == b == c.", ""),
+        ("> [!warning]- Ice\n> Thin.\n\n> [!NOTE]\n> Cold.", "Ice\nThin.\n\nNote\nCold.", ""),
+        ("It is 5[^1].\n\n[^1]: Roe", "It is 5[^1].\n\n[^1]: Roe", ""),
+        (r"$a*b*c\,\%$ costs $5 *or* $6.", r"$a*b*c\,\%$ costs $5 or $6.", ""),
+        ("$$\nx\n- 1\n=\ny\n$$", "$$\nx\n- 1\n=\ny\n$$", ""),
+        ("From 2**3 to 4**5.", "From 2**3 to 4**5.", ""),
+        ("5 <font face=Symbol>m</font>g, <input value=7>", "5 µg, 7", ""),
+        ("<b>1</b><span style='display: none'>90</span>80", "1 80", "hidden text"),
+        ("A\n\n<div hidden>\n\nB\n\n</div>\n\nC", "A\n\nC", "hidden text"),
+        ("<del>\n\n90\n\n</del>\n\n80", "80", "struck-out text"),
+        ("```\n| [[a|b]] |\n```", "| [[a|b]] |", ""),
+        ("A\n\n" + ">" * 200 + " B", "A", "what is nested over 100 levels deep"),
+    ],
+)
+def test_a_note_reads_as_its_wiki_shows_it(written, seen, left_out, write, read):
+    (document,), warnings = read(write("a.md", written))
+    assert (document.text, warnings) == (seen, [f"Left out: {left_out}."] * bool(left_out))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "Lake | Depth\n--|--\n[[o|Orin]] | 40",
+        "> [!info]\n>\n> | Lake | Depth |\n> |--|--|\n> | Orin | 40 |",
+        "<table>\n<tr><th>Lake<th>Depth\n\n<tr><td>\n\n[[o|Orin]]\n\n<td>40\n</table>",
+    ],
+)
+def test_a_table_keeps_its_shape_wherever_it_stands(written, write, read):
+    documents, warnings = read(write("a.md", written))
+    assert (documents[-1].tables, warnings) == ((Table("", COLUMNS, (("Orin", "40"),)),), [])
+
+
+def test_a_cell_with_no_column_is_reported(write, read):
+    assert "no column" in read(write("a.md", "| a |\n|--|\n| 1 | 2 |"))[1][0]
+
+
+def test_deep_emphasis_is_read(write, read):
+    assert read(write("a.md", "**a " * 1_000 + "b" + "** c" * 1_000))[0]
+
+
+@pytest.mark.parametrize(
+    ("fields", "metadata"),
+    [
+        ('"my key": a\nmade (utc): b\n$ref: c', {"my key": "a", "made (utc)": "b", "$ref": "c"}),
+        ("  a: 1\n  b: 2", {"a": "1", "b": "2"}),
+        ('{"a": 1.50, "b": "x"}', {"a": "1.50", "b": "x"}),
+        ("size: 5\"\nsaid: 'It''s'", {"size": '5"', "said": "It's"}),
+        ("a: one\ntwo\nb:\n\t- [[x]]\n\t- y", {"a": "one two", "b": "[[x]], y"}),
+        ("title: Other", {"title": "Other"}),
+    ],
+)
+def test_front_matter_is_never_prose_and_never_lost(fields, metadata, write, read):
+    (document,), _ = read(write("a.md", f"\ufeff---\n{fields}\n---\t\n# Top\nText."))
+    assert (document.title, document.text, dict(document.metadata)) == ("Top", "Text.", metadata)
+
+
+def test_a_wiki_finds_a_picture_by_its_name_alone(write, index):
+    path = write("vault/Files/2024/Pasted image.png", "")
+    index.add(write("vault/notes/a.md", "![[Pasted image.png|A pier|300]]").parents[1])
+    hits = [hit for hit in index.search("pier").hits if hit.source.endswith("a.md")]
+    assert [(hit.text, hit.pictures) for hit in hits] == [("A pier", (str(path),))]
