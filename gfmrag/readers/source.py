@@ -12,7 +12,7 @@ from gfmrag.errors import InputError
 from gfmrag.kept_pictures import keep_picture
 from gfmrag.readers.exclusions import Exclusions
 from gfmrag.readers.files import decoded, read_bytes
-from gfmrag.readers.noise import without_keys
+from gfmrag.readers.noise import without_keys, without_tokens
 from gfmrag.records import Document, Kind, Table
 from gfmrag.settings import MAX_PAGES, MAX_PIXELS
 
@@ -76,7 +76,10 @@ class Source:
     def safe(self, text: str) -> str:
         if self.hides_keys and "PRIVATE KEY" in text and (blanked := without_keys(text)) != text:
             self.omit("private keys")
-            return blanked
+            text = blanked
+        if self.hides_keys and (blanked := without_tokens(text)) != text:
+            self.omit("access tokens")
+            text = blanked
         return text
 
     def warn(self, sentence: str) -> None:

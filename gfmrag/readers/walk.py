@@ -22,6 +22,7 @@ from gfmrag.readers.noise import Surroundings
 from gfmrag.records import SourceReport
 
 EXCLUDED = "An exclusion leaves it out."
+_TO_UNDO = " To forget it, index the folder that it was given with again, with --exclude none."
 QUESTION_FILES = ("test.json", "train.json")
 _CONVERTED = {
     **dict.fromkeys((".doc", ".docm", ".pages", ".wpd"), ".docx"),
@@ -136,7 +137,7 @@ class _Walk:
             str(path).encode()
             if found.excluded.covers(path, is_folder := path.is_dir()):
                 found.left_out.append(path)
-                found.skip(path, EXCLUDED)
+                found.skip(path, EXCLUDED + _TO_UNDO * (path == self.given))
             elif path.is_symlink():
                 found.skip(path, "Links are not followed. Index what it points to.")
             elif not is_folder:

@@ -10,6 +10,7 @@ from gfmrag.errors import UsageError
 from gfmrag.readers.exclusions import ALL, Exclusions
 from gfmrag.readers.formats import is_mail
 from gfmrag.readers.walk import Found, source_path
+from gfmrag.settings import UPLOADS
 from gfmrag.store.tables import Tables
 from gfmrag.store.writer import Writer
 
@@ -18,7 +19,8 @@ NONE = "none"
 
 def remembered(tables: Tables, index: Path) -> Exclusions:
     moved, stored = following(tables, index), json.loads(tables.state(EXCLUDED) or "{}")
-    return Exclusions(stored).adding({str(moved(Path(place))): stored[place] for place in stored})
+    excluded = Exclusions(stored, index.resolve() / UPLOADS)
+    return excluded.adding({str(moved(Path(place))): stored[place] for place in stored})
 
 
 def keep_exclusions(writer: Writer, excluded: Exclusions) -> None:
@@ -42,6 +44,7 @@ def with_patterns(
     captions = (path for path in paths if list(earlier.patterns.get(str(path), ())) == [ALL])
     kept = earlier.without([*filter(Path.is_file, captions), *roots * (NONE in listed)])
     own = [each for each in listed if each != NONE]
+    own += [each.replace("[", "\\[") for each in own if "[" in each]  # as in "report [1].pdf"
     return kept.adding({str(root): [m for p in own for m in _meant(p, root)] for root in roots})
 
 

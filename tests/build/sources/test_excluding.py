@@ -135,3 +135,55 @@ def test_a_quotation_stays_until_its_original_is_indexed(index, write):
     assert everything(index).count(said) == 1
     index.add("mail")
     assert (len(index.sources()), everything(index).count(said)) == (2, 1)
+
+
+def test_a_doubtful_name_is_judged_by_what_the_file_holds(index, write):
+    kept = {
+        "auth.yaml": "provider: oidc\ntoken_lifetime: 3600\npassword: ${PASSWORD}",
+        "tokens.json": '{"colour": {"primary": "#ff0000"}}',
+        "password-policy.toml": "least_length = 12",
+        "api-keys.md": "How to get one.",
+        "screen-lock.yaml": "after: 5",
+        "site.env.css": "a {}",
+    }
+    out = {
+        "a/auth.yaml": "user: ada\r\npassword: hunter2\r\n",
+        "a/token.json": '{"refresh_token": "1//abc", "scopes": []}',
+        "a/keys.toml": 'maps = "a8f3k2j9d8s7f6g5h4j3k2l1"',
+        "a/env.sh": "export DB_PASSWORD=hunter2",
+        "a/api-keys.json": "{}",
+        "a/pylock.toml": "a = 1",
+    }
+    for name, text in (kept | out).items():
+        write(f"app/{name}", text)
+    index.add("app")
+    assert set(index.sources()) == {f"app/{name}" for name in kept}
+
+
+def test_an_access_token_is_blanked_and_reported(index, write):
+    (report,) = index.add(write("a.conf", f"github = ghp_{'a1' * 18}"))
+    assert (report.message, "a1" in everything(index)) == ("Left out: access tokens.", False)
+
+
+@pytest.mark.parametrize("by_gitignore", [True, False])
+def test_a_later_pattern_takes_a_file_back_in(by_gitignore, index, write):
+    patterns = ["[", "out/*", "!out/kept.log", "sub/*/"]
+    for name in ("out/kept.log", "out/a.log", "sub/b.log", "sub/deep/c.log"):
+        write(f"app/{name}", "Text.")
+    write("app/.gitignore", "\n".join(patterns * by_gitignore))
+    index.add("app", exclude=[] if by_gitignore else patterns)
+    assert list(index.sources()) == ["app/out/kept.log", "app/sub/b.log"]
+
+
+def test_a_name_with_brackets_can_be_excluded_and_says_how_to_return(index, write):
+    copy = write("docs/a [1].txt", "One.")
+    index.add(write("docs/a.txt", "Two.").parent, exclude=copy.name)
+    assert list(index.sources()) == ["docs/a.txt"]
+    assert "--exclude none" in index.add(copy)[0].message
+
+
+def test_the_patterns_of_a_folder_do_not_reach_the_uploads_below_it(docs, index, write):
+    index.add(".", exclude="*.txt")
+    index.add(write("index/uploads/sent.txt", "One."))
+    index.add(".")
+    assert [name for name in index.sources() if ".txt" in name] == ["index/uploads/sent.txt"]
