@@ -23,7 +23,7 @@ Terms = frozenset[int]
 def carried(
     old: Sequence[Document], new: Sequence[Document], is_same_file: bool
 ) -> dict[str, Reading]:
-    """Return readings for the new documents that are in no old one as they stand, by id.
+    """Return readings, by id, for pictures and for documents that are in no old one as they stand.
 
     If the file was edited, a passage passes on nothing unless all its sentences are still there,
     and a triple must still have the words that the title gave it.
@@ -32,9 +32,10 @@ def carried(
     now = {document.content for document in new}
     orphans = [d for d in old if d.reading and d.without_reading().content not in now]
     heirs = [document for document in new if document.content not in was]
+    readings = _by_pixels(old, new)
     if not (orphans and heirs):
-        return {}
-    readings, finder = _by_pixels(orphans, heirs), _Finder(heirs)
+        return readings
+    finder = _Finder(heirs)
     kept = {sentence for heir in heirs for sentence in _sentences(heir.text)}
     for orphan in orphans:
         if is_same_file or kept.issuperset(_sentences(orphan.without_reading().text)):
@@ -106,9 +107,9 @@ def _shared_out(
             yield finder.documents[at], replace(part, origin=reading.origin)
 
 
-def _by_pixels(orphans: Sequence[Document], heirs: Sequence[Document]) -> dict[str, Reading]:
-    seen = {d.reading.pixels: d.reading for d in orphans if d.reading and d.reading.pixels}
-    found = ((heir.id, seen.get(pixel_digest(heir))) for heir in heirs if seen and heir.pictures)
+def _by_pixels(old: Sequence[Document], new: Sequence[Document]) -> dict[str, Reading]:
+    seen = {d.reading.pixels: d.reading for d in old if d.reading and d.reading.pixels}
+    found = ((each.id, seen.get(pixel_digest(each))) for each in new if seen and each.pictures)
     return {id_: Reading(caption=r.caption, seen=r.seen, pixels=r.pixels) for id_, r in found if r}
 
 

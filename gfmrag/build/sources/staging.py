@@ -20,12 +20,14 @@ class _Inherited:
     Attributes:
         readings: for documents that were cut or titled anew, by id.
         done: the ids of the documents for which the work that is asked for has been done.
-        enriched: the work that is still complete for all of it, if any.
+        work: what was done for it before, if anything.
+        due: the ids of the documents that this work does not cover.
     """
 
     readings: Mapping[str, Reading] = field(default_factory=dict)
     done: frozenset[str] = frozenset()
-    enriched: str = ""
+    work: str = ""
+    due: frozenset[str] = frozenset()
 
 
 class Staging:
@@ -79,7 +81,9 @@ class Staging:
 
         def earlier(document: Document) -> list[Reading]:
             carried_over = readings.get((document.source, document.id))
-            return writer.readings(document) or [*filter(None, [carried_over])]
+            found = [*writer.readings(document), *filter(None, [carried_over])]
+            # A picture that is known by the words beside it has the content of their passage.
+            return sorted(found, key=lambda each: bool(each.pixels) != bool(document.pictures))
 
         documents, done = [d for own in plain for d in own], {i for e in inherited for i in e.done}
         enriched = iter(self._enricher.enrich(documents, earlier, progress, done))
@@ -90,7 +94,7 @@ class Staging:
                     stored = replace(full, pictures=document.pictures)
                     rows[document.id] = writer.stage(stored, document)
                     omissions += omitted
-                self._note(read, rows, omissions, self.work or own.enriched)
+                self._note(read, rows, omissions, own)
 
     def settle(self, gone: set[Path]) -> set[Path]:
         """Fail the sources whose ids clash, and return those of `gone` that do go.
@@ -112,19 +116,22 @@ class Staging:
         stamp = self.earlier.get(path)
         content = read.stamp.fingerprint(read.source.path)
         is_same_file = stamp is not None and stamp.fingerprint(path) == content
-        enriched = stamp.enriched if stamp and is_same_file else ""
+        enriched = (stamp.enriched or stamp.begun) if stamp and is_same_file else ""
         if not (enriched or writer.has_readings(path)):
             return _Inherited()
         old = [writer.document(row) for row in writer.documents_of(path).values()]
-        done = frozenset(covered(old, documents) if enriched else ())
+        unread = set(stamp.due if stamp and not stamp.enriched else ())
+        seen = [document for document in old if document.id not in unread]
+        done = frozenset(covered(seen, documents) - unread if enriched else ())
         return _Inherited(
             carried(old, documents, is_same_file),
             done if is_same_work(enriched, self.work) else frozenset(),
-            enriched if len(done) == len(documents) else "",
+            enriched,
+            frozenset(document.id for document in documents) - done,
         )
 
     def _note(
-        self, read: Read, rows: dict[str, int], omissions: Sequence[Omission], work: str
+        self, read: Read, rows: dict[str, int], omissions: Sequence[Omission], own: _Inherited
     ) -> None:
         path, name, known = read.source.path, read.source.name, self._known
         same = path in known and rows == self._writer.documents_of(path)
@@ -132,7 +139,10 @@ class Staging:
         same &= self.earlier.get(path, read.stamp).digests == read.stamp.digests
         if not same or read.source != known[path]:
             self.put[read.source] = rows
-        self.stamps[path] = replace(read.stamp, enriched="" if omissions else work)
+        if omissions or (own.due and not self.work):
+            self.stamps[path] = replace(read.stamp, begun=own.work, due=sorted(own.due))
+        else:
+            self.stamps[path] = replace(read.stamp, enriched=self.work or own.work)
         status: Status = "unchanged" if same else "updated" if path in known else "added"
         self.reports[name] = SourceReport(
             name, status, len(rows), read.stamp.warning, tuple(omissions)

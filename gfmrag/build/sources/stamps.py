@@ -5,7 +5,7 @@ import json
 import stat
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from gfmrag.readers.datasets.raw import dataset_files
@@ -30,6 +30,7 @@ class Stamp:
         files: the source, and each file that its reader consulted.
         reading: all else that its documents depend on, apart from models.
         enriched: identifies the models' work that is complete for it.
+        begun: identifies work that is complete but for the documents whose ids are `due`.
         folder_time: when its folder last changed, if a new file there can change its documents.
     """
 
@@ -40,6 +41,8 @@ class Stamp:
     lacks_ocr: bool = False
     heard: str = ""
     folder_time: int = 0
+    begun: str = ""
+    due: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, source: Source, as_graph: bool, own: State) -> "Stamp":

@@ -9,6 +9,8 @@ from PIL import Image
 from gfmrag import AnswerOptions, ChatModel
 from gfmrag.build.enrich import prompts
 from gfmrag.build.sources import stamps
+from gfmrag.readers import plain
+from gfmrag.readers.blocks import Paragraph
 from gfmrag.readers.chunker import passages
 
 LIKES = {"Ana": "salt pans", "Bram": "old ropes", "Cleo": "green kites", "Dag": "smoked eel"}
@@ -113,3 +115,27 @@ def test_two_servers_of_one_name_each_have_their_own(index, write, model, server
         assert (index.ask("Who likes eel?", model=each).answer == "Dag [1].") == (each is other)
     assert [len(each.requests) for each in (server, other_server)] == [2, 2]
     assert server.url.encode() not in Path("index/replies.sqlite").read_bytes()
+
+
+def test_a_picture_known_by_its_passage_keeps_its_own_reading(index, write, model, upgrade):
+    Image.new("RGB", (2, 2), "red").save("p.png")
+    index.add(write("a.md", "Ana likes salt pans.\n\n![](p.png)"), model=model)
+    before = given(index)
+    upgrade(900)
+    index.add("a.md")
+    assert "red" in before
+    assert given(index) == before
+
+
+def test_after_an_upgrade_with_no_model_only_what_is_new_is_paid_for(
+    index, write, model, server, upgrade, monkeypatch
+):
+    whole = plain.compose
+    with monkeypatch.context() as older:
+        older.setattr(plain, "compose", lambda s, t, _: whole(s, t, [Paragraph(TEXT, line=1)]))
+        index.add(write("a.txt", f"{TEXT} Eir likes warm bread."), model=model)
+    server.requests.clear()
+    upgrade(25)
+    index.add("a.txt")
+    index.add("a.txt", model=model)
+    assert (len(server.requests), set(given(index))) == (1, {*LIKES.values(), "warm bread"})
