@@ -9,6 +9,9 @@ from gfmrag.text.words import terms_of
 
 _KIND = r"(?:\b(?:clause|section|article|paragraph|item|rule|step|point)|§)\s*"
 _NAMED = regex.compile(rf"(?i){_KIND}(\d+(?:\.\d+)*)")
+_NO_AMOUNT = r"(?:[.):]|(?![ \t]+(?-i:\p{Ll})))"
+"""A line such as "2.1 million people" starts no clause."""
+_BODY = rf"[ \t].+(?:\n(?!{_KIND}\d|\d+(?:\.\d+)*{_NO_AMOUNT}\s).+)*"
 _ASKING = terms_of(
     "say said state provide require cover read show quote give tell me about text wording content "
     "please written our my document agreement contract"
@@ -23,7 +26,8 @@ def named_clause(question: str, hits: Sequence[Hit]) -> Quotation | None:
     if len(numbers := _NAMED.findall(question)) != 1:
         return None
     rest = terms_of(_NAMED.sub(" ", question)) - _ASKING
-    opening = regex.compile(rf"(?im)^(?:{_KIND})?{regex.escape(numbers[0])}[.):]? .+")
+    number = regex.escape(numbers[0])
+    opening = regex.compile(rf"(?im)^(?:{_KIND}{number}[.):]?|{number}{_NO_AMOUNT}){_BODY}")
     found = [
         Quotation(text, hit.title, hit.id)
         for hit in hits
