@@ -27,9 +27,7 @@ def _name() -> str:
 
 
 def _sentence(n: int) -> str:
-    return (
-        f"The old pier at {_name()} was mended in {1700 + n % 300}, after a long, wet winter. "
-    )
+    return f"The old pier at {_name()} was mended in {1700 + n % 300}, after a long, wet winter. "
 
 
 FILES: dict[str, tuple[str, Callable[[int], str]]] = {
@@ -50,7 +48,7 @@ class RandomEncoder:
     name = "random"
 
     def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return np.random.default_rng(0).normal(size=(len(texts), 384)).astype(np.float32) / 20
+        return np.random.default_rng(0).normal(0, 0.05, (len(texts), 384)).astype(np.float32)
 
 
 def write_file(folder: Path, name: str, size: int) -> Path:
