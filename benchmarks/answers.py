@@ -28,7 +28,7 @@ class Outcome:
 
 
 def guess(index: Index, asked: Labelled) -> Outcome:
-    answer = index.ask(asked.question, where=asked.where, min_confidence=0)
+    answer = index.ask(asked.question, where=asked.where, history=asked.history, min_confidence=0)
     return Outcome(bool(asked.places), asked.is_right(answer), answer.confidence or 0)
 
 

@@ -36,6 +36,7 @@ class Labelled:
     answer: str
     places: tuple[Place, ...]
     within: str | None
+    history: Sequence[dict[str, str]] = ()
 
     @property
     def where(self) -> Filter | None:
@@ -88,6 +89,7 @@ def _read(path: Path) -> list[Labelled]:
             row["answer"] or "",
             tuple(Place(**each) for each in row["evidence"]),
             row.get("within"),
+            row.get("history") or (),
         )
         for row in json.loads(path.read_bytes())
     ]

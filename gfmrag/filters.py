@@ -1,6 +1,7 @@
 """`Filter`: which documents a search may use."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,7 +9,11 @@ from gfmrag.errors import UsageError
 
 KINDS = ("text", "table", "image", "audio", "video")
 
-Terms = tuple[list[str] | None, list[str] | None, list[tuple[str, list[str]]]]
+Terms = tuple[list[str] | None, list[str] | None, list[tuple[str, str, list[str]]]]
+Values = str | float | Sequence[str | float]
+
+OPERATORS = (">=", "<=", "!=", ">", "<", "=")
+_BOUND = re.compile(r"[-+]?\d*\.?\d+|\d{4}-(?:0[1-9]|1[0-2])(?:-(?:0[1-9]|[12]\d|3[01]))?")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,12 +25,12 @@ class Filter:
             that starts with "/", "./" or "../", just there. Case does not count.
         kind: "text", "table", "image", "audio" or "video".
         metadata: the value that each of these keys must have, or have among its items if it is a
-            list. Case does not count.
+            list. Case does not count. Or operators with their values, such as {">=": "2024-03"}.
     """
 
     source: str | Sequence[str] | None = None
     kind: str | Sequence[str] | None = None
-    metadata: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    metadata: Mapping[str, Values | Mapping[str, Values]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not isinstance(self.metadata, Mapping):
@@ -33,7 +38,7 @@ class Filter:
         for name in ("source", "kind"):
             if (given := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _settled(name, given))
-        metadata = {str(key): _settled(str(key), given) for key, given in self.metadata.items()}
+        metadata = {str(key): _condition(str(key), given) for key, given in self.metadata.items()}
         object.__setattr__(self, "metadata", metadata)
         if unknown := set(_several(self.kind) or ()) - set(KINDS):
             raise UsageError(f"There is no kind {min(unknown)!r}. Choose {', '.join(KINDS)}.")
@@ -48,12 +53,29 @@ class Filter:
     def terms(self) -> Terms:
         """The three parts in one sorted form. None stands for any source, or any kind."""
         values = [
-            (key.casefold(), [value.casefold() for value in _several(given) or ()])
+            (key.casefold(), sign, sorted(str(value).casefold() for value in _listed(own)))
             for key, given in self.metadata.items()
+            for sign, own in (given if isinstance(given, Mapping) else {"=": given}).items()
         ]
         sources = _several(self.source)
         sources = sources and [os.path.realpath(s) if _is_path(s) else s for s in sources]
         return sources, _several(self.kind), sorted(values)
+
+
+def _condition(key: str, given: object) -> Values | dict[str, Values]:
+    if not (isinstance(given, Mapping) and given and set(given) <= set(OPERATORS)):
+        return _settled(key, given)
+    condition: dict[str, Values] = {sign: _settled(key, own) for sign, own in given.items()}
+    for sign, own in condition.items():
+        if sign[0] in "<>" and not (isinstance(own, str) and _BOUND.fullmatch(own)):
+            raise UsageError(
+                f"{key} {sign} needs one number, or one date as YYYY-MM-DD or YYYY-MM, not {own!r}."
+            )
+    return condition
+
+
+def _listed(given: Values) -> Sequence[str | float]:
+    return [given] if isinstance(given, str | int | float) else given
 
 
 def _settled(name: str, given: object) -> str | tuple[str, ...]:
@@ -61,10 +83,11 @@ def _settled(name: str, given: object) -> str | tuple[str, ...]:
     is_many = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping)
     values = list(given) if is_many else [given]  # type: ignore[call-overload]
     operators = [key for value in values if isinstance(value, Mapping) for key in value]
+    operators.sort(key=lambda each: each in OPERATORS)
     if name.startswith("$") or operators:
         raise UsageError(
             f"A filter has no operator {name if name.startswith('$') else operators[0]!r}. Give "
-            "each key a value, or a list of the values that will do."
+            f"each key a value, a list of values, or a mapping from {', '.join(OPERATORS)}."
         )
     if any(v is None or (isinstance(v, Iterable) and not isinstance(v, str)) for v in values):
         raise UsageError(f"The filter on {name!r} needs text, a number or a list of those.")

@@ -20,7 +20,7 @@ from gfmrag.build.sources.sync import estimate_sync
 from gfmrag.engine import editing, facts, plans
 from gfmrag.engine.core import Engine
 from gfmrag.engine.media import given_media
-from gfmrag.engine.searching import Search, load_scorer
+from gfmrag.engine.searching import Search, following_up, load_scorer
 from gfmrag.errors import NotFoundError, UsageError
 from gfmrag.evaluate.answering import measure_answers
 from gfmrag.evaluate.recall import measure_recall
@@ -63,6 +63,7 @@ from gfmrag.records import (
     user_path,
 )
 from gfmrag.retrieve.kamr.trained import remove_shift
+from gfmrag.retrieve.query.history import History
 from gfmrag.retrieve.searcher import check_request
 from gfmrag.retrieve.topics.clusters import units_of
 from gfmrag.retrieve.topics.knowledge_map import Outline
@@ -189,6 +190,7 @@ class Index:
         video: Given | None = None,
         media: MediaOptions | None = None,
         rerank: bool = False,
+        history: History | None = None,
     ) -> SearchResult:
         """Return the k best documents and the paths to them.
 
@@ -199,11 +201,13 @@ class Index:
             image, audio, video: find what is like these first, with its facts. The question may
                 then be left out.
             rerank: whether the reader's model orders the best hits again.
+            history: the earlier turns of a conversation, each with a `role` and its `content`.
         """
         given = given_media(image, audio, video, media)
         check_request(question if question or not given else "?", k)
         loaded, caller = load_scorer(self._engine, scorer), self._engine.caller(model)
-        return Search(self._engine, loaded, caller, where, rerank, given, media).find(question, k)
+        search = Search(self._engine, loaded, caller, where, rerank, given, media)
+        return following_up(question, history, lambda text: search.find(text, k))
 
     def ask(
         self,
@@ -221,6 +225,7 @@ class Index:
         media: MediaOptions | None = None,
         rerank: bool = True,
         min_confidence: float | None = None,
+        history: History | None = None,
     ) -> Answer:
         """Have `model` answer from the evidence, or with none, quote what answers or decline.
 
@@ -234,8 +239,10 @@ class Index:
         loaded, caller = load_scorer(self._engine, scorer), self._engine.caller(model)
         search = Search(self._engine, loaded, caller, where, rerank, given, media)
         if caller:
-            return search.generate(question, k, options, on_text)
-        return search.read(question, k, min_confidence)
+            return following_up(
+                question, history, lambda q: search.generate(q, k, options, on_text)
+            )
+        return following_up(question, history, lambda q: search.read(q, k, min_confidence))
 
     def facts(
         self,

@@ -158,6 +158,8 @@ class Document:
     def labels(self) -> Labels:
         """What a filter can ask of each key: its value, or its items, in lower case."""
         items = {key: (value,) for key, value in self.metadata} | dict(self.lists)
+        if self.date:
+            items.setdefault("date", (self.date,))
         return {key: frozenset(map(str.casefold, own)) for key, own in items.items()}
 
     def with_metadata(
@@ -473,6 +475,7 @@ class Question:
     supporting: tuple[str, ...] = ()
     type: str = ""
     answers: tuple[str, ...] | None = None
+    history: tuple[dict[str, str], ...] = field(default=(), hash=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -121,6 +121,8 @@ class SearchSettings:
     flow_temperature: float = 8.0
     activation: ActivationSettings | None = ActivationSettings()
     """None switches pattern activation off."""
+    scope: bool = True
+    """Whether a question that names the owner of some long files stays out of others'."""
     foundation: FoundationSettings = FoundationSettings()
 
 

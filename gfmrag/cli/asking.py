@@ -18,12 +18,14 @@ from gfmrag.cli.options import (
     QuestionFile,
     Rerank,
     each_question,
+    without_history,
 )
 from gfmrag.cli.plans import Planned, Searches, TrajectoryFile
 from gfmrag.errors import UsageError
 from gfmrag.filters import Filter
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.plan_records import SEARCHES
+from gfmrag.records import Question
 from gfmrag.settings import DEFAULT_FACTS, AnswerOptions, Checkpoint
 
 _ANSWER = AnswerOptions()
@@ -76,9 +78,16 @@ def search(
     """Find the documents that a question needs, and the paths between them."""
     with index.open() as opened:
         is_wordless = media and question is None and questions is None
-        for text in [""] if is_wordless else each_question(question, questions):
+        for asked in [Question("")] if is_wordless else each_question(question, questions):
             found = opened.search(
-                text, k, scorer=chosen, model=model, where=only, rerank=rerank, **media
+                asked.text,
+                k,
+                scorer=chosen,
+                model=model,
+                where=only,
+                rerank=rerank,
+                history=asked.history,
+                **media,
             )
             result_display.result(found, as_json)
 
@@ -132,12 +141,10 @@ def ask(
             trajectory=trajectory,
             min_confidence=min_confidence,
         )
-        answering = (
-            opened.ask_facts
-            if from_facts
-            else partial(opened.ask, scorer=chosen, rerank=rerank, **media)
-        )
-        for text in each_question(question, questions):
+        plain = partial(opened.ask, scorer=chosen, rerank=rerank, **media)
+        for asked in each_question(question, questions):
+            text = without_history(asked) if plan or from_facts else asked.text
+            answering = opened.ask_facts if from_facts else partial(plain, history=asked.history)
             if plan:
                 found = planned(text, k, model=model, image=media.get("image"), where=only)
                 plan_display.planned(found, as_json)

@@ -8,7 +8,7 @@ import typer
 from gfmrag.cli import printing, result_display
 from gfmrag.cli.index_options import IndexChoice, with_encoder, with_filter
 from gfmrag.cli.model_options import with_model
-from gfmrag.cli.options import AsJson, Asked, QuestionFile, each_question
+from gfmrag.cli.options import AsJson, Asked, QuestionFile, each_question, without_history
 from gfmrag.errors import UsageError
 from gfmrag.filters import Filter
 from gfmrag.models.chat_model import ChatModel
@@ -43,8 +43,10 @@ def facts(
     """Find the facts that a question needs: anchors, and the chains that lead on from them."""
     retrieval = FactOptions(anchors=anchors, rounds=rounds, shortlist=shortlist, spread=spread)
     with index.open() as opened:
-        for text in each_question(question, questions):
-            result_display.result(opened.facts(text, k, retrieval=retrieval, where=only), as_json)
+        for asked in each_question(question, questions):
+            result_display.result(
+                opened.facts(without_history(asked), k, retrieval=retrieval, where=only), as_json
+            )
 
 
 @with_model

@@ -1,5 +1,6 @@
 """The options that open an index, and that choose its scorer and its filter."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import typer
 
 from gfmrag.cli.groups import option, with_group
 from gfmrag.errors import UsageError
-from gfmrag.filters import KINDS, Filter
+from gfmrag.filters import KINDS, OPERATORS, Filter
 from gfmrag.settings import DEFAULT_INDEX, DEFAULT_READER, RANKERS, Checkpoint
 from gfmrag.terminal import progress_bars
 
@@ -42,6 +43,7 @@ _Reader = Annotated[
 _SCORERS = "compact; flat, which uses no graph; or a GFM-RAG checkpoint's folder or hub id."
 _RANKERS = f"For a checkpoint: {', '.join(RANKERS)}."
 _BUDGET = "For a checkpoint on a CPU: the most entities a layer updates."
+_CONDITION = re.compile(rf"(?s)([^<>=]*?[^<>=!~])({'|'.join(OPERATORS)})(.*)")
 _Many = list[str] | None
 
 
@@ -79,18 +81,21 @@ def _scorer(
 def _filter(
     source: Annotated[_Many, option("--source", "PATTERN", "Only these files or folders.")] = None,
     kind: Annotated[_Many, option("--kind", "KIND", f"Only {', '.join(KINDS)}.")] = None,
-    where: Annotated[_Many, option("--where", "KEY=VALUE", "Only with this metadata.")] = None,
+    where: Annotated[_Many, option("--where", "KEY=VALUE", "Metadata; also >=, <= or !=.")] = None,
 ) -> Filter:
-    metadata: dict[str, list[str]] = {}
-    for key, equals, value in (each.partition("=") for each in where or ()):
-        if not (key and equals):
-            raise UsageError(f"--where {key + equals + value!r} is not of the form KEY=VALUE.")
-        if key[-1] in "<>!~":
+    metadata: dict[str, dict[str, list[str]]] = {}
+    for each in where or ():
+        if not (found := _CONDITION.fullmatch(each)):
             raise UsageError(
-                f"--where has no operator {key[-1]}=. Repeat it for each value to allow."
+                f"--where {each!r} is not of the form KEY=VALUE, or KEY>=VALUE or the like."
             )
-        metadata.setdefault(key.strip().casefold(), []).append(value.strip())
-    return Filter(source=source or None, kind=kind or None, metadata=metadata)
+        key, sign, value = map(str.strip, found.groups())
+        metadata.setdefault(key.casefold(), {}).setdefault(sign, []).append(value)
+    conditions = {
+        key: {sign: values[0] if len(values) == 1 else values for sign, values in own.items()}
+        for key, own in metadata.items()
+    }
+    return Filter(source=source or None, kind=kind or None, metadata=conditions)
 
 
 with_folder = with_group("index", IndexChoice, without=("encoder", "encoder_url", "reader"))

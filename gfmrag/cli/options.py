@@ -7,7 +7,9 @@ from typing import Annotated
 
 import typer
 
+from gfmrag.cli.printing import notice
 from gfmrag.errors import UsageError
+from gfmrag.records import Question
 from gfmrag.settings import MIN_CONFIDENCE
 from gfmrag.terminal import progress_bars
 
@@ -38,16 +40,22 @@ Count = Annotated[int, typer.Option("-k", min=1, help="How many documents to ret
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 
 
-def each_question(question: str | None, file: Path | None) -> Iterator[str]:
+def each_question(question: str | None, file: Path | None) -> Iterator[Question]:
     from gfmrag.readers.datasets.questions import read_questions
 
     if question is not None and file is None:
-        yield question
+        yield Question(question)
     elif file is not None and question is None:
         asked = read_questions(file)
         for done, each in enumerate(asked, 1):
-            yield each.text
+            yield each
             if not sys.stdout.isatty():  # on a terminal, the results themselves show progress
                 progress_bars("Searching", done, len(asked))
     else:
         raise UsageError("Give either a question, or a file of them with --questions.")
+
+
+def without_history(asked: Question) -> str:
+    if asked.history:
+        notice("Note: only search and plain ask use a question's history.")
+    return asked.text

@@ -1,6 +1,8 @@
 """The steps of `search` and `ask`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from gfmrag.answer.facts import with_facts
 from gfmrag.answer.generate import OnText, generate_answer, with_picture
@@ -13,10 +15,13 @@ from gfmrag.models.blas import single_threaded_blas
 from gfmrag.models.calls import Caller
 from gfmrag.readers.media.query import Media
 from gfmrag.records import Answer, SearchResult
+from gfmrag.retrieve.query.history import History, in_context
 from gfmrag.retrieve.query.model_patterns import parse_with_model
 from gfmrag.retrieve.rerank import RERANKED
 from gfmrag.retrieve.searcher import Request, Scorer, scorer_choice
 from gfmrag.settings import AnswerOptions, Checkpoint, MediaOptions
+
+R = TypeVar("R", bound=SearchResult)
 
 _SPARE_HITS = 10
 
@@ -27,6 +32,12 @@ def load_scorer(engine: Engine, choice: str | Checkpoint) -> Scorer:
     with engine.view():
         pass
     return engine.scorer(choice)
+
+
+def following_up(question: str, history: History | None, search: Callable[[str], R]) -> R:
+    text, notes = in_context(question, history)
+    found = search(text)
+    return replace(found, question=question, notes=(*notes, *found.notes))
 
 
 @dataclass(frozen=True, slots=True)

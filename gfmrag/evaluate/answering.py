@@ -13,16 +13,16 @@ _LEAST_PART = 40
 
 
 def measure_answers(
-    questions: Sequence[Question], ask: Callable[[str], Answer], progress: Progress
+    questions: Sequence[Question], ask: Callable[..., Answer], progress: Progress
 ) -> AnswerScores:
     """Score the questions that have answers, or are known to have none."""
-    labelled = [(each.text, each.answers) for each in questions if each.answers is not None]
+    labelled = [(each, each.answers) for each in questions if each.answers is not None]
     if not labelled:
         raise InputError('No question has an "answer". Give each its own, or null if it has none.')
     right, trusted, declined = list[float](), list[float](), list[float]()
     short = []
     for done, (question, gold) in enumerate(labelled, 1):
-        answer = ask(question)
+        answer = ask(question.text, history=question.history)
         said = answer.answer if answer.quotation else CITATION.sub("", answer.answer)
         is_right = answer.answered and any(_agrees(said, each) for each in gold)
         if answer.answered:

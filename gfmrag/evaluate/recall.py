@@ -8,6 +8,7 @@ import numpy as np
 from gfmrag.errors import InputError
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Hit, Progress, Question, Recall
+from gfmrag.retrieve.query.history import in_context
 from gfmrag.retrieve.searcher import Request, Scorer, Searcher
 
 CUTOFFS = (1, 2, 5, 10)
@@ -56,7 +57,7 @@ def question_recalls(
 ) -> Array:
     """Return each question's recall at each of `CUTOFFS`, from 0 to 1."""
     rows = []
-    requests = [Request(question.text) for question in questions]
+    requests = [Request(in_context(question.text, question.history)[0]) for question in questions]
     found = searcher.retrieve(requests, max(CUTOFFS), scorer, rerank)
     for question, hits in zip(questions, (each.result.hits for each in found), strict=True):
         rows.append([recall_at(hits, question.supporting, k) for k in CUTOFFS])

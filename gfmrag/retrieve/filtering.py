@@ -19,6 +19,7 @@ from gfmrag.filters import Filter
 from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array
 from gfmrag.models.word_table import word_table
+from gfmrag.retrieve.comparing import holds
 from gfmrag.store.view import View
 
 
@@ -37,7 +38,7 @@ def _derive(view: View, wanted: Filter) -> DualGraph:
         [
             named[source]
             and (kinds is None or kind in kinds)
-            and all(own.get(key, frozenset()).intersection(values) for key, values in metadata)
+            and all(holds(own.get(key, ()), sign, values) for key, sign, values in metadata)
             for source, (kind, own) in zip(view.sources(), view.descriptions(), strict=True)
         ]
     )

@@ -1,5 +1,7 @@
 """Score documents by keywords and by vector, with no graph."""
 
+from copy import copy
+
 import numpy as np
 
 from gfmrag.graph.dual import DualGraph, inverse_frequency
@@ -22,6 +24,7 @@ class FlatScores:
         held: per document, bit i is set where it has the question's term i.
         shortlist: in rising order, the best by words and by vector; or in a small index, all.
         trust: 1, falling where an English encoder is asked in another language.
+        outside: per document, whether it is outside the question's scope, if that has one.
     """
 
     def __init__(
@@ -44,12 +47,29 @@ class FlatScores:
             self.shortlist, cosines = np.arange(len(graph.rows)), self._vectors.cosines(vector)
         self._scale = max(cosines.max(initial=0), 0.05)
         self._listed = cosines / self._scale
+        self.outside: Array | None = None
+
+    def without(self, outside: Array) -> "FlatScores":
+        """Return the scores as if the documents that are marked matched nothing."""
+        own = copy(self)
+        own.outside, own.lexical = outside, self.lexical * ~outside
+        own.lexical /= max(own.lexical.max(), 1e-9)
+        cosines = self._listed * self._scale * ~outside[self.shortlist]
+        if self._vectors.is_indexed:
+            matching = np.flatnonzero(own.lexical > 0.1)
+            by_words = matching[top(own.lexical[matching], _BY_WORDS)]
+            own.shortlist = distinct(np.append(by_words, self.shortlist[~outside[self.shortlist]]))
+            cosines = self._vectors.cosines(self._vector, own.shortlist)
+        own._scale = max(cosines.max(initial=0), 0.05)
+        own._listed = cosines / own._scale
+        return own
 
     def dense(self, documents: Array | slice) -> Array:
         if documents is self.shortlist:
             return np.asarray(self._listed)
         if self._vectors.is_indexed:
-            return np.asarray(self._vectors.cosines(self._vector, documents) / self._scale)
+            dense = self._vectors.cosines(self._vector, documents) / self._scale
+            return np.asarray(dense if self.outside is None else dense * ~self.outside[documents])
         return np.asarray(self._listed[documents])
 
     def hybrid(self, documents: Array | slice = slice(None), dense: Array | None = None) -> Array:

@@ -1,6 +1,9 @@
 """What any scorer makes of a question."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Chain
@@ -21,3 +24,16 @@ class Ranking:
     notes: tuple[str, ...] = ()
     branches: Array | None = None
     entities: tuple[str, ...] = ()
+
+
+def interleaved(parts: Sequence[Ranking], k: int) -> Ranking:
+    """Take each part's first, then each one's second, and so on. Scores still only fall."""
+    if len(parts) == 1:
+        return parts[0]
+    documents, scores = (
+        np.concatenate([getattr(p, n) for p in parts]) for n in ("documents", "scores")
+    )
+    order = np.lexsort((-scores, np.concatenate([np.arange(len(p.documents)) for p in parts])))
+    order = order[np.sort(np.unique(documents[order], return_index=True)[1])][:k]
+    paths = tuple(dict.fromkeys(path for part in parts for path in part.paths[:1]))
+    return Ranking(documents[order], np.minimum.accumulate(scores[order]), paths)

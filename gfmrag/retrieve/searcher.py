@@ -30,8 +30,9 @@ from gfmrag.retrieve.query.parsing import ParsedQuestion, parse_question
 from gfmrag.retrieve.query.patterns import parse_patterns
 from gfmrag.retrieve.query.spelling import corrected
 from gfmrag.retrieve.query.unknown_names import unknown_names
-from gfmrag.retrieve.ranking import Ranking
+from gfmrag.retrieve.ranking import Ranking, interleaved
 from gfmrag.retrieve.rerank import RERANKED, rerank_result
+from gfmrag.retrieve.scope import scopes
 from gfmrag.settings import (
     DEFAULT_ENCODER,
     DEFAULT_READER,
@@ -161,7 +162,7 @@ class Searcher:
             fetch = cache(self.view.document)
             queries = [self.prepare(request, activate=scorer != "flat") for request in batch]
             if isinstance(scorer, str):
-                rank = _flat_ranking if scorer == "flat" else partial(self._compact, fetch=fetch)
+                rank = _flat_ranking if scorer == "flat" else partial(self._scoped, fetch=fetch)
                 rankings = iter([rank(queries[0], k)])
             else:
                 rankings = scorer.rank(self.view, queries, k, self._settings)
@@ -208,6 +209,12 @@ class Searcher:
         """Return a question's candidates, by number, and the graph on which they are scored."""
         local, inputs = self._surroundings(self.prepare(Request(text)))
         return local.documents, inputs
+
+    def _scoped(self, query: PreparedQuery, k: int, fetch: Callable[[int], Document]) -> Ranking:
+        """Search once for each owner that the question names, and take their hits in turn."""
+        outsides = scopes(query.question, self.view) if self._settings.scope else []
+        parts = [replace(query, flat=query.flat.without(each)) for each in outsides] or [query]
+        return interleaved([self._compact(part, k, fetch) for part in parts], k)
 
     @_QUIET_BLAS
     def _compact(self, query: PreparedQuery, k: int, fetch: Callable[[int], Document]) -> Ranking:

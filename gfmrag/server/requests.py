@@ -21,7 +21,11 @@ def _as_values(where: object) -> object:
 Name = Annotated[str, StringConstraints(min_length=1, max_length=2_000, pattern=r"^[^\x00]*$")]
 Names = Annotated[list[Name], Field(max_length=50)]
 Kinds = Annotated[list[Kind], Field(max_length=50)]
-Where = Annotated[dict[Name, Name | Names], Field(max_length=50), BeforeValidator(_as_values)]
+Where = Annotated[
+    dict[Name, Name | Names | dict[Name, Name | Names]],
+    Field(max_length=50),
+    BeforeValidator(_as_values),
+]
 Question = Annotated[str, StringConstraints(min_length=1, max_length=MAX_QUESTION_CHARACTERS)]
 Confidence = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=MAX_K)]
@@ -33,7 +37,9 @@ class Asking(BaseModel):
     question: Question = Field(examples=["Who founded the firm that built Orin Pier?"])
     source: Names | None = Field(None, description="Only these files, folders or patterns.")
     kind: Kinds | None = None
-    where: Where = Field({}, description="Metadata, and the value or values that will do.")
+    where: Where = Field(
+        {}, description='Metadata, and the values that will do, or as {">=": 2020}.'
+    )
 
     @property
     def filter(self) -> Filter:
@@ -44,9 +50,15 @@ class FactSearch(Asking):
     k: Count = DEFAULT_FACTS
 
 
+class Turn(BaseModel):
+    role: Name
+    content: str
+
+
 class Search(Asking):
     k: Count = 5
     scorer: Literal["compact", "flat"] | None = Field(None, description="By default the server's.")
+    history: list[Turn] = Field([], max_length=200, description="The earlier turns, oldest first.")
     image: Base64Bytes | None = Field(None, description="A picture file, in Base64.")
     rerank: bool = Field(False, description="Have the reader's model order the best hits again.")
 

@@ -49,6 +49,7 @@ class Service:
                 where=asked.filter,
                 image=image,
                 rerank=asked.rerank,
+                history=[*map(dict, asked.history)],
             )
 
     def ask(self, asked: Ask, on_text: Callable[[str], None] | None = None) -> Answer:
@@ -62,6 +63,7 @@ class Service:
                 scorer=asked.scorer or self._scorer,
                 where=asked.filter,
                 rerank=asked.rerank,
+                history=[*map(dict, asked.history)],
                 min_confidence=asked.min_confidence,
             )
 

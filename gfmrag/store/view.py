@@ -93,7 +93,7 @@ class View:
 
     def descriptions(self) -> Iterator[tuple[str, Labels]]:
         """Yield each document's kind, and the values that its metadata has, by number."""
-        wanted = "iif(json_type(record, '$.metadata') IS NULL, NULL, record)"
+        wanted = "iif(json_extract(record, '$.metadata', '$.date') = '[null,null]', NULL, record)"
         for kind, record in self._each(f"kind, {wanted}", _RECORDS):
             yield kind, codec.document_from_json(record).labels if record else {}
 

@@ -12,12 +12,18 @@ from gfmrag.records import Question
 from gfmrag.settings import MAX_QUESTION_CHARACTERS
 
 
+class _Turn(BaseModel):
+    role: str
+    content: str
+
+
 class _Row(BaseModel):
     question: str
     supporting_facts: Listed[Text] = []
     type: Text = ""
     answer: object = ""
     answer_aliases: object = ()
+    history: Listed[_Turn] = []
 
     @property
     def answers(self) -> tuple[str, ...] | None:
@@ -58,6 +64,12 @@ def read_questions(path: Path, split: Literal["test", "train"] = "test") -> list
                 "characters. Correct it or take it out."
             )
     return [
-        Question(r.question, tuple(dict.fromkeys(r.supporting_facts)), r.type, r.answers)
+        Question(
+            r.question,
+            tuple(dict.fromkeys(r.supporting_facts)),
+            r.type,
+            r.answers,
+            tuple(map(dict, r.history)),
+        )
         for r in rows
     ]

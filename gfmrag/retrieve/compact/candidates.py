@@ -51,7 +51,8 @@ def choose_documents(query: PreparedQuery, graph: DualGraph, settings: SearchSet
         fresh = find(expanded, target) < 0
         documents, position = np.unique(target[fresh], return_inverse=True)
         scores = group_max(position, (scores[best][source] + worth)[fresh], len(documents))
-    return distinct(np.concatenate(chosen))
+    found = distinct(np.concatenate(chosen))
+    return found if flat.outside is None else found[~flat.outside[found]]
 
 
 def _neighbours(
@@ -88,7 +89,8 @@ def _neighbours(
     worth = lead[link] + _NEW_TERMS * new + _DENSE * query.flat.dense(target)
     worth[len(mentioning) :] += _ABOUT
 
-    apart = np.flatnonzero(target != frontier[source])
+    is_inside = True if query.flat.outside is None else ~query.flat.outside[target]
+    apart = np.flatnonzero((target != frontier[source]) & is_inside)
     pair = source[apart] * len(graph.rows) + target[apart]
     best = apart[top_by_group(pair, worth[apart], 1)]
     best = best[top_by_group(source[best], worth[best], 2 * settings.neighbours)]

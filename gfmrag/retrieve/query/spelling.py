@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+import regex
 
 from gfmrag.graph.ragged import Array, distinct, find
 from gfmrag.models.word_table import WordTable
+from gfmrag.retrieve.query.codes import respelt_codes
 from gfmrag.retrieve.query.intent import englishness
 from gfmrag.store.view import View
 from gfmrag.text.words import ROOT_LETTERS, STOP_WORDS, Word, split_words, stem_terms
@@ -31,6 +33,9 @@ class Spelling:
 def corrected(text: str, view: View, table: WordTable) -> Spelling:
     """Change a word by one letter, and only if it is not in the index even without accents, is not
     ordinary English, and is no abbreviation."""
+    codes = respelt_codes(text, view)
+    for typed, written in codes.items():
+        text = regex.sub(rf"(?<![\w-]){regex.escape(typed)}(?!\w)", written, text)
     keywords, every = view.graph.keywords, split_words(text)
     words = [word for word in every if word.term]
     keys = np.array([word.term for word in words], np.uint64)
@@ -50,7 +55,7 @@ def corrected(text: str, view: View, table: WordTable) -> Spelling:
         if meant := likeliest(word, terms[terms >= 0], english, view):
             changes[text[word.start : word.end]] = meant
             text = text[: word.start] + meant + text[word.end :]
-    return Spelling(text, dict(reversed(changes.items())))
+    return Spelling(text, codes | dict(reversed(changes.items())))
 
 
 def likeliest(word: Word, others: Array, english: bool, view: View) -> str | None:

@@ -1,0 +1,127 @@
+"""Tell which long files a question is about, so that one firm's total is not taken for another's.
+
+A long file, such as a report or a manual, has an owner that few of its passages name.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import numpy as np
+import regex
+
+from gfmrag.graph.entities import Strings
+from gfmrag.graph.ragged import Array, find
+from gfmrag.retrieve.query.parsing import ParsedQuestion
+from gfmrag.store.view import View
+from gfmrag.text.names import without_qualifier
+from gfmrag.text.words import Word
+
+VERSION = "1"
+_LONG = 30
+"""A file with this many documents is long."""
+_CONCENTRATED = 0.6
+"""A word names some files if this share of the documents that have it are in them."""
+_COVER, _RECURRING = 3, 0.03
+_LEAST_PREFIX, _MOST_WORDS, _MOST_PARTS = 3, 3, 4
+_LABEL_WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+|\p{L}+|\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class LongFiles:
+    """Attributes:
+    file_of: each document's long file, or -1.
+    is_cover: whether it is among the first of its file.
+    labels: the words of each file's path and title, in lower case, with spaces around each.
+    """
+
+    file_of: Array
+    is_cover: Array
+    labels: Strings
+
+    @classmethod
+    def of(cls, view: View) -> "LongFiles":
+        ids, sources = view.ids(), view.sources()
+        members: dict[str, list[int]] = {}
+        is_cover = np.zeros(len(ids), bool)
+        for number, (id_, source) in enumerate(zip(ids, sources, strict=True)):
+            if (place := id_.removeprefix(f"{source}#")) != id_ and place.isdecimal():
+                members.setdefault(source, []).append(number)
+                is_cover[number] = int(place) <= _COVER
+        file_of, labels = np.full(len(ids), -1, np.int32), list[str]()
+        for source, own in members.items():
+            titles = {without_qualifier(view.document(n).title) for n in own[:: len(own) // 3 + 1]}
+            if len(own) >= _LONG and len(titles) == 1:  # else it is a file of records
+                file_of[own] = len(labels)
+                words = _LABEL_WORD.findall(
+                    f"{PurePosixPath(source).with_suffix('')} {min(titles)}"
+                )
+                labels.append(f" {' '.join(words).casefold()} ")
+        return cls(file_of, is_cover, Strings.of(labels))
+
+
+def scopes(question: ParsedQuestion, view: View) -> list[Array]:
+    """Return, for each owner that the question names, which documents are another owner's.
+
+    Names that share files narrow each other. Short files belong to every scope.
+    """
+    files = view.derived.get(LongFiles, VERSION, lambda: LongFiles.of(view))
+    if len(files.labels) < 2:
+        return []
+    parts: list[set[int]] = []
+    for named in _Owners(question, files, view).named():
+        if shared := next((part for part in parts if part & named), None):
+            shared &= named
+        else:
+            parts.append(named)
+    is_long = files.file_of >= 0
+    return [is_long & ~np.isin(files.file_of, [*part]) for part in parts[:_MOST_PARTS]]
+
+
+class _Owners:
+    def __init__(self, question: ParsedQuestion, files: LongFiles, view: View) -> None:
+        self._question, self._files, self._keywords = question, files, view.graph.keywords
+        self._labels = files.labels.all()
+        self._sizes = np.bincount(files.file_of[files.file_of >= 0])
+
+    def named(self) -> Iterator[set[int]]:
+        words, at = self._question.words, 0
+        while at < len(words):
+            runs = (words[at : at + n] for n in range(min(_MOST_WORDS, len(words) - at), 0, -1))
+            run, named = next(((r, own) for r in runs if (own := self._files_of(r))), ((), set()))
+            at += max(len(run), 1)
+            if named:
+                yield named
+
+    def _files_of(self, run: Sequence[Word]) -> set[int]:
+        if not (run[0].term and run[-1].term) or any(w.folded.isdecimal() for w in run):
+            return set()
+        held = self._holders(run)
+        in_file = self._files.file_of[held]
+        named = self._by_label(run, is_unknown=not len(held))
+        if len(run) == 1 and run[0].capital and run[0].start:
+            counts = np.bincount(in_file[in_file >= 0], minlength=len(self._sizes))
+            covers = set(in_file[self._files.is_cover[held]].tolist()) - {-1}
+            named |= {f for f in covers if counts[f] >= max(_RECURRING * self._sizes[f], _COVER)}
+        is_own = not len(held) or np.isin(in_file, [*named]).mean() >= _CONCENTRATED
+        return named if is_own and len(named) < len(self._labels) else set()
+
+    def _by_label(self, run: Sequence[Word], is_unknown: bool) -> set[int]:
+        """File names run words together, and people shorten names: MGM for MGMRESORTS, J&J."""
+        typed = self._question.text[run[0].start : run[-1].end]
+        pieces = [piece.casefold() for piece in _LABEL_WORD.findall(typed)]
+        forms = [" ?".join(map(regex.escape, pieces)) + " "] * (len("".join(pieces)) > 1)
+        if run[0].capital and len(joined := "".join(pieces)) >= _LEAST_PREFIX:
+            forms.append(regex.escape(joined))
+        if is_unknown and len(run) == 1 and len(initials := regex.findall(r"\p{Lu}", typed)) > 1:
+            forms.append(r"\w+ ".join(initials).casefold())
+        pattern = regex.compile(f" (?:{'|'.join(forms)})") if forms else None
+        return {at for at, label in enumerate(self._labels) if pattern and pattern.search(label)}
+
+    def _holders(self, run: Sequence[Word]) -> Array:
+        """Return the documents that have all the words."""
+        terms = find(self._keywords.terms, np.array([w.term for w in run if w.term], np.uint64))
+        held = self._keywords.postings[terms[0]]["document"][: None if terms.min() >= 0 else 0]
+        for term in terms[1:] if len(held) else ():
+            held = np.intersect1d(held, self._keywords.postings[term]["document"], True)
+        return np.asarray(held)
