@@ -2,8 +2,6 @@
 
 import argparse
 import os
-import sys
-from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import partial
@@ -14,42 +12,28 @@ import torch
 
 from gfmrag import Index, InputError
 from gfmrag.engine.core import Engine
-from gfmrag.evaluate.sets import data_folder, find_set
+from gfmrag.evaluate.sets import data_folder
 from gfmrag.gnn.compact.weights import SHIPPED_WEIGHTS
 from gfmrag.records import no_progress
 from gfmrag.terminal import progress_bars, reporting_errors
+from gfmrag.train.collections import Collections
 from gfmrag.train.compact.fit import Example, make_examples, train_network
-from gfmrag.train.compact.recipe import EPOCHS, INGREDIENTS, Ingredient
+from gfmrag.train.compact.recipe import EPOCHS, Ingredient, ingredients
 
+WRITTEN = Path(__file__).parents[1] / "data" / "training"
 FAMILIES = ("2wiki", "ottqa")
 _EXAMPLES: dict[Ingredient, list[Example]] = {}
 """They take gigabytes, so the trainings of a study share them by forking."""
 
 
-def indexed(mix: Sequence[Ingredient], data: Path, cache: Path) -> dict[Ingredient, Path]:
-    """Index each corpus and return its dataset. Only those with labelled questions are required."""
-    originals, datasets = {}, {}
-    for each in mix:
-        try:
-            originals[each] = find_set(each.name, data, cache / "sets")
-        except InputError as error:
-            if each.is_labelled:
-                raise
-            print(f"No questions are generated from {each.name}: {error}", file=sys.stderr)
-    for each, original in originals.items():
-        datasets[each] = each.dataset(original, cache / "sets")
-        with Index(cache / "indexes" / each.label, progress=progress_bars) as index:
-            if failed := [r for r in index.add(datasets[each]) if r.status == "failed"]:
-                sys.exit(f"Error: {failed[0].message}")
-    return datasets
-
-
-def examples_from(ingredient: Ingredient, dataset: Path, cache: Path) -> list[Example]:
-    with (
-        closing(Engine(cache / "indexes" / ingredient.label)) as engine,
-        engine.searcher() as found,
-    ):
-        questions = ingredient.questions(dataset, found.view)
+def examples_from(ingredient: Ingredient, data: Path, cache: Path) -> list[Example]:
+    folder, collections = cache / "indexes" / ingredient.label, Collections(WRITTEN, cache / "sets")
+    with Index(folder, progress=progress_bars) as index:
+        reports = index.add(ingredient.source(data, collections, cache / "sets"))
+    if failed := [report for report in reports if report.status == "failed"]:
+        raise InputError(f"{failed[0].message}")
+    with closing(Engine(folder)) as engine, engine.searcher() as found:
+        questions = ingredient.questions(data, collections, cache / "sets", found.view)
         print(f"{ingredient.label}: {len(questions):,} questions", flush=True)
         return make_examples(found, questions, no_progress)
 
@@ -72,13 +56,14 @@ def main() -> None:
     )
     arguments = parser.parse_args()
 
-    # A study trains five networks, so it does without the untitled and respelt copies.
-    mix = [each for each in INGREDIENTS if not (arguments.study and each.form)]
-    datasets, seed = indexed(mix, arguments.data, arguments.cache), arguments.seed
+    every = ingredients(Collections(WRITTEN, arguments.cache / "sets"))
+    # A study trains five networks, so it does without the copies in other forms.
+    mix = [each for each in every if not (arguments.study and each.form)]
+    seed = arguments.seed
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or idle threads spin on the other worker's core
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        made = pool.map(partial(examples_from, cache=arguments.cache), datasets, datasets.values())
-        _EXAMPLES.update(zip(datasets, made, strict=True))
+        made = pool.map(partial(examples_from, data=arguments.data, cache=arguments.cache), mix)
+        _EXAMPLES.update(zip(mix, made, strict=True))
     if not arguments.study:
         return train("", seed, arguments.output)
     (study := arguments.cache / "study").mkdir(exist_ok=True)

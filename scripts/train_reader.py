@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -13,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
 
 from gfmrag import Index
 from gfmrag.answer.reader.features import is_for_any_language
@@ -24,13 +22,15 @@ from gfmrag.graph.ragged import Array
 from gfmrag.models.cross_encoder import cross_encoder
 from gfmrag.settings import DEFAULT_READER, MIN_CONFIDENCE
 from gfmrag.terminal import progress_bars, reporting_errors
+from gfmrag.train.collections import Collections
+from gfmrag.train.lessons import Lesson, dataset_lessons
 from gfmrag.train.reader.examples import CachedScorer, Example, make_examples
 from gfmrag.train.reader.fit import calibrated, fit
-from gfmrag.train.reader.lessons import Lesson, dataset_lessons, written_lessons
 
-WRITTEN = Path(__file__).parents[1] / "data" / "reader"
+WRITTEN = Path(__file__).parents[1] / "data" / "training"
 DATASETS = {"2wiki_train": 250, "hotpotqa_train": 450, "ottqa_train": 300}
 """How many of each set's questions are taken."""
+PACKAGES = ("package_manuals",)
 POOL, POOLED = (
     "reader pool",
     ("hotpotqa_train", "advice", "lectures", "manuals", "papers", "statements"),
@@ -45,20 +45,11 @@ Course = tuple[str, list[Lesson]]
 """An index, and the questions to ask of it."""
 
 
-def files_of(name: str, data: Path, cache: Path) -> Path:
-    """A written folder is copied, so that each caption can get a blank picture to belong to."""
-    if name in DATASETS:
-        return find_set(name, data, cache / "sets")
-    shutil.rmtree(copy := cache / "sets" / name, ignore_errors=True)
-    shutil.copytree(WRITTEN / name / "files", copy)
-    for number, caption in enumerate(sorted(copy.glob("pictures/*.txt"))):
-        Image.new("L", (64, 64), number).save(caption.with_suffix(".png"))
-    return copy
-
-
-def indexed(names: Sequence[str], data: Path, cache: Path) -> dict[str, list[Course]]:
+def indexed(data: Path, cache: Path) -> dict[str, list[Course]]:
     """Bring the indexes up to date, and return what is asked of them for each corpus."""
-    sources = {name: files_of(name, data, cache) for name in names}
+    collections = Collections(WRITTEN, cache / "sets")
+    sources = {name: find_set(name, data, cache / "sets") for name in DATASETS}
+    sources |= {name: collections.files(name) for name in (*collections.written, *PACKAGES)}
     indexes = {name: [source] for name, source in sources.items() if name != POOLED[0]}
     for name, own in (indexes | {POOL: [sources[name] for name in POOLED]}).items():
         with Index(cache / "indexes" / name, progress=progress_bars) as index:
@@ -69,7 +60,7 @@ def indexed(names: Sequence[str], data: Path, cache: Path) -> dict[str, list[Cou
         if name in DATASETS:
             lessons = dataset_lessons(source / "raw" / "train.json", DATASETS[name])
         else:
-            lessons = written_lessons(WRITTEN / name / "questions.jsonl")
+            lessons = collections.lessons(name)
         courses[name] = [(name, lessons)] * (name in indexes) + [(POOL, lessons)] * (name in POOLED)
         if name in ASKED_ELSEWHERE:
             courses[name].append(
@@ -113,8 +104,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=SHIPPED_HEADS)
     arguments = parser.parse_args()
 
-    names = [*DATASETS, *sorted(path.parent.name for path in WRITTEN.glob("*/questions.jsonl"))]
-    courses = indexed(names, arguments.data, arguments.cache)
+    names = list(courses := indexed(arguments.data, arguments.cache))
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or idle threads spin on the other worker's core
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         made = pool.map(partial(examples_from, cache=arguments.cache), names, courses.values())

@@ -31,7 +31,7 @@ SPAN = np.dtype([("kind", "u1"), ("start", "<i4"), ("end", "<i4"), ("first", "<i
 MENTION = np.dtype(
     [
         ("key", "<u8"),
-        ("marks", "u1"),
+        ("marks", "<u2"),
         ("first", "<i4"),
         ("stop", "<i4"),
         ("start", "<i4"),
@@ -52,7 +52,18 @@ MICRO_FACT = np.dtype(
         ("tail_stop", "<i4"),
     ]
 )
-DOCUMENT = np.dtype([("table", "?"), ("picture", "?")])
+DOCUMENT = np.dtype(
+    [
+        ("table", "?"),
+        ("picture", "?"),
+        ("file", "<u8"),
+        ("section", "<u8"),
+        ("number", "<i4"),
+        ("follows", "?"),
+        ("day", "<i4"),
+        ("replaced", "?"),
+    ]
+)
 _TYPES = (DOCUMENT, WORD, SPAN, MENTION, EQUIVALENCE, MICRO_FACT)
 _COMPRESSED, _DENSE_BYTES = b"\xff" * 8, 8
 """Prose packs to fewer bytes for each character, and is left as it is, which is read faster."""

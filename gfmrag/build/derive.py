@@ -8,6 +8,7 @@ import numpy as np
 
 from gfmrag.build.linking import KnownNames
 from gfmrag.build.settling import THREADS, Part, settle_all
+from gfmrag.build.tree import derive_tree
 from gfmrag.graph import dual
 from gfmrag.graph.dual import DualGraph, Keywords, Layout, MacroGraph, Mark, MicroGraph, SpanKind
 from gfmrag.graph.ragged import Array, Ragged, distinct, find, offsets, ranges
@@ -15,7 +16,7 @@ from gfmrag.graph.vectors import Vectors
 from gfmrag.models.word_table import WordTable
 from gfmrag.text.words import split_words
 
-ARRAYS_VERSION = 5
+ARRAYS_VERSION = 6
 """Raise this whenever the output changes: indexes then derive their arrays again."""
 
 _BM25_K1, _BM25_B = 1.5, 0.75
@@ -43,7 +44,8 @@ def derive_graph(
         keywords = pool.submit(_keywords, layout, terms)
         macro = _macro(whole, layout, variants)
         micro = _micro(whole, macro, keywords.result(), relations, table)
-    return DualGraph(rows, indexed.result(), layout, keywords.result(), macro, micro)
+    tree = derive_tree(whole.documents, layout, macro)
+    return DualGraph(rows, indexed.result(), layout, keywords.result(), macro, micro, tree)
 
 
 def _layout(whole: Part, term_ids: Array) -> Layout:
@@ -51,7 +53,9 @@ def _layout(whole: Part, term_ids: Array) -> Layout:
     documents = np.zeros(len(titles), dual.DOCUMENT)
     documents["table"], documents["picture"] = whole.documents["table"], whole.documents["picture"]
     documents["titled"] = whole.span_sizes[titles] > 0
-    subjects = np.flatnonzero(whole.mentions["marks"] & Mark.SUBJECT)
+    subjects = np.flatnonzero(
+        whole.mentions["marks"] & (Mark.SUBJECT | Mark.ADDRESS) == Mark.SUBJECT
+    )
     # Of a title with and without its qualifier, the shorter is the subject.
     subjects = subjects[np.lexsort([whole.mentions[field][subjects] for field in ("end", "span")])]
     owners, first = np.unique(

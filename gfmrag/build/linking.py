@@ -19,24 +19,30 @@ class KnownNames:
     """Sorted name keys: what some document is about, and all that is surely a name.
 
     `possible` is set at the high bits of each subject, which rules out most words at a look.
+    `addresses` are those that both a link and a document have.
     """
 
     subjects: Array
     sure: Array
     possible: Array
+    addresses: Array
 
     @classmethod
     def collect(cls, batches: Iterable[Sequence[bytes]], variants: Array) -> "KnownNames":
-        subjects, sure = [], []
+        subjects, sure, links, targets = [], [], [], []
         for batch in (Analysis.from_bytes(blobs, (MENTION, EQUIVALENCE)) for blobs in batches):
             keys, marks = batch.mentions["key"], batch.mentions["marks"]
-            subjects += [keys[marks & Mark.SUBJECT > 0], batch.equivalences["tail"].copy()]
+            is_subject = marks & (Mark.SUBJECT | Mark.ADDRESS) == Mark.SUBJECT
+            subjects += [keys[is_subject], batch.equivalences["tail"].copy()]
+            links.append(keys[marks & Mark.LINK > 0])
+            targets.append(distinct(keys[marks & Mark.ADDRESS > 0]))
             sure.append(distinct(keys[marks & (Mark.NAME | Mark.DOUBTFUL) == Mark.NAME]))
         stated = distinct(np.concatenate(subjects))
         aligned = variants["tail"][find(stated, variants["head"]) >= 0]
         known, possible = distinct(np.append(stated, aligned)), np.zeros(2**_FILTER_BITS, bool)
         possible[known >> _SHIFT] = True
-        return cls(known, distinct(np.concatenate(sure)), possible)
+        addresses = np.intersect1d(np.concatenate(links), np.concatenate(targets))
+        return cls(known, distinct(np.concatenate(sure)), possible, addresses)
 
 
 def link_mentions(batch: Analysis, known: KnownNames) -> Array:
@@ -47,9 +53,12 @@ def link_mentions(batch: Analysis, known: KnownNames) -> Array:
     stated = batch.mentions
     kept = stated["marks"] & (Mark.DOUBTFUL | Mark.GIVEN) != Mark.DOUBTFUL
     kept[~kept] = find(known.sure, stated["key"][~kept]) >= 0
+    is_end = stated["marks"] & (Mark.LINK | Mark.ADDRESS) > 0
+    kept[is_end] = find(known.addresses, stated["key"][is_end]) >= 0
     stated = stated.compress(kept)  # for records, several times as quick as indexing
-    is_link = stated["first"] == stated["stop"]  # a neighbour, which has no words
+    is_link = (stated["first"] == stated["stop"]) | (stated["marks"] & Mark.LINK > 0)
     links, stated = stated.compress(is_link), stated.compress(~is_link)
+    links = links.take(np.argsort(links["first"], kind="stable"))
     mentions = np.concatenate([stated, _spot(batch.words, known)])
     mentions = mentions.take(np.lexsort((-mentions["stop"], mentions["first"])))
     merged = _merged(mentions) if len(mentions) else mentions

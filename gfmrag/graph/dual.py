@@ -45,18 +45,28 @@ class Mark:
     """The end of a triple. It joins documents even if it is doubtful."""
     LOCAL = 128
     """Known only within a file: a table's or a figure's label, or with no span, a neighbour."""
+    LINK = 256
+    """A link that the author wrote. Its entity is the address that it leads to."""
+    ADDRESS = 512
+    """With no span: an address at which links find the document."""
+    NEWER, OLDER = 1024, 2048
+    """A link to the file that replaces this one, or that this one replaces."""
+    LABEL = 4096
+    """A cell of ordinary words, such as "Total revenue", that opens a row of figures in a file."""
 
 
 DOCUMENT = np.dtype(
     [("table", "?"), ("picture", "?"), ("titled", "?"), ("subject", "<i4")]  # a mention, or -1
 )
+# Each is -1 where there is none, as for a dataset's documents; but `day`, an ordinal, is then 0.
+PLACE = np.dtype([(name, "<i4") for name in ("file", "section", "previous", "next", "day")])
 SPAN = np.dtype([("kind", "u1"), ("document", "<i4"), ("start", "<i4"), ("end", "<i4")])
 TOKEN = np.dtype([("term", "<i4"), ("word", "<u2")])  # word: a row of the word table
 MENTION = np.dtype(
     [
         ("entity", "<i4"),
         ("span", "<i4"),
-        ("marks", "u1"),
+        ("marks", "<u2"),
         # Characters of the name, and of its column's name if it is in a table.
         ("start", "<i4"),
         ("end", "<i4"),
@@ -89,6 +99,21 @@ class Layout:
     spans: Array
     span_tokens: Array
     tokens: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """Where each document stands in its file, and the documents of each file and section in order.
+
+    Attributes:
+        replaced, successors: per file, whether it is out of date, and what replaces it or -1.
+    """
+
+    places: Array
+    files: Ragged
+    sections: Ragged
+    replaced: Array
+    successors: Array
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,3 +177,4 @@ class DualGraph:
     keywords: Keywords
     macro: MacroGraph
     micro: MicroGraph
+    tree: Tree

@@ -89,6 +89,10 @@ READERS = {
 """By suffix or by whole name. To support a format, add its reader to `_SCREENED`."""
 
 
+def is_code(name: str) -> bool:
+    return reader_for(Path(name)) == READERS[".py"]
+
+
 def is_mail(name: str) -> bool:
     return reader_for(Path(name)) == READERS[".eml"]
 

@@ -49,10 +49,10 @@ class FlatScores:
         self._listed = cosines / self._scale
         self.outside: Array | None = None
 
-    def without(self, outside: Array) -> "FlatScores":
+    def without(self, outside: Array, lexical: Array) -> "FlatScores":
         """Return the scores as if the documents that are marked matched nothing."""
         own = copy(self)
-        own.outside, own.lexical = outside, self.lexical * ~outside
+        own.outside, own.lexical = outside, lexical * ~outside
         own.lexical /= max(own.lexical.max(), 1e-9)
         cosines = self._listed * self._scale * ~outside[self.shortlist]
         if self._vectors.is_indexed:
@@ -88,18 +88,21 @@ class FlatScores:
         return np.asarray(among[top(self.hybrid(among), k)])
 
 
-def keyword_scores(question: ParsedQuestion, graph: DualGraph) -> tuple[Array, Array]:
-    """Return `FlatScores.lexical` and `held`."""
+def keyword_scores(
+    question: ParsedQuestion, graph: DualGraph, ratio: Array | None = None
+) -> tuple[Array, Array]:
+    """Return `FlatScores.lexical` and `held`. `ratio` multiplies each term's weight."""
+    ratio = np.ones(len(question.terms), np.float32) if ratio is None else ratio
     lexical = np.zeros(len(graph.rows), np.float32)
     held = np.zeros(len(graph.rows), np.min_scalar_type(-(2 ** len(question.terms))))
     for slot in np.flatnonzero(question.terms >= 0).tolist():
         postings = graph.keywords.postings[question.terms[slot]]
         documents = postings["document"].astype(np.intp)
-        np.add.at(lexical, documents, postings["weight"])
+        np.add.at(lexical, documents, ratio[slot] * postings["weight"])
         np.add.at(held, documents, held.dtype.type(1 << slot))
-    for first, stop in question.kin.tolist():
+    for slot, (first, stop) in enumerate(question.kin.tolist()):
         documents, weights = _root_postings(first, stop, graph)
-        np.add.at(lexical, documents, _KIN_WEIGHT * weights)
+        np.add.at(lexical, documents, _KIN_WEIGHT * ratio[slot] * weights)
     lexical /= max(lexical.max(), 1e-9)
     return lexical, held
 

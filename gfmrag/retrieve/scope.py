@@ -4,14 +4,19 @@ A long file, such as a report or a manual, has an owner that few of its passages
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 import numpy as np
 import regex
 
+from gfmrag.graph.dual import inverse_frequency
 from gfmrag.graph.entities import Strings
 from gfmrag.graph.ragged import Array, find
+from gfmrag.models.word_table import word_table
+from gfmrag.retrieve.evidence import EvidenceReader
+from gfmrag.retrieve.flat import keyword_scores
+from gfmrag.retrieve.prepared import PreparedQuery
 from gfmrag.retrieve.query.parsing import ParsedQuestion
 from gfmrag.store.view import View
 from gfmrag.text.names import without_qualifier
@@ -60,7 +65,27 @@ class LongFiles:
         return cls(file_of, is_cover, Strings.of(labels))
 
 
-def scopes(question: ParsedQuestion, view: View) -> list[Array]:
+def scoped(query: PreparedQuery, view: View) -> list[PreparedQuery]:
+    """Return the query as each owner that it names would see it, alone in the index.
+
+    There the owner's name tells nothing, so terms are weighed again by their rarity inside.
+    """
+    found, keywords = [], view.graph.keywords
+    terms = query.question.terms
+    for outside in _scopes(query.question, view):
+        postings, slot = keywords.postings.take(terms[terms >= 0])
+        holders = np.bincount(slot, ~outside[postings["document"]], np.count_nonzero(terms >= 0))
+        ratio = np.ones(len(terms), np.float32)
+        rarity = inverse_frequency(holders, np.count_nonzero(~outside))
+        ratio[terms >= 0] = (holders > 0) * rarity / keywords.idf[terms[terms >= 0]]
+        question = query.question.weighed(ratio)
+        flat = query.flat.without(outside, keyword_scores(question, view.graph, ratio)[0])
+        reader = EvidenceReader(question, view.graph, word_table())
+        found.append(replace(query, question=question, flat=flat, reader=reader))
+    return found
+
+
+def _scopes(question: ParsedQuestion, view: View) -> list[Array]:
     """Return, for each owner that the question names, which documents are another owner's.
 
     Names that share files narrow each other. Short files belong to every scope.

@@ -27,12 +27,14 @@ from gfmrag.retrieve.paths.steps import PathWriter
 from gfmrag.retrieve.prepared import PreparedQuery
 from gfmrag.retrieve.query.activation import Activation, Activator
 from gfmrag.retrieve.query.parsing import ParsedQuestion, parse_question
+from gfmrag.retrieve.query.parts import question_parts
 from gfmrag.retrieve.query.patterns import parse_patterns
 from gfmrag.retrieve.query.spelling import corrected
 from gfmrag.retrieve.query.unknown_names import unknown_names
 from gfmrag.retrieve.ranking import Ranking, interleaved
 from gfmrag.retrieve.rerank import RERANKED, rerank_result
-from gfmrag.retrieve.scope import scopes
+from gfmrag.retrieve.scope import scoped
+from gfmrag.retrieve.succession import up_to_date
 from gfmrag.settings import (
     DEFAULT_ENCODER,
     DEFAULT_READER,
@@ -162,7 +164,7 @@ class Searcher:
             fetch = cache(self.view.document)
             queries = [self.prepare(request, activate=scorer != "flat") for request in batch]
             if isinstance(scorer, str):
-                rank = _flat_ranking if scorer == "flat" else partial(self._scoped, fetch=fetch)
+                rank = _flat_ranking if scorer == "flat" else partial(self._each_part, fetch=fetch)
                 rankings = iter([rank(queries[0], k)])
             else:
                 rankings = scorer.rank(self.view, queries, k, self._settings)
@@ -207,20 +209,24 @@ class Searcher:
     @_QUIET_BLAS
     def network_input(self, text: str) -> tuple[Array, GraphInput]:
         """Return a question's candidates, by number, and the graph on which they are scored."""
-        local, inputs = self._surroundings(self.prepare(Request(text)))
+        local, inputs = self._surroundings(self._scoped(self.prepare(Request(text)))[0])
         return local.documents, inputs
 
-    def _scoped(self, query: PreparedQuery, k: int, fetch: Callable[[int], Document]) -> Ranking:
-        """Search once for each owner that the question names, and take their hits in turn."""
-        outsides = scopes(query.question, self.view) if self._settings.scope else []
-        parts = [replace(query, flat=query.flat.without(each)) for each in outsides] or [query]
-        return interleaved([self._compact(part, k, fetch) for part in parts], k)
+    def _scoped(self, query: PreparedQuery) -> list[PreparedQuery]:
+        return (self._settings.scope and scoped(query, self.view)) or [query]
+
+    def _each_part(self, query: PreparedQuery, k: int, fetch: Callable[[int], Document]) -> Ranking:
+        """Search for each thing that is asked, and each owner, and take their hits in turn."""
+        parts = [self.prepare(Request(text)) for text in question_parts(query.question.text)]
+        whole = [each for part in (query, *parts) for each in self._scoped(part)]
+        return interleaved([self._compact(each, k, fetch) for each in whole], k)
 
     @_QUIET_BLAS
     def _compact(self, query: PreparedQuery, k: int, fetch: Callable[[int], Document]) -> Ranking:
         local, inputs = self._surroundings(query)
         logits, affinity = self._network().score(inputs)
-        chances = relevance(logits, inputs)
+        chances, tree = relevance(logits, inputs), self._graph.tree
+        chances = up_to_date(local.documents, chances, tree, query.question.time)
         best = top(chances, k)
         documents, scores = local.documents[best], chances[best]
         if k > len(best):  # beyond the candidates, the flat order goes on

@@ -4,7 +4,7 @@ A run is (first, stop): a slice of the list of words that was passed in.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby, takewhile
+from itertools import groupby
 
 import regex
 
@@ -16,10 +16,9 @@ Run = tuple[int, int]
 _PARTICLES = frozenset(
     "of the de la le von van da del della der den di du dos al el bin ibn zu y".split()  # noqa: SIM905
 )
-_MONTHS = frozenset(
-    """january february march april may june july august september october november
+MONTHS = """january february march april may june july august september october november
     december""".split()  # noqa: SIM905
-)
+_MONTHS = frozenset(MONTHS)
 _INSIDE_NAME = regex.compile(r"\s*|[-‐–'’.]|\s?['’][sS]?\s|\s?&\s?")
 _AFTER_INITIAL = regex.compile(r"\s?\.\s")
 _INITIAL = regex.compile(ABBREVIATION)
@@ -29,11 +28,6 @@ _QUOTED = regex.compile(
     r"|([\p{Katakana}ー・]{3,})|(\p{Han}{1,5}(?:[·・•]\p{Han}{1,5})+)"
 )
 _QUALIFIER = regex.compile(r"\s*[(（][^()（）]*[)）]\s*$")
-_CLAUSE_END = regex.compile(r"[,;:()\[\]，；：（）]")
-_LISTED_NAMES = regex.compile(r"(?<=\p{Ll})(?:(?: \p{Lu}[\w.'’-]*+)++(?: ?,| and| or)++)++ $")
-_LOOK_BACK = 150
-_RELATION_WORDS = 6
-_RELATION_CHARACTERS = 60
 
 
 def _adjoins(text: str, left: Word, right: Word) -> bool:
@@ -125,28 +119,3 @@ def abbreviates(short: Word, words: Sequence[Word]) -> bool:
 def without_qualifier(title: str) -> str:
     """Drop a closing bracket, as in "Mask (film)"."""
     return _QUALIFIER.sub("", title) or title
-
-
-def joining_words(before: str) -> str:
-    """Return the relation that leads to a name, given the sentence up to that name.
-
-    A name in a list shares the relation of the list's first name.
-    """
-    tail = before[-_LOOK_BACK:]
-    if len(before) > _LOOK_BACK:
-        tail = tail.partition(" ")[2] or tail  # the cut may have fallen inside a word
-    tail = _LISTED_NAMES.sub("", tail, count=1).rstrip(" \t\n,:(\"“«'《「（")
-    words = _CLAUSE_END.split(tail)[-1].split()[-_RELATION_WORDS:]
-    skipped = [at for at, word in enumerate(words[:-1]) if word[0].isupper() or word == "and"]
-    return _relation(words[skipped[-1] + 1 if skipped else 0 :])
-
-
-def following_words(after: str) -> str:
-    """Return the relation that leads on from a name, given the rest of the sentence."""
-    words = _CLAUSE_END.split(after[:_LOOK_BACK].rstrip(".!? "))[0].split()[:_RELATION_WORDS]
-    return _relation(list(takewhile(lambda word: word[0].islower(), words)))
-
-
-def _relation(words: list[str]) -> str:
-    relation = " ".join(words)[-_RELATION_CHARACTERS:]
-    return relation if any(map(str.isalpha, relation)) else "mentions"

@@ -36,7 +36,11 @@ _STEMMERS = [
     ]
 ]
 _STEMMING = threading.Lock()  # a stemmer holds state while it works
+_HUMP = regex.compile(r"\p{Ll}{2}\d*\p{Lu}|\p{Lu}{2}\d*\p{Ll}{2}|\p{Lu}\d+\p{Lu}\p{Ll}")
+_PART = regex.compile(r"\p{Lu}+(?!\p{Ll})\d*|\p{Lu}?\p{Ll}+\d*")
 _DIGITS = regex.compile(r"\d+")
+_INFLECTED = regex.compile(r"[\p{Cyrillic}\p{Greek}]{4}")
+"""Names in these scripts change their endings, so they are known by their stems."""
 _HANGUL = regex.compile(r"\p{Hangul}")
 _ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
     thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"""
@@ -108,7 +112,8 @@ def _describe(surface: str) -> tuple[str, int, int, bool, bool]:
     is_stop = folded in STOP_WORDS and not (accented or (len(surface) > 2 and surface.isupper()))
     term = 0 if is_stop else _term(marked if accented else stem, _root(stem))
     capital = surface != surface.lower() and not surface[0].isdigit()
-    return folded, opaque_key(folded), term, capital, surface.islower()
+    key = opaque_key(stem if _INFLECTED.match(folded) else folded)
+    return folded, key, term, capital, surface.islower()
 
 
 @lru_cache(maxsize=2**18)
@@ -130,6 +135,14 @@ def split_words(text: str, start: int = 0, end: int | None = None) -> list[Word]
             unspaced_until = word.end
         words.append(word)
     return words
+
+
+def identifier_parts(text: str, word: Word) -> list[Word]:
+    """Return the words that a word such as getHTTPReply runs together, or none."""
+    if word.lower or not _HUMP.search(text, word.start, word.end):
+        return []
+    parts = _PART.finditer(text, word.start, word.end)
+    return [Word._make(part.span() + _describe(part[0])) for part in parts if len(part[0]) > 1]
 
 
 def terms_of(text: str) -> frozenset[int]:

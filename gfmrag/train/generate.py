@@ -150,7 +150,7 @@ class _Writer:
         layout, macro = self._graph.layout, self._graph.macro
         first, stop = layout.document_spans[number : number + 2] if row is None else (row, row + 1)
         mentions = macro.mentions[macro.span_mentions[first] : macro.span_mentions[stop]]
-        mentions = mentions[mentions["marks"] & ~np.uint8(Mark.CELL) == Mark.NAME]
+        mentions = mentions[mentions["marks"] & ~np.uint16(Mark.CELL) == Mark.NAME]
         mentions = mentions[layout.spans["kind"][mentions["span"]] != SpanKind.TITLE]
         mentions = mentions[macro.mentioned_in.sizes(mentions["entity"]) <= _RARE]
         described, by_subject = macro.described_in.take(mentions["entity"])

@@ -154,6 +154,8 @@ class ChainFinder:
                 is_same_page = entry is None and hop.entity in passages.about[owner]
                 if target == span or there in visited or is_same_page or not needed[target]:
                     continue
+                if passages.false_hops.has(owner, hop.entity, there):
+                    continue
                 link = passages.documents[owner].id, text, passages.documents[there].id
                 hops = (*earlier.hops, hop)
                 on_path = (earlier.on_path * len(earlier.hops) + (link in self._taken)) / len(hops)

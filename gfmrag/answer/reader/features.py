@@ -78,6 +78,7 @@ def word_features(
         *_names(candidates, passages, owners),
         *_form(candidates, passages, owners),
         *_cells(candidates, passages),
+        *_times(passages, owners),
         *_ranks(candidates, passages, owners, firsts, found),
     )
     return {name: np.broadcast_to(np.asarray(own, "f4"), len(owners)) for name, own in columns}
@@ -292,6 +293,20 @@ def _cells(candidates: Sequence[Candidate], passages: Passages) -> Iterator[Colu
         )
     names = ("", ": column is asked", ": column is the focus", ": is given", ": rows as fitting")
     yield from ((f"cell{name}", own) for name, own in zip(names, rows, strict=True))
+
+
+def _times(passages: Passages, owners: Array) -> Iterator[Column]:
+    """Whether its document is of the time that is asked about."""
+    time, days = passages.asked.parsed.time, passages.places["day"]
+    replaced = np.append(passages.view.graph.tree.replaced, False)[passages.places["file"]]
+    cover = strength(passages.anywhere) @ passages.asked.weights
+    rivals = (days > 0) * (days[:, None] > 0) * cover / max(cover.max(), 1e-9)
+    newer, older = ((rivals * m).max(1) for m in (days > days[:, None], days < days[:, None]))
+    yield "time: in the period", time.closeness(days)[owners]
+    yield "time: replaced", replaced[owners] * (1 - 2 * time.earlier)
+    yield "time: a newer rival", newer[owners]
+    yield "time: a rival of the time asked", (time.latest * newer + time.earlier * older)[owners]
+    yield "time: a rival of another time", (time.latest * older + time.earlier * newer)[owners]
 
 
 def _ranks(

@@ -13,6 +13,7 @@ from gfmrag.graph.ragged import Array
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Document
 from gfmrag.retrieve.evidence import EvidenceReader
+from gfmrag.retrieve.false_hops import FalseHops
 from gfmrag.retrieve.paths.step_writer import StepWriter
 from gfmrag.store.view import View
 
@@ -57,6 +58,8 @@ class Passages:
             numbers
         )
         self.writer = StepWriter(evidence, numbers, view.graph, fetch)
+        self.false_hops = FalseHops(evidence, numbers, view.graph)
+        self.places = view.graph.tree.places[numbers]
         self.matches = cache(asked.matches)
 
         firsts, kinds = evidence.span_starts[:-1], evidence.spans["kind"]

@@ -1,7 +1,8 @@
 """Gathers what the rules find in one document."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,27 @@ from gfmrag.graph.entities import EQUIVALENT
 from gfmrag.models.word_table import WordTable
 from gfmrag.records import Document, Fact, Kind, Origin
 from gfmrag.text import names
-from gfmrag.text.words import MAX_NAME_WORDS, Word, key_of, name_key, name_keys, split_words
+from gfmrag.text.words import (
+    MAX_NAME_WORDS,
+    Word,
+    identifier_parts,
+    key_of,
+    name_key,
+    name_keys,
+    split_words,
+)
 
 Span = tuple[int, int]
+
+
+class TreePlace(NamedTuple):
+    """The keys of a document's file and section, its number, and its date as an ordinal."""
+
+    file: int = 0
+    section: int = 0
+    number: int = 0
+    follows: bool = False
+    day: int = 0
 
 
 @dataclass(slots=True)
@@ -43,7 +62,8 @@ class Mention:
 class Collector:
     """One document's words, spans, mentions and facts, in reading order."""
 
-    def __init__(self, document: Document, table: WordTable) -> None:
+    def __init__(self, document: Document, table: WordTable, tree: TreePlace) -> None:
+        self.tree, self.is_replaced = tree, False
         self.facts: list[Fact] = []
         self.document = document
         self._table = table
@@ -66,7 +86,10 @@ class Collector:
         mentions = [(m.key, m.marks, *m.run, *m.span, *m.label) for m in self.mentions]
         kind = self.document.kind
         return Analysis(
-            np.array([(kind == "table", kind == "image")], analysis.DOCUMENT),
+            np.array(
+                [(kind == "table", kind == "image", *self.tree, self.is_replaced)],
+                analysis.DOCUMENT,
+            ),
             np.array(self._words, analysis.WORD),
             np.array(self.spans, analysis.SPAN),
             np.array(mentions, analysis.MENTION),
@@ -103,6 +126,13 @@ class Collector:
             self._equivalences.append(pair)
             self.state(head, EQUIVALENT, other, "text", "alias", span)
 
+    def also_known(self, head: Mention, other: str) -> None:
+        """Let a guessed form of a name lead to it, without stating that as a fact."""
+        self._equivalences.append((head.key, key_of(other)))
+
+    def is_ordinary(self, word: Word) -> bool:
+        return self._table.row(word) > 0
+
     def open_span(self, kind: SpanKind, span: Span) -> None:
         self.spans.append((kind, *span, len(self._words)))
 
@@ -111,7 +141,28 @@ class Collector:
         self._words += [
             (w.key, w.term, row(w), w.start, w.end, w.lower, w is words[0]) for w in words
         ]
+        self._add_unseen(part for word in words for part in identifier_parts(text, word))
         return words, first
+
+    def imply(self, text: str, unless: Sequence[Word]) -> None:
+        """Give the open span words that it does not show."""
+        words = split_words(text)
+        words += [part for word in words for part in identifier_parts(text, word)]
+        shown = {0, *(word.term for word in unless)}
+        self._add_unseen({word.term: word for word in words if word.term not in shown}.values())
+
+    def _add_unseen(self, words: Iterable[Word]) -> None:
+        self._words += [(0, w.term, self._table.row(w), 0, 0, True, True) for w in words if w.term]
+
+    def words_at(self, span: Span) -> tuple[int, list[Word]]:
+        """Return the number of the first word in a span of the text, and its words."""
+        body = min(self.spans[min(1, len(self.spans) - 1)][3], len(self._words) - 1)
+        own = (
+            n for n, w in enumerate(self._words[body:], body) if span[0] <= w[3] < span[1] and w[0]
+        )
+        if (first := next(own, None)) is None:
+            return body, []
+        return first, split_words(self.document.text, *span)[: len(self._words) - first]
 
     def find_names(self, text: str, words: list[Word], first: int) -> list[Mention]:
         runs = {*names.capitalised_runs(text, words), *names.marked_runs(text, words)}

@@ -10,17 +10,21 @@ import regex
 
 from gfmrag.build.analysis import Analysis
 from gfmrag.build.rules.collector import Collector, Mention, Span
+from gfmrag.build.rules.context import Voices, place_in_tree, read_context
 from gfmrag.build.rules.files import link_neighbours, read_labels, unlabelled
+from gfmrag.build.rules.links import read_links
 from gfmrag.build.rules.tables import read_table
 from gfmrag.build.rules.triples import read_graph_lines, read_triples
+from gfmrag.build.rules.wording import relation_to
 from gfmrag.graph.dual import Mark, SpanKind
 from gfmrag.graph.entities import EQUIVALENT
 from gfmrag.models.word_table import WordTable
 from gfmrag.records import Document, Fact
 from gfmrag.text import names
+from gfmrag.text.relations import joining_words
 from gfmrag.text.sentences import split_sentences
 
-RULES_VERSION = 5
+RULES_VERSION = 6
 """Raise this whenever the output changes: indexes then analyse their stored documents again."""
 
 _DEFINES = regex.compile(r"\s*[(（,—–]|\s+(?:is|was|are|were)\b")
@@ -30,17 +34,19 @@ _OTHER_NAME = regex.compile(r"\b(?:known\b[\w ]{0,20}\bas|called|aka|née|titled
 
 def extract(document: Document, table: WordTable) -> tuple[Analysis, list[Fact]]:
     """Return the document's analysis, and its facts in words."""
-    out = Collector(document, table)
+    out = Collector(document, table, place_in_tree(document))
     if document.triples:
         read_graph_lines(out)
         return out.finish(), out.facts
     _read_title(out)
-    prose_end = len(document.prose)
+    prose_end, voices = len(document.prose), Voices(document)
     for number, span in enumerate(split_sentences(document.text, prose_end)):
         _read_sentence(out, span, leading=number == 0)
+        voices.read(out, span)
     for each in document.tables:
         prose_end = read_table(out, each, prose_end) + 1
     link_neighbours(out)
+    read_links(out)
     if document.reading:
         read_triples(out, document.reading)
     return out.finish(), list(dict.fromkeys(out.facts))
@@ -60,6 +66,7 @@ def _read_title(out: Collector) -> None:
             out.mentions.append(Mention(title, words, first, out.subject.marks, (0, len(title))))
             out.state(out.subject, EQUIVALENT, title, "text", "alias", None)
     out.find_names(title, words, first)
+    read_context(out, words, first)
 
 
 def _read_sentence(out: Collector, span: Span, leading: bool) -> None:
@@ -108,7 +115,7 @@ def _read_definition(
             short = f"{text[given.start : given.end]} {text[family.start : family.end]}"
             out.equate(out.subject, short, span)
     for mention in sure:
-        if _OTHER_NAME.search(names.joining_words(text[span[0] : mention.span[0]])):
+        if _OTHER_NAME.search(joining_words(text[span[0] : mention.span[0]])):
             out.equate(out.subject, mention.text, span)
             break
 
@@ -126,9 +133,10 @@ def _read_abbreviations(out: Collector, sure: list[Mention], span: Span) -> None
 
 def _state_prose(out: Collector, head: Mention | None, tails: list[Mention], span: Span) -> None:
     head = head or next(iter(tails), None)
+    here = head.span if head and any(head is tail for tail in tails) else None
     for tail in tails:
         if head and tail.key != head.key:
-            relation = names.joining_words(out.document.text[span[0] : tail.span[0]])
+            relation = relation_to(out.document, span, tail.span, head.text, here)
             out.state(head, relation, tail.text, "text", "text", span)
 
 

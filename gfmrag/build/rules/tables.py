@@ -37,7 +37,7 @@ def _read_row(
 ) -> None:
     text = out.document.text
     out.open_span(SpanKind.ROW, span)
-    filled = {}
+    filled, opened = {}, len(out.mentions)
     for column, cell in enumerate(cells):
         words, first = out.read_words(text, cell)
         if not words:
@@ -52,6 +52,9 @@ def _read_row(
 
     # A leading rank or year says less about a row than the first name in it.
     head = min(filled.values(), key=lambda cell: bool(cell.marks & Mark.VALUE), default=None)
+    if head and out.document.is_part and _is_label(out, head, [*filled.values()]):
+        for mention in out.mentions[opened:]:
+            mention.marks |= Mark.LABEL * (head.span[0] <= mention.span[0] < head.span[1])
     if len(filled) == 1 and out.subject:
         head = out.subject
     for column, tail in filled.items():
@@ -60,6 +63,13 @@ def _read_row(
             out.state_micro(head, relation, tail)
             out.state(head, relation, tail.text, "table", "cell", span, (out.rows, column))
     out.rows += 1
+
+
+def _is_label(out: Collector, head: Mention, cells: Sequence[Mention]) -> bool:
+    """A name has a capital on each word, and seldom heads a row of nothing but figures."""
+    words = [word for word in head.words if word.term and word.folded.isalpha()]
+    are_figures = all(cell is head or cell.marks & Mark.VALUE for cell in cells)
+    return are_figures and (any(w.lower for w in words) or all(map(out.is_ordinary, words)))
 
 
 def cell_spans(cells: Sequence[str], start: int) -> list[Span]:

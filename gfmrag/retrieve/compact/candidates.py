@@ -6,6 +6,7 @@ from gfmrag.graph.dual import DualGraph, Mark
 from gfmrag.graph.ragged import Array, distinct, find, group_max, top, top_by_group
 from gfmrag.retrieve.flat import coverage
 from gfmrag.retrieve.prepared import PreparedQuery
+from gfmrag.retrieve.succession import current_file, replaced_files
 from gfmrag.settings import SearchSettings
 
 _LINKS_PER_DOCUMENT = 48
@@ -28,6 +29,7 @@ def choose_documents(query: PreparedQuery, graph: DualGraph, settings: SearchSet
         own = flat.shortlist[graph.layout.documents[kind][flat.shortlist]]
         best = flat.best(settings.seeds_per_kind, own)
         promise |= doubled(best[flat.hybrid(best) > _FAINT])
+    promise |= doubled(_in_time(np.array(list(promise)), query, graph, settings))
     micro = query.activation.micro_scores()
     lit = doubled(np.array(list(micro), np.intp))
     for d in sorted(micro, key=lambda d: -micro[d] - lit[d] / 2)[: settings.activated_seeds]:
@@ -53,6 +55,19 @@ def choose_documents(query: PreparedQuery, graph: DualGraph, settings: SearchSet
         scores = group_max(position, (scores[best][source] + worth)[fresh], len(documents))
     found = distinct(np.concatenate(chosen))
     return found if flat.outside is None else found[~flat.outside[found]]
+
+
+def _in_time(
+    seeds: Array, query: PreparedQuery, graph: DualGraph, settings: SearchSettings
+) -> Array:
+    """Return the best documents of the period that is asked for, and of the seeds' successors."""
+    flat, tree, time = query.flat, graph.tree, query.question.time
+    current = {current_file(tree, old) for old in replaced_files(tree, seeds)} - {-1}
+    found = [flat.best(settings.documents_per_name, np.sort(tree.files[new])) for new in current]
+    if time.period:
+        dated = flat.shortlist[time.closeness(tree.places["day"][flat.shortlist]) > _FAINT]
+        found.append(flat.best(settings.seeds_per_kind, dated))
+    return distinct(np.concatenate([seeds[:0], *found]))
 
 
 def _neighbours(

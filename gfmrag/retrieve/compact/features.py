@@ -17,6 +17,7 @@ from gfmrag.graph.dual import DualGraph, Mark, SpanKind
 from gfmrag.graph.ragged import Array, find, group_max, members, run_max, top
 from gfmrag.retrieve.compact.local_graph import LocalGraph
 from gfmrag.retrieve.compact.pairs import describe_pairs
+from gfmrag.retrieve.compact.tree_features import tree_columns
 from gfmrag.retrieve.flat import coverage
 from gfmrag.retrieve.prepared import PreparedQuery
 
@@ -29,6 +30,7 @@ def describe(local: LocalGraph, query: PreparedQuery, graph: DualGraph) -> Graph
     documents = {
         **_document_columns(local, query, graph, flat, dense),
         **_standing_columns(local, query, graph, flat),
+        **tree_columns(local.documents, query, graph, flat),
     }
     node_names, nodes = _blocks(
         document=(len(local.documents), documents),
@@ -177,6 +179,10 @@ def _standing_columns(
     cell, name = (group_max(owner, evidence.said * each, size) for each in (is_cell, ~is_cell))
     soft = np.maximum(evidence.soft, evidence.soft[evidence.span_starts[evidence.span_owner]])
     span = run_max(soft**2 @ query.question.soft_weights, evidence.span_starts)
+    # A reply or an explanation often has the rest of the words in the sentence before it.
+    before = np.roll(soft, 1, 0) * (evidence.spans["kind"] == SpanKind.SENTENCE)[:, None]
+    window = np.maximum(soft, before) ** 2 @ query.question.soft_weights
+    window = run_max(window, evidence.span_starts)
     ahead_in_kind = ((hybrid > hybrid[:, None]) & (kind == kind[:, None])).sum(1)
     return {
         "hybrid_gap_in_kind": 2 * (hybrid - group_max(kind, hybrid, 3)[kind]),
@@ -187,6 +193,8 @@ def _standing_columns(
         "best_name_gap": 2 * (name - name.max()),
         "best_span": span,
         "best_span_gap": 2 * (span - span.max()),
+        "best_two_spans_gap": 2 * (window - window.max()),
+        "question_length": np.full(size, np.log1p(len(query.question.terms)) / 3),
     }
 
 
@@ -258,6 +266,9 @@ def _mention_columns(local: LocalGraph) -> Columns:
         "in_question": evidence.said[mentions] > 0,
         "is_cell": marks & Mark.CELL > 0,
         "is_nested": marks & Mark.NESTED > 0,
+        "is_link": marks & Mark.LINK > 0,
+        "is_within_file": marks & (Mark.LOCAL | Mark.LINK) == Mark.LOCAL,
+        "is_row_label": marks & Mark.LABEL > 0,
         "is_doubtful": marks & (Mark.DOUBTFUL | Mark.VALUE) > 0,
     }
 

@@ -7,6 +7,7 @@ import numpy as np
 from gfmrag.graph.dual import DualGraph, Mark
 from gfmrag.graph.ragged import Array, Ragged, distinct, find, group_max, top_by_group
 from gfmrag.retrieve.evidence import Evidence
+from gfmrag.retrieve.false_hops import FalseHops
 from gfmrag.retrieve.flat import coverage
 from gfmrag.retrieve.prepared import PreparedQuery
 from gfmrag.settings import SearchSettings
@@ -53,6 +54,7 @@ class LocalGraph:
     about: Array
     bridges: Bridges
     evidence: Evidence
+    false_hops: FalseHops
 
     @property
     def first_entity(self) -> int:
@@ -120,6 +122,7 @@ def build_local_graph(
         about=np.stack([subject_owner, position])[:, position >= 0],
         bridges=bridges,
         evidence=evidence,
+        false_hops=FalseHops(evidence, documents, graph),
     )
 
 

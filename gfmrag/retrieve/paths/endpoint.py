@@ -85,7 +85,7 @@ def _is_news(
     """Tell which mentions say something that neither the question nor the path has."""
     terms, owner = graph.macro.entity_terms.take(mentions["entity"])
     unasked = np.bincount(owner, find(np.sort(question.terms), terms) < 0, len(mentions)) > 0
-    plain = mentions["marks"] & (Mark.SUBJECT | Mark.NESTED | Mark.DOUBTFUL) == 0
+    plain = mentions["marks"] & (Mark.SUBJECT | Mark.NESTED | Mark.DOUBTFUL | Mark.LINK) == 0
     plain &= mentions["marks"] != 0  # a mere phrase says less than its whole caption
     fresh: Array = find(np.array(sorted(passed)), mentions["entity"]) < 0
     return np.asarray(unasked & plain & fresh)

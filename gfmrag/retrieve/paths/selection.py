@@ -78,9 +78,19 @@ def best_paths(
             nodes = [int(seeds[seed]), *inputs.targets[edges].tolist()]
             passed = frozenset(owner[[n for n in nodes if n < len(owner)]].tolist())
             path = nodes, inputs.links[edges].tolist()
-            walks.append(Walk(trellis.best[-1, seed, target], passed, path))
+            if not _has_false_hop(nodes, owner, local):
+                walks.append(Walk(trellis.best[-1, seed, target], passed, path))
     chosen = select_paths(walks, relevance / relevance[hits[0]], settings.paths)
     return [LocalPath(score, *path) for score, path in chosen]
+
+
+def _has_false_hop(nodes: list[int], owner: Array, local: LocalGraph) -> bool:
+    first = local.first_entity
+    return any(
+        local.false_hops.has(owner[before], local.entities[node - first], owner[after])
+        for before, node, after in zip(nodes, nodes[1:], nodes[2:], strict=False)
+        if node >= first
+    )
 
 
 def select_paths(walks: Iterable[Walk[T]], relevance: Array, limit: int) -> list[tuple[float, T]]:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gfmrag.graph.dual import DualGraph, SpanKind
+from gfmrag.build.rules.wording import relation_to
+from gfmrag.graph.dual import DualGraph, Mark, SpanKind
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Document, Origin, Reading, Step, Triple
 from gfmrag.retrieve.evidence import Evidence
-from gfmrag.text.names import following_words, joining_words
+from gfmrag.text.relations import MENTIONED_WITH, MENTIONS, following_words
 from gfmrag.text.words import key_of
 
 _EXCERPT_CHARACTERS = 60
@@ -75,19 +76,29 @@ class StepWriter:
             return self.plain(owner, head, relation, tail, origin, None, reverse != bool(is_head))
         text = document.text
         quote = text[span["start"] : span["end"]]
+        if record["marks"] & Mark.LINK and after is None:
+            return self.plain(owner, head, "refers to", tail, "text", quote, reverse)
         if span["kind"] == SpanKind.ROW:
             label = text[record["label_start"] : record["label_end"]] or "lists"
             return self.plain(owner, head, label, tail, _origin(document, span), quote, reverse)
-        if after is not None and evidence.mentions["start"][after] > record["start"]:
-            record, reverse = evidence.mentions[after], True
+        other = None if after is None else evidence.mentions[after]
+        if other is not None and other["start"] > record["start"]:
+            record, other, reverse = other, record, True
         if span["kind"] == SpanKind.HEADER:
             relation = "has a table on"
         elif depicts := document.depiction(span["start"]):
             relation = depicts
-        elif record["start"] == span["start"]:  # the name is the sentence's own subject
-            relation, reverse = following_words(text[record["end"] : span["end"]]), not reverse
+        elif record["start"] == span["start"] and other is None:  # the sentence's own subject
+            relation = _leading_on(
+                document, text[record["end"] : span["end"]], tail if reverse else head
+            )
+            relation, reverse = (relation, not reverse) if relation else (MENTIONS, reverse)
         else:
-            relation = joining_words(text[span["start"] : record["start"]])
+            at = None if other is None else _ends(other)
+            relation = relation_to(
+                document, _ends(span), _ends(record), tail if reverse else head, at
+            )
+            reverse &= relation != MENTIONED_WITH
         return self.plain(owner, head, relation, tail, _origin(document, span), quote, reverse)
 
     def excerpt(self, owner: int, head: str | None, span: int) -> Step:
@@ -127,6 +138,18 @@ def balanced(name: str) -> str:
 
 def differ(one: str, other: str) -> bool:
     return key_of(one) != key_of(other)
+
+
+def _ends(record: np.void) -> tuple[int, int]:
+    return int(record["start"]), int(record["end"])
+
+
+def _leading_on(document: Document, after: str, subject: str) -> str:
+    """In a file, the words after a name need not lead to the passage's subject."""
+    relation = following_words(after)
+    rest = after.partition(relation or " ")[2].lower().removeprefix(" the").lstrip()
+    leads = rest.startswith((subject.lower().removeprefix("the "), "it", "her", "him"))
+    return relation if leads or not document.is_part else ""
 
 
 def _origin(document: Document, span: np.void) -> Origin:

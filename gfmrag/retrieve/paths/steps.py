@@ -13,6 +13,13 @@ from gfmrag.retrieve.paths.selection import LocalPath
 from gfmrag.retrieve.paths.step_writer import StepWriter, balanced, differ
 from gfmrag.retrieve.query.parsing import ParsedQuestion
 
+_WORDLESS = {
+    Mark.NEWER: ("is replaced by", "a later file"),
+    Mark.OLDER: ("replaces", "an earlier file"),
+    Mark.LINK: ("replies to", "an earlier message"),
+    Mark.LOCAL: ("is read with", "the passage beside it"),
+}
+
 
 class PathWriter:
     """Tells the paths of one question. Mentions are positions in the local graph's evidence."""
@@ -38,7 +45,7 @@ class PathWriter:
         links = [None, *map(self._mention_of, path.links), None]
         steps: list[Step] = []
         current = self._asked_name(path.nodes[0])
-        said = 0
+        said, is_linked = 0, False
         seen = {int(local.entities[n - len(owners)]) for n in path.nodes if n >= len(owners)}
         for owner, group in groupby(range(len(places)), places.__getitem__):
             if owner is None:
@@ -51,7 +58,8 @@ class PathWriter:
                 span, exit_ = choose_endpoint(
                     evidence, owner, entry, said, seen, self._question, self._graph
                 )
-            steps += self._cross(owner, current, entry, exit_, entered=stay[0] > 0)
+            steps += self._cross(owner, current, entry, exit_, stay[0] > 0, is_linked)
+            is_linked = exit_ is not None and bool(evidence.mentions["marks"][exit_] & Mark.LINK)
             is_named = entry is not None and not self._is_neighbour(entry)
             if last and exit_ is None and not (is_named and evidence.mention_span[entry] == span):
                 steps.append(self._writer.excerpt(owner, steps[-1].to if steps else current, span))
@@ -72,7 +80,13 @@ class PathWriter:
         return balanced(question.spelling(name.first, name.stop))
 
     def _cross(
-        self, owner: int, current: str | None, entry: int | None, exit_: int | None, entered: bool
+        self,
+        owner: int,
+        current: str | None,
+        entry: int | None,
+        exit_: int | None,
+        entered: bool,
+        is_linked: bool,
     ) -> list[Step]:
         """Return the steps from where a document is entered to where it is left."""
         span_of, subject = self._evidence.mention_span, self._writer.subject(owner)
@@ -91,7 +105,8 @@ class PathWriter:
                 return [self._writer.step(owner, start, exit_, tail, after=entry)]
             steps.append(self._writer.step(owner, start, entry, subject, reverse=True))
         elif entered and differ(start, subject) and not self._is_subject(owner, start):
-            steps.append(self._writer.plain(owner, start, "equivalent", subject, "alias", None))
+            relation = "leads to" if is_linked else "equivalent"
+            steps.append(self._writer.plain(owner, start, relation, subject, "alias", None))
         if exit_ is not None:
             head = steps[-1].to if steps else start
             steps.append(self._leave(owner, head, exit_))
@@ -101,7 +116,8 @@ class PathWriter:
         """A passage is also about what it opens with, which need not be its title's other name."""
         evidence = self._evidence
         own = evidence.span_owner[evidence.mention_span] == owner
-        subjects = np.flatnonzero(own & (evidence.mentions["marks"] & Mark.SUBJECT > 0)).tolist()
+        marks = evidence.mentions["marks"] & (Mark.SUBJECT | Mark.ADDRESS)
+        subjects = np.flatnonzero(own & (marks == Mark.SUBJECT)).tolist()
         return any(not differ(name, self._writer.name(owner, mention)) for mention in subjects)
 
     def _is_neighbour(self, mention: int | None) -> bool:
@@ -111,6 +127,6 @@ class PathWriter:
     def _leave(self, owner: int, head: str, mention: int) -> Step:
         if not self._is_neighbour(mention):
             return self._writer.step(owner, head, mention, self._writer.name(owner, mention))
-        return self._writer.plain(
-            owner, head, "is read with", "the passage beside it", "alias", None
-        )
+        marks = self._evidence.mentions["marks"][mention]
+        relation, tail = next(words for mark, words in _WORDLESS.items() if marks & mark)
+        return self._writer.plain(owner, head, relation, tail, "alias", None)

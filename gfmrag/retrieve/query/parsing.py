@@ -1,6 +1,6 @@
 """Read a question against one index: its terms, their weights, and the entities it names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,8 @@ from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array, find
 from gfmrag.models.word_table import WordTable
 from gfmrag.retrieve.query.intent import Intent, englishness, read_intent
-from gfmrag.text.words import ROOT_LETTERS, Word, name_keys, split_words
+from gfmrag.retrieve.query.time import Time, read_time
+from gfmrag.text.words import ROOT_LETTERS, Word, identifier_parts, name_keys, split_words
 
 _MAX_TERMS = 62  # one bit each in an int64
 _MAX_NAMES = 16
@@ -60,6 +61,13 @@ class ParsedQuestion:
     names: list[Name]
     english: float
     intent: Intent
+    time: Time
+
+    def weighed(self, ratio: Array) -> "ParsedQuestion":
+        """Multiply each term's weight, and share the weights out again."""
+        weights, soft = (ratio * each for each in (self.weights, self.soft_weights))
+        weights, soft = (each / max(each.sum(), 1e-9) for each in (weights, soft))
+        return replace(self, weights=weights, soft_weights=soft)
 
     def spelling(self, first: int, stop: int) -> str:
         """Return words[first:stop] as the question writes them."""
@@ -68,7 +76,10 @@ class ParsedQuestion:
 
 def parse_question(text: str, graph: DualGraph, table: WordTable) -> ParsedQuestion:
     words = split_words(text)
-    content = list({word.term: word for word in words if word.term}.values())
+    is_known = find(graph.keywords.terms, np.array([word.term for word in words], np.uint64)) >= 0
+    unknown = (word for word, known in zip(words, is_known, strict=True) if not known)
+    parts = [part for word in unknown for part in identifier_parts(text, word)]
+    content = list({word.term: word for word in (*words, *parts) if word.term}.values())
     keys = np.array([word.term for word in content], np.uint64)
     terms, kin = find(graph.keywords.terms, keys), graph.keywords.kin(keys)
     for slot in np.flatnonzero((terms < 0) & (kin[:, 1] > kin[:, 0])):
@@ -103,6 +114,7 @@ def parse_question(text: str, graph: DualGraph, table: WordTable) -> ParsedQuest
         names=names,
         english=englishness(words, table),
         intent=read_intent(words, word_vectors[relational[:-1]], table),
+        time=read_time(text),
     )
 
 

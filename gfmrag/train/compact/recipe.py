@@ -1,38 +1,32 @@
-"""What the shipped weights are trained on."""
+"""What the shipped weights are trained on. No figure in the manual is measured on any of it."""
 
-import json
-import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from random import Random
-from typing import Literal
 
+from gfmrag.evaluate.sets import find_set
 from gfmrag.readers.datasets.questions import read_questions
-from gfmrag.readers.datasets.raw import CORPUS, MULTIMODAL
 from gfmrag.records import Question
 from gfmrag.store.view import View
+from gfmrag.train.collections import Collections
+from gfmrag.train.compact.forms import RESPELT, copy_dataset, pour, poured_lessons
 from gfmrag.train.generate import generate_questions
+from gfmrag.train.lessons import as_questions
 from gfmrag.train.wording import with_typo
 
 EPOCHS = 3
-
-
-_LATIN, _CYRILLIC = "abcdefghijklmnopqrstuvwxyz", "абцдефгхижклмнопщрстувшюыз"
-_RESPELT = str.maketrans(_LATIN + _LATIN.upper(), _CYRILLIC + _CYRILLIC.upper())
 
 
 @dataclass(frozen=True, slots=True)
 class Ingredient:
     """A corpus, and how many questions of each kind to generate from it.
 
-    Questions are read only from a _train set, so a benchmark's corpus can serve without its own.
-    An "untitled" form is text as it comes out of files. A "respelt" form is written in Cyrillic
-    letters, and stands in for any language that the encoder and the word table do not know.
+    It is a _train set, perhaps in one of the forms of `forms`, or else one of the `Collections`.
     """
 
     name: str
-    generated: dict[str, int] = field(hash=False)
-    form: Literal["", "untitled", "respelt"] = ""
+    generated: dict[str, int] = field(default_factory=dict, hash=False)
+    form: str = ""
     repeats: int = 1
     """How often each labelled question is asked, each time with its own carelessness."""
 
@@ -41,37 +35,30 @@ class Ingredient:
         return f"{self.name}_{self.form}" if self.form else self.name
 
     @property
-    def is_labelled(self) -> bool:
-        return self.name.endswith("_train")
-
-    @property
     def family(self) -> str:
         return self.name.removesuffix("_train")
 
-    def dataset(self, original: Path, cache: Path) -> Path:
-        """Return the dataset to index: the original, or a copy in another form."""
-        if not self.form:
-            return original if (original / "raw").exists() else original / "files"
-        raw = cache / self.label / "raw"
-        shutil.copytree(original / "raw", raw, copy_function=shutil.copyfile, dirs_exist_ok=True)
-        corpus = json.loads((raw / CORPUS).read_bytes())
-        for number, (id_, text) in enumerate(corpus.items()):
-            keeps_title = self.form == "respelt" and number % 2
-            corpus[id_] = self._spelt(text if keeps_title else "\n" + text.partition("\n")[2])
-        (raw / CORPUS).write_text(json.dumps(corpus))
-        if (path := raw / MULTIMODAL).exists():
-            path.write_text(json.dumps([r | {"title": ""} for r in json.loads(path.read_bytes())]))
-        return raw.parent
+    def source(self, data: Path, collections: Collections, cache: Path) -> Path:
+        """Return the folder or dataset to index."""
+        if self.family == self.name:
+            return collections.files(self.name)
+        original = find_set(self.name, data, cache)
+        if self.form == "poured":
+            return pour(original, cache / self.label)
+        return copy_dataset(original, self.form, cache / self.label) if self.form else original
 
-    def questions(self, dataset: Path, view: View, seed: int = 0) -> list[Question]:
-        labelled = dataset / "raw" / "train.json"
-        questions = self.repeats * read_questions(labelled) if self.is_labelled else []
-        questions += generate_questions(view, self.generated, seed)
-        random = Random(seed)
-        return [replace(q, text=self._spelt(_typed(q.text, random))) for q in questions]
-
-    def _spelt(self, text: str) -> str:
-        return text.translate(_RESPELT) if self.form == "respelt" else text
+    def questions(
+        self, data: Path, collections: Collections, cache: Path, view: View
+    ) -> list[Question]:
+        if self.family == self.name:
+            labelled = as_questions(collections.lessons(self.name), view)
+        elif self.form == "poured":
+            labelled = as_questions(poured_lessons(find_set(self.name, data, cache)), view)
+        else:
+            labelled = read_questions(find_set(self.name, data, cache) / "raw" / "train.json")
+        questions = self.repeats * labelled + generate_questions(view, self.generated, 0)
+        random, spelling = Random(0), RESPELT if self.form == "respelt" else {}
+        return [replace(q, text=_typed(q.text, random).translate(spelling)) for q in questions]
 
 
 def _typed(text: str, random: Random) -> str:
@@ -80,21 +67,23 @@ def _typed(text: str, random: Random) -> str:
     return text.lower() if random.random() < 0.2 else text
 
 
-INGREDIENTS = (
+_PICTURES = {"picture": 500, "picture pair": 400, "picture chain": 250, "row bridge": 200}
+_DATASETS = (
     Ingredient("2wiki_train", {"passage": 150, "passage chain": 100}),
     Ingredient(
         "hotpotqa_train", {"passage": 400, "passage bridge": 150, "passage chain": 300}, repeats=2
     ),
     Ingredient("ottqa_train", {"passage": 200, "row": 200, "passage chain": 200}, repeats=2),
-    Ingredient("2wiki_train", {"passage": 100}, "untitled"),
+    Ingredient("2wiki_train", {"passage": 100}, "poured"),
     Ingredient("hotpotqa_train", {"passage": 500, "passage chain": 100}, "untitled", 2),
-    Ingredient("ottqa_train", {"passage": 300, "row": 200}, "untitled"),
-    Ingredient("2wiki_train", {"passage": 1000}, "respelt"),
-    Ingredient(
-        "mmqa",
-        {"passage": 150, "picture chain": 250, "picture": 200, "row": 100, "row bridge": 200},
-    ),
-    Ingredient("webqa", {"passage": 250, "passage pair": 100, "picture": 600, "picture pair": 600}),
-    Ingredient("tatqa", {"passage": 400, "cell": 400}),
-    Ingredient("pdfs", {"passage": 300, "cell": 200}),
+    Ingredient("ottqa_train", {"passage": 300, "row": 200, "cell": 300}, "untitled"),
+    Ingredient("2wiki_train", {"passage": 700}, "respelt"),
+    Ingredient("ottqa_train", {"passage": 250, "passage pair": 100, **_PICTURES}, "pictured", 0),
 )
+_TWICE = ("messages", "housing", "annuals", "album")
+"""Each of these is the only large one of its kind."""
+
+
+def ingredients(collections: Collections) -> list[Ingredient]:
+    names = (*collections.written, *collections.packaged)
+    return [*_DATASETS, *(Ingredient(name, repeats=1 + (name in _TWICE)) for name in names)]

@@ -21,7 +21,7 @@ from gfmrag.records import Hit, SearchResult
 from gfmrag.retrieve.filtering import subgraph
 from gfmrag.retrieve.rerank import RERANKED
 from gfmrag.retrieve.searcher import Searcher
-from gfmrag.train.reader.lessons import Lesson
+from gfmrag.train.lessons import Lesson
 
 _FLAT = 0.2
 _WITHOUT_ANSWER = 0.25

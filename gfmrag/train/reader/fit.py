@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from gfmrag.answer.reader.head import Head
 from gfmrag.graph.ragged import Array, offsets
+from gfmrag.train.lessons import PROVEN, RIGHT
 from gfmrag.train.reader.examples import Example
-from gfmrag.train.reader.lessons import PROVEN, RIGHT
 
 _MEMBERS, _WIDTH = 6, 40
 """Half of the members are listwise, and half pointwise."""

@@ -6,12 +6,12 @@ from gfmrag.answer.reader.head import Heads, shipped_heads
 from gfmrag.evaluate.answers import has_answer
 from gfmrag.models.cross_encoder import cross_encoder
 from gfmrag.settings import DEFAULT_READER
+from gfmrag.train.lessons import PROVEN, written_lessons
 from gfmrag.train.reader.examples import CachedScorer, make_examples
-from gfmrag.train.reader.lessons import PROVEN, written_lessons
 
 
 def test_every_written_label_is_in_its_file(root):
-    paths = sorted((root / "data" / "reader").glob("*/questions.jsonl"))
+    paths = sorted((root / "data" / "training").glob("*/questions.jsonl"))
     assert len(paths) > 10
     for path in paths:
         texts = {p: p.read_text(encoding="utf-8") for p in (path.parent / "files").rglob("*.*")}
@@ -24,7 +24,7 @@ def test_heads_are_trained_calibrated_and_stored(root, tmp_path):
     pytest.importorskip("torch")
     from gfmrag.train.reader.fit import calibrated
 
-    folder = root / "data" / "reader" / "music"
+    folder = root / "data" / "training" / "music"
     lessons = written_lessons(folder / "questions.jsonl")[:170:5]
     model = CachedScorer(cross_encoder(DEFAULT_READER), tmp_path / "scores.sqlite")
     with Index("index") as index:

@@ -1,18 +1,23 @@
 """Questions with the places that answer them, and the grading of a candidate against those."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from random import Random
 
 from gfmrag.answer.reader.candidates import Candidate
 from gfmrag.answer.reader.passages import Passages
 from gfmrag.evaluate.answers import has_answer
-from gfmrag.records import Document, Hit
+from gfmrag.records import Document, Hit, Question
+from gfmrag.store.view import View
+from gfmrag.text.words import terms_of
 
 WRONG, RIGHT, PROVEN = range(3)
 """A right candidate is proven if its hops pass just the documents that the question needs."""
 _TELLING_CHARACTERS = 5
+_MOST_GOLD = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +70,7 @@ class Lesson:
 
 
 def written_lessons(path: Path) -> list[Lesson]:
-    """Read a questions.jsonl of data/reader."""
+    """Read a questions.jsonl of data/training."""
     return [
         Lesson(
             row["question"],
@@ -95,6 +100,29 @@ def dataset_lessons(path: Path, count: int) -> list[Lesson]:
         )
         for row in Random(0).sample(rows, min(count, len(rows)))
     ]
+
+
+def as_questions(lessons: Sequence[Lesson], view: View) -> list[Question]:
+    """Name the documents that each needs. Of an earlier hop, only the file is known, so take the
+    document of it that has most of the question's words."""
+    sources, questions = view.sources(), []
+
+    @cache
+    def documents(file: str) -> list[Document]:
+        ending = f"/{file.rpartition('.')[0]}"
+        own = (n for n, name in enumerate(sources) if name.rpartition(".")[0].endswith(ending))
+        return [*map(view.document, own)]
+
+    for lesson in lessons:
+        gold = [
+            d for p in lesson.places for d in documents(p.file) if p.is_in(d) and p.row in d.text
+        ]
+        terms = terms_of(lesson.question)
+        for own in filter(None, map(documents, lesson.via if gold else ())):
+            gold.append(max(own, key=lambda d: len(terms & terms_of(d.content))))
+        if 0 < len(ids := tuple(dict.fromkeys(d.id for d in gold))) <= _MOST_GOLD:
+            questions.append(Question(lesson.question, ids))
+    return questions
 
 
 def _is_from(document: Document | Hit, file: str) -> bool:

@@ -1,0 +1,129 @@
+"""Describe candidates by their place in their files: neighbours, section, file and date."""
+
+import numpy as np
+
+from gfmrag.graph.dual import DualGraph, inverse_frequency
+from gfmrag.graph.ragged import Array, group_max, top
+from gfmrag.retrieve.flat import coverage
+from gfmrag.retrieve.prepared import PreparedQuery
+
+_LEADING = 10
+_LONG_SECTION = 12
+"""Beyond this many documents, a section is no context for one of them."""
+
+
+def tree_columns(
+    documents: Array, query: PreparedQuery, graph: DualGraph, hybrid: Array
+) -> dict[str, Array]:
+    """All are 0 for a dataset's documents, which have no file."""
+    places = graph.tree.places[documents]
+    is_part = places["file"] >= 0
+    own = _columns(documents[is_part], places[is_part], query, graph, hybrid[is_part])
+    columns = {name: np.zeros(len(documents), np.float32) for name in own}
+    for name, values in own.items():
+        columns[name][is_part] = values
+    return {"is_part": is_part, **columns}
+
+
+def tree_pairs(documents: Array, query: PreparedQuery, graph: DualGraph) -> dict[str, Array]:
+    places = graph.tree.places[documents]
+    file, section, day = places["file"], places["section"], places["day"]
+    newer = (day > day[:, None]) & (day[:, None] > 0)
+    return {
+        "same_file": (file[:, None] == file) & (file >= 0),
+        "same_section": (section[:, None] == section) & (section >= 0),
+        "is_next": places["next"][:, None] == documents,
+        "is_newer": newer,
+        "is_newer_asked": newer * (query.question.time.latest - 1.0 * query.question.time.earlier),
+    }
+
+
+def _columns(
+    documents: Array, places: Array, query: PreparedQuery, graph: DualGraph, hybrid: Array
+) -> dict[str, Array]:
+    return {
+        **_beside(documents, places, query, graph, hybrid),
+        **_in_file(documents, places, query, graph, hybrid),
+        **_in_time(documents, places, query, graph, hybrid),
+    }
+
+
+def _beside(
+    documents: Array, places: Array, query: PreparedQuery, graph: DualGraph, hybrid: Array
+) -> dict[str, Array]:
+    flat, weights, tree = query.flat, query.question.weights, graph.tree
+    held, columns = flat.held[documents], {}
+    for side in ("previous", "next"):
+        exists = places[side] >= 0
+        other = np.where(exists, places[side], documents)
+        columns[f"{side}_hybrid"] = exists * flat.hybrid(other)
+        columns[f"{side}_coverage_gain"] = 2 * coverage(flat.held[other] & ~held, weights)
+        columns[f"{side}_in_section"] = exists & (
+            tree.places["section"][other] == places["section"]
+        )
+    sizes = tree.sections.sizes(places["section"])
+    short = np.flatnonzero(sizes <= _LONG_SECTION)
+    members, owner = tree.sections.take(places["section"][short])
+    np.bitwise_or.at(in_section := held.copy(), short[owner], flat.held[members])
+    return columns | {
+        "section_coverage_gain": 2 * coverage(in_section & ~held, weights),
+        "hybrid_gap_in_section": 2 * (hybrid - _best_of(places["section"], hybrid)),
+        "log_section_size": np.log(sizes.clip(1, 100)) / 4,
+        "opens_file": places["previous"] < 0,
+    }
+
+
+def _in_file(
+    documents: Array, places: Array, query: PreparedQuery, graph: DualGraph, hybrid: Array
+) -> dict[str, Array]:
+    """A term that few files have tells the file, and one that is rare in it tells the passage."""
+    file, tree, terms = places["file"], graph.tree, query.question.terms
+    sizes, files = tree.files.sizes(file), len(tree.replaced)
+    counts, spread = np.zeros((len(file), len(terms))), np.zeros(len(terms))
+    for slot in np.flatnonzero(terms >= 0).tolist() if len(file) else ():
+        holders = tree.places["file"][graph.keywords.postings[terms[slot]]["document"]]
+        by_file = np.bincount(holders + 1, minlength=files + 1)[1:]
+        counts[:, slot], spread[slot] = by_file[file], np.count_nonzero(by_file)
+    of_file = (counts / (counts + 0.3 + sizes[:, None] / 20)) @ inverse_frequency(spread, files)
+    rarity = np.log((sizes[:, None] + 1) / (counts + 0.5)) * query.question.weights * (counts > 0)
+    held = query.flat.held[documents].astype(np.int64)[:, None] >> np.arange(len(terms)) & 1
+    of_passage = (rarity * held).sum(1) / (rarity.sum(1) + 0.05)
+    same, leading = file[:, None] == file, top(hybrid, _LEADING)
+    return {
+        "file_match": of_file / max(of_file.max(initial=0), 1e-9),
+        "file_coverage": (counts > 0) @ query.question.weights,
+        "coverage_in_file": of_passage,
+        "coverage_in_file_gap": 2 * (of_passage - _best_of(file, of_passage)),
+        "hybrid_gap_in_file": 2 * (hybrid - _best_of(file, hybrid)),
+        "reciprocal_rank_in_file": 1 / (1 + (same & (hybrid > hybrid[:, None])).sum(1)),
+        "file_share_of_best": same[:, leading].sum(1) / _LEADING,
+        "log_file_size": np.log(sizes.clip(1, 200)) / 5,
+    }
+
+
+def _in_time(
+    documents: Array, places: Array, query: PreparedQuery, graph: DualGraph, hybrid: Array
+) -> dict[str, Array]:
+    time, day = query.question.time, places["day"]
+    closeness = time.closeness(day)
+    vectors = graph.vectors[documents]
+    rivalry = (vectors @ vectors.T).clip(0) * hybrid * (day > 0) * (day[:, None] > 0)
+    newer, older = (
+        (rivalry * m).max(1, initial=0) for m in (day > day[:, None], day < day[:, None])
+    )
+    replaced = graph.tree.replaced[places["file"]]
+    return {
+        "in_period": closeness,
+        "out_of_period": (day > 0) * (closeness.max(initial=0) - closeness),
+        "newer_rival": newer,
+        "older_rival": older,
+        "rival_at_time_asked": 2 * (time.latest * newer + time.earlier * older),
+        "rival_at_other_time": 2 * (time.latest * older + time.earlier * newer),
+        "is_replaced": replaced & (not time.earlier),
+        "is_replaced_asked": replaced & time.earlier,
+    }
+
+
+def _best_of(groups: Array, values: Array) -> Array:
+    distinct, position = np.unique(groups, return_inverse=True)
+    return np.asarray(group_max(position, values, len(distinct))[position])
