@@ -17,9 +17,10 @@ T = TypeVar("T")
 
 # With more of the Latin code pages, a short file's £ or ¾ is often taken for a letter.
 _ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"),
     *("cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949"),
 )
+"""UTF-16 needs its mark: without one, any text with a stray zero byte would pass for Chinese."""
 _LONE_SURROGATE = regex.compile(r"\\u[dD][89a-fA-F]")
 
 

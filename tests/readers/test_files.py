@@ -5,6 +5,7 @@ import pytest
 
 from gfmrag import InputError, WorkerError
 from gfmrag.readers import walk
+from gfmrag.readers.files import decoded
 from gfmrag.readers.walk import find_sources
 
 
@@ -79,3 +80,9 @@ def test_text_as_windows_saves_it(text, encoding, write, read):
     assert ["It was read as Windows-125" in each for each in warnings] == [True] * (
         encoding[0] == "c"
     )
+
+
+@pytest.mark.parametrize("data", [b"The caf\0\xe9's is 2222.", b"The cafe\0\xe9 is 2222. "])
+def test_a_stray_zero_byte_is_not_taken_for_utf_16(data):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        decoded(data, "door.txt")
