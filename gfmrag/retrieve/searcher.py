@@ -87,12 +87,14 @@ class Request:
         pattern: is matched in place of the rules' patterns.
         entities: seed a checkpoint's search, in place of the names found in the text.
         activation: is used in place of matching any pattern.
+        wordings: other words for it, as the documents might put it, which are searched too.
     """
 
     text: str
     pattern: Sequence[Triple] = ()
     entities: Sequence[str] | None = None
     activation: Activation | None = None
+    wordings: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
