@@ -1,7 +1,7 @@
 """Compare a document's metadata with a filter's values, as text, numbers or dates."""
 
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from decimal import Decimal
 
 import regex
@@ -11,13 +11,28 @@ from gfmrag.text.dates import find_date
 _ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _NUMBER = regex.compile(r"\p{Sc}?([-+]?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?)(?<=\d) ?[%\p{Sc}]?")
 _DATE = regex.compile(r"\d{4}(?:-\d\d){0,2}")
+_TIME = regex.compile(r"(?i)(?<=^\d{4}-\d\d-\d\d)[t ]\d\d:.*")
+_WHOLE = regex.compile(r"0|-?[1-9]\d*")
 
 
-def holds(own: Collection[str], sign: str, values: Sequence[str]) -> bool:
-    """A document that lacks the key passes only "!="."""
+def holds(labels: Mapping[str, Collection[str]], key: str, sign: str, values: list[str]) -> bool:
+    """Tell whether metadata meet one condition. If they lack the key, they meet only "!="."""
+    own = labels.get(key, ())
+    if key == "date":  # it may be written as "5 March 2024"
+        own = [*own, *filter(None, map(find_date, own))]
     if sign in _ORDERS:
         return any(_is_ordered(each, sign, values[0]) for each in own)
-    return any(value in own for value in values) == (sign == "=")
+    return any(_is_equal(each, value) for each in own for value in values) == (sign == "=")
+
+
+def _is_equal(text: str, value: str) -> bool:
+    """2024-05 is any time in that May, and 1200 is $1,200.00. But 1.1 is not 1.10, nor 7 007."""
+    if text == value:
+        return True
+    if _DATE.fullmatch(value) and _DATE.fullmatch(date := _TIME.sub("", text)):
+        return date.startswith(value)
+    number = _NUMBER.fullmatch(text) if _WHOLE.fullmatch(value) else None
+    return bool(number and regex.sub(r",|\.0+$", "", number[1]) == value)
 
 
 def _is_ordered(text: str, sign: str, bound: str) -> bool:

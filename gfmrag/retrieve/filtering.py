@@ -38,7 +38,7 @@ def _derive(view: View, wanted: Filter) -> DualGraph:
         [
             named[source]
             and (kinds is None or kind in kinds)
-            and all(holds(own.get(key, ()), sign, values) for key, sign, values in metadata)
+            and all(holds(own, key, sign, values) for key, sign, values in metadata)
             for source, (kind, own) in zip(view.sources(), view.descriptions(), strict=True)
         ]
     )

@@ -1,5 +1,6 @@
 import csv
 import json
+from datetime import date
 from pathlib import Path
 
 import networkx
@@ -91,6 +92,10 @@ def test_a_value_is_a_value_and_only_a_list_is_a_list(index, write, value, sourc
         ({"$gte": 3}, "no operator '.gte'"),
         ({"$or": [{"a": "b"}]}, "no operator '.or'"),
         ({"year": [{"gt": 3}]}, "no operator 'gt'"),
+        ({"year": {">=": 3, "$lt": 5}}, "no operator '.lt'"),
+        ({"date": {">=": "01/02/2024"}}, "needs one number, or one date"),
+        ({"date": {"<": "2024-13"}}, "needs one number, or one date"),
+        ({"year": {">": [1, 2]}}, "needs one number"),
         ({"year": None}, "needs text"),
         ({"year": {}}, "needs text"),
         ("year=3", "must map keys"),
@@ -143,8 +148,27 @@ def test_the_options(run, root, example_folder):
     assert (
         "No document passes" in run("ask", "pier", "--index", example_folder, "--where", "a=b")[2]
     )
-    for wrong in (["--kind", "film"], ["--where", "year"], ["--where", "year>=3"]):
+    for wrong in (["--kind", "film"], ["--where", "year"], ["--where", "year>=soon"]):
         assert run("search", "pier", "--index", example_folder, *wrong)[0] == 2
+
+
+def test_comparisons_in_python_and_in_the_command(run, write):
+    write("docs/a.md", "---\ndate: 5 March 2024\nprice: 9.5\n---\nA pier.")
+    write("docs/b.jsonl", {"text": "A pier.", "date": "2024-05-31T09:30:00Z", "price": 1200.0})
+    write("docs/2024-06-01 minutes.txt", "A pier.")
+    assert run("index", "docs")[0] == 0
+    for conditions, wanted in [
+        (["date>=2024-04", "Date <= 2024-05"], "b"),
+        (["date>2024-05"], "2"),
+        (["date!=2024-03-05", "date!=2024-06"], "b"),
+        (["price<10"], "a"),
+        (["price!=1200"], "2a"),
+    ]:
+        out = run("search", "pier", "--json", *(f"--where={each}" for each in conditions))[1]
+        assert sorted(Path(hit["source"]).name[0] for hit in json.loads(out)["hits"]) == [*wanted]
+    where = Filter(metadata={"date": {"<": date(2024, 6, 1)}, "price": {">": 9.5}})
+    with Index(".gfmrag") as index:
+        assert [hit.source for hit in index.search("pier", where=where).hits] == ["docs/b.jsonl"]
 
 
 def test_exports_keep_text_as_text(index, write):

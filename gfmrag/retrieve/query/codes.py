@@ -9,10 +9,10 @@ from gfmrag.graph.ragged import Array, find
 from gfmrag.store.view import View
 from gfmrag.text.words import split_words
 
-_CODE = regex.compile(
-    r"(?<![\w-])(?=[\w./-]*\d)(?=[\w./-]*[A-Za-z])[A-Za-z\d]+(?:[-./][A-Za-z\d]+)*+(?!\w)"
-)
-_PIECE = regex.compile(r"[A-Za-z]+|\d+")
+_CODE = regex.compile(r"(?<![\w\p{Pd}])[A-Za-z\d]++(?:[\p{Pd}./_][A-Za-z\d]+)*+(?!\w)")
+_PIECE = regex.compile(r"[A-Za-z]+|\d+(?:[./]\d+)*")
+"""A point or a slash between digits is part of the number: 1.5mm is not 15mm."""
+_GAP = r"(?:[\p{Pd}_ ]|(?<!\d)[./]|[./](?!\d))?"
 _SHORTEST, _LONGEST, _MOST_PIECES = 4, 30, 6
 _MOST_CODES, _MOST_DOCUMENTS = 4, 30
 
@@ -20,17 +20,26 @@ _MOST_CODES, _MOST_DOCUMENTS = 4, 30
 def respelt_codes(text: str, view: View) -> dict[str, str]:
     """Return, for each code that has an unknown word, how the documents write it."""
     found = {}
-    codes = (each for each in _CODE.findall(text) if _SHORTEST <= len(each) <= _LONGEST)
+    codes = filter(_is_code, _CODE.findall(text))
     for code in list(dict.fromkeys(codes))[:_MOST_CODES]:
         pieces = _PIECE.findall(code)
         if len(pieces) <= _MOST_PIECES and not len(_holders(code, view)):
-            gaps = "[-./_ ]?".join(pieces)
-            written = regex.compile(rf"(?i)(?<![\w-]){gaps}(?![\w]|-\w)")
+            written = regex.compile(
+                rf"(?i)(?<!\w\p{{Pd}}?|\d[./]){_GAP.join(map(regex.escape, pieces))}"
+                r"(?!\p{Pd}?\w|[./]\d)"
+            )
             numbers = (n for way in _ways(pieces) for n in _holders(way, view)[:_MOST_DOCUMENTS])
             matches = (written.search(view.document(int(n)).content) for n in numbers)
             if (match := next(filter(None, matches), None)) and match[0].lower() != code.lower():
                 found[code] = match[0]
     return found
+
+
+def _is_code(text: str) -> bool:
+    """It has letters and digits, and is no range such as 5-10kg."""
+    is_mixed = regex.search(r"\d", text) and regex.search("[A-Za-z]", text)
+    is_range = regex.fullmatch(r"[\d.]+\p{Pd}[\d.]+[a-z]+", text)
+    return bool(is_mixed and not is_range) and _SHORTEST <= len(text) <= _LONGEST
 
 
 def _ways(pieces: list[str]) -> list[str]:

@@ -10,14 +10,18 @@ _BREAK = regex.compile(rf"(?i)(?<=\?)\s+(?=\S.*\?)|(?:[,;] (?:and )?(?:also )?| 
 _OPENS = regex.compile(
     rf"(?i)\W*(?:(?:and|also|in|on|at|for|to) )?(?:{_ASKS}|(?:is|are|was|were|do|does|did|can) )"
 )
+_SUBJECT = regex.compile(r"(?<=\?) \([^()]*\)$")
+"""What `in_context` adds to a follow-up. It belongs to every part."""
 _MOST_PARTS, _LEAST_TERMS = 4, 2
 
 
 def question_parts(text: str) -> list[str]:
-    """Return the questions that it joins, each with what it leans on; or none, if it is one.
+    """Return the questions that it joins, each with its subject; or none, if it is one.
 
     Only "and", a semicolon or a question mark joins two. After a bare comma, "who" describes.
     """
+    subject = "".join(_SUBJECT.findall(text))
+    text = text.removesuffix(subject)
     parts, start = [], 0
     for found in _BREAK.finditer(text):
         is_relative = regex.match(r"(?i) and (?:wh[oi])", found[0] + text[found.end() :][:3]) and (
@@ -31,4 +35,4 @@ def question_parts(text: str) -> list[str]:
     if not (is_each_whole and 1 < len(parts) <= _MOST_PARTS):
         return []
     turns = [{"role": "user", "content": part} for part in parts]
-    return [in_context(part, turns[:at])[0] for at, part in enumerate(parts)]
+    return [in_context(part, turns[:at])[0] + subject for at, part in enumerate(parts)]

@@ -13,7 +13,7 @@ from gfmrag.store.view import View
 from gfmrag.text.words import ROOT_LETTERS, STOP_WORDS, Word, split_words, stem_terms
 
 _SHORTEST, _LONGEST = 4, 24
-_MOST_TYPOS = 4
+_MOST_TYPOS, _MOST_DOCUMENTS, _LONGEST_ENDING = 4, 8, 3
 _COMMON = 2_000
 """A term that more documents hold is no evidence for a spelling."""
 
@@ -84,14 +84,32 @@ def likeliest(word: Word, others: Array, english: bool, view: View) -> str | Non
         return stop_words[0]
     if term < 0:
         return None
-    # Many spellings have this stem. The document has a real one.
-    text = view.document(document).content
-    written = (each for each in split_words(text) if each.term == keywords.terms[term])
-    best = max(written, key=lambda each: each.folded in spellings, default=None)
-    if not best or (word.capital and word.start and best.lower and best.folded not in spellings):
-        return None  # a shared stem does not make "Riden" a typo for "widening"
-    meant = text[best.start : best.end].lower()
-    return meant.capitalize() if word.capital else meant
+    # Many spellings have this stem. The documents have the real ones.
+    variants = [each for each, own in zip(spellings, terms, strict=True) if own == term]
+    holders = keywords.postings[term]["document"][:_MOST_DOCUMENTS].tolist()
+    inflected = None
+    for number in dict.fromkeys([document, *holders]):
+        text = view.document(number).content
+        for each in (each for each in split_words(text) if each.term == keywords.terms[term]):
+            meant = text[each.start : each.end].lower()
+            meant = meant.capitalize() if word.capital else meant
+            if each.folded in variants:
+                return meant
+            is_name = word.capital and word.start and each.lower
+            if not is_name and _is_inflected(each.folded, word.folded, variants):
+                inflected = inflected or meant
+    return inflected
+
+
+def _is_inflected(written: str, typed: str, variants: list[str]) -> bool:
+    """Tell whether a word starts as the typed one does, and is a variant but for a short ending.
+
+    A shared stem is not enough: it would make "riden" a typo for "widening".
+    """
+    return written[0] == typed[0] and any(
+        each.startswith(written[:-_LONGEST_ENDING]) and written.startswith(each[:-_LONGEST_ENDING])
+        for each in variants
+    )
 
 
 def one_edit_from(word: str) -> list[str]:
