@@ -22,6 +22,10 @@ def pictures(request):
     return [Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))) for url in urls]
 
 
+def is_rewording(request):
+    return said(request).startswith("Documents often hold an answer")
+
+
 def good_reply(request):
     """Play a model that reads "X likes Y" in passages and a picture's main colour."""
     text = said(request)
@@ -30,6 +34,8 @@ def good_reply(request):
         return json.dumps({"entities": [], "triples": [[a, "is fond of", b] for a, b in pairs]})
     if text.startswith("Rewrite the question"):
         return '{"condition_triples": [["Skerrow Light", "keeper", "UNKNOWN 1"]]}'
+    if is_rewording(request):
+        return '{"wordings": []}'
     if "numbered evidence" in text:
         return "It is green [2], as [1] shows."
     pixel = pictures(request)[0].getpixel((0, 0))

@@ -17,6 +17,7 @@ from gfmrag.readers.media.query import Media
 from gfmrag.records import Answer, SearchResult
 from gfmrag.retrieve.query.history import History, in_context
 from gfmrag.retrieve.query.model_patterns import parse_with_model
+from gfmrag.retrieve.query.rewording import reword
 from gfmrag.retrieve.rerank import RERANKED
 from gfmrag.retrieve.searcher import Request, Scorer, scorer_choice
 from gfmrag.settings import AnswerOptions, Checkpoint, MediaOptions
@@ -122,4 +123,5 @@ class Search:
         with self.engine.view() as view:  # let go again, so no one waits on the call
             has_micro_facts = len(view.graph.micro.facts) > 0
         pattern, notes = parse_with_model(question, caller) if has_micro_facts else ((), ())
-        return Request(question, pattern), notes
+        wordings, reworded = reword(question, caller)
+        return Request(question, pattern, wordings=wordings), (*notes, *reworded)

@@ -144,7 +144,7 @@ def test_path_selection(verdict, chosen, example, model, server):
 
 
 def test_a_cap_during_path_selection_keeps_the_first_answer(example, server):
-    model = ChatModel("scripted", base_url=server.url, max_calls=2)
+    model = ChatModel("scripted", base_url=server.url, max_calls=3)  # pattern, wordings, answer
     answer = example.ask(PIER, model=model, options=AnswerOptions(path="select"))
     assert (answer.answer[:11], "cap" in answer.notes[0]) == ("It is green", True)
 

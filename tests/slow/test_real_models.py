@@ -75,6 +75,28 @@ def test_llama_server_extracts_within_the_schema(run, root, llama_server, monkey
     assert "Tessaly" in answer.answer
 
 
+def test_llama_server_rewords_a_question_and_keeps_its_names(root, llama_server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "right")
+    model = ChatModel("smol", base_url=llama_server)
+    questions = {
+        "Edvin Corvane": "Where did Edvin Corvane grow up?",
+        "Marit Halvek": "How did Marit Halvek earn a living?",
+        "1901": "How old was Marit Halvek in 1901?",
+    }
+    reworded = 0
+    with Index() as index:
+        index.add(root / "data/example/people")
+        for kept, question in questions.items():
+            result = index.search(question, model=model)
+            assert result.hits[0].id == index.search(question).hits[0].id
+            for note in result.notes:
+                if note.startswith("Also searched for"):
+                    reworded += 1
+                    for wording in note.lower().split('" and "'):
+                        assert all(word in wording for word in kept.lower().split()), note
+    assert reworded
+
+
 def test_colbert_links_variants_that_exact_match_misses(dataset):
     corpus = {
         "pier": "Orin Pier\nCopenhagen University shipped it from St. Petersburg.",

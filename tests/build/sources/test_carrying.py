@@ -12,6 +12,7 @@ from gfmrag.build.sources import stamps
 from gfmrag.readers import plain
 from gfmrag.readers.blocks import Paragraph
 from gfmrag.readers.chunker import passages
+from scripted import good_reply, is_rewording
 
 LIKES = {"Ana": "salt pans", "Bram": "old ropes", "Cleo": "green kites", "Dag": "smoked eel"}
 TEXT = " ".join(f"{who} likes {what}." for who, what in LIKES.items())
@@ -101,19 +102,26 @@ def test_a_new_token_limit_keeps_the_replies(index, write, model, server, monkey
     index.add("a.txt", model=model)
     assert (len(server.requests), given(index).keys()) == (1, set(LIKES.values()))
 
-    for limit, calls in ((100, 2), (200, 2), (3, 3), (3, 3)):  # the answer is longer than 3
+    # The first `ask` also has the question reworded.
+    for limit, calls in ((100, 3), (200, 3), (3, 4), (3, 4)):  # the answer is longer than 3
         index.ask("Who likes eel?", model=model, options=AnswerOptions(answer_tokens=limit))
         assert len(server.requests) == calls
 
 
 def test_two_servers_of_one_name_each_have_their_own(index, write, model, server, other_server):
     other = ChatModel(model.name, base_url=other_server.url)
-    other_server.reply = lambda r: "Dag [1]." if r.get("stream") else '[["Dag", "is", "hungry"]]'
+
+    def reply(request):
+        if is_rewording(request):
+            return good_reply(request)
+        return "Dag [1]." if request.get("stream") else '[["Dag", "is", "hungry"]]'
+
+    other_server.reply = reply
     for each, tails in ((model, LIKES.values()), (other, ["hungry"]), (model, LIKES.values())):
         index.add(write("a.txt", TEXT), model=each)
         assert given(index).keys() == set(tails)
         assert (index.ask("Who likes eel?", model=each).answer == "Dag [1].") == (each is other)
-    assert [len(each.requests) for each in (server, other_server)] == [2, 2]
+    assert [len(each.requests) for each in (server, other_server)] == [3, 3]
     assert server.url.encode() not in Path("index/replies.sqlite").read_bytes()
 
 
