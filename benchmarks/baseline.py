@@ -1,4 +1,6 @@
-"""Plain keyword and hybrid search, which share no code with gfmrag's."""
+"""Plain keyword, title-following and hybrid search, which share no code with gfmrag's."""
+
+from collections import defaultdict
 
 import bm25s
 import numpy as np
@@ -12,6 +14,10 @@ from gfmrag.models.hub import model_file
 from gfmrag.settings import DEFAULT_ENCODER
 
 _HAN = regex.compile(r"\p{Han}+")
+_WORD = regex.compile(r"\p{Han}|[^\W\p{Han}]+")
+_QUALIFIER = regex.compile(r"\s*\([^()]*\)$")
+_FOLLOWED = 2
+_PASSED_ON = 0.5
 
 
 class Keywords:
@@ -33,6 +39,52 @@ class Keywords:
 
 def _pairs(run: str) -> str:
     return f" {' '.join(run[at : at + 2] for at in range(len(run)))} "
+
+
+class TitleFollower:
+    """BM25 that follows titles for one hop, as a reader follows links.
+
+    A document scores its share of the best BM25 score, plus 1 if the question has its title.
+    The best two then pass half their score to each document whose title they mention.
+    """
+
+    def __init__(self, titles: list[str], texts: list[str]) -> None:
+        self._keywords, self._texts = Keywords(texts), texts
+        self._titled: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for number, title in enumerate(titles):
+            for form in {_words(title), _words(_QUALIFIER.sub("", title))} - {()}:
+                self._titled[form].append(number)
+        self._longest = max(map(len, self._titled), default=0)
+
+    def scores(self, question: str) -> Array:
+        own = self._keywords.scores(question)
+        own = own / max(own.max(), 1e-9)
+        own[self._mentioned(question)] += 1
+        passed = np.zeros_like(own)
+        best = np.argsort(-own, kind="stable")[:_FOLLOWED]
+        for number in best:
+            linked = self._mentioned(self._texts[number])
+            passed[linked] = np.maximum(passed[linked], _PASSED_ON * own[number])
+        scores: Array = own + passed
+        scores[best] = own[best]
+        return scores
+
+    def _mentioned(self, text: str) -> list[int]:
+        """Take the longest title at each place, unless it is written with a small first letter."""
+        written, words = _WORD.findall(text), _words(text)
+        found: list[int] = []
+        at = 0
+        while at < len(words):
+            most = 0 if written[at].islower() else min(self._longest, len(words) - at)
+            runs = (words[at : at + n] for n in range(most, 0, -1))
+            title = next((run for run in runs if run in self._titled), ())
+            found += self._titled.get(title, [])
+            at += len(title) or 1
+        return found
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(word.casefold() for word in _WORD.findall(text))
 
 
 class Hybrid:
