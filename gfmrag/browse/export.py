@@ -100,7 +100,7 @@ def _links(view: View) -> Iterator[tuple[int, str, int]]:
     layout, macro = view.graph.layout, view.graph.macro
     local = macro.mentions[macro.mentions["marks"] & (Mark.LOCAL | Mark.SUBJECT) == Mark.LOCAL]
     for mention, one in zip(local, layout.spans["document"][local["span"]].tolist(), strict=True):
-        if mention["start"] < mention["end"]:
+        if mention["start"] < mention["end"] or mention["marks"] & Mark.LINK:
             others = macro.described_in[mention["entity"]].tolist()
             yield from ((one, "refers to", other) for other in others if other != one)
         else:

@@ -52,6 +52,7 @@ MICRO_FACT = np.dtype(
         ("tail_stop", "<i4"),
     ]
 )
+HEADING_TERMS = 6
 DOCUMENT = np.dtype(
     [
         ("table", "?"),
@@ -61,6 +62,7 @@ DOCUMENT = np.dtype(
         ("number", "<i4"),
         ("follows", "?"),
         ("day", "<i4"),
+        ("heading", "<u8", HEADING_TERMS),
         ("replaced", "?"),
     ]
 )

@@ -16,7 +16,7 @@ from gfmrag.graph.vectors import Vectors
 from gfmrag.models.word_table import WordTable
 from gfmrag.text.words import split_words
 
-ARRAYS_VERSION = 6
+ARRAYS_VERSION = 7
 """Raise this whenever the output changes: indexes then derive their arrays again."""
 
 _BM25_K1, _BM25_B = 1.5, 0.75
@@ -44,7 +44,7 @@ def derive_graph(
         keywords = pool.submit(_keywords, layout, terms)
         macro = _macro(whole, layout, variants)
         micro = _micro(whole, macro, keywords.result(), relations, table)
-    tree = derive_tree(whole.documents, layout, macro)
+    tree = derive_tree(whole.documents, layout, macro, terms)
     return DualGraph(rows, indexed.result(), layout, keywords.result(), macro, micro, tree)
 
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from gfmrag.graph import dual
 from gfmrag.graph.dual import Layout, MacroGraph, Mark, Tree
-from gfmrag.graph.ragged import Array, Ragged
+from gfmrag.graph.ragged import Array, Ragged, find
 
 
-def derive_tree(analysed: Array, layout: Layout, macro: MacroGraph) -> Tree:
+def derive_tree(analysed: Array, layout: Layout, macro: MacroGraph, terms: Array) -> Tree:
     """`analysed` has each document's record of `analysis.DOCUMENT`."""
     places = np.full(len(analysed), -1, dual.PLACE)
     places["day"] = analysed["day"]
@@ -30,4 +30,13 @@ def derive_tree(analysed: Array, layout: Layout, macro: MacroGraph) -> Tree:
     ends = np.stack([file[layout.spans["document"][stated["span"][of]]], file[targets]])
     old, new = np.where(stated["marks"][of] & Mark.NEWER > 0, ends, ends[::-1])
     successors[old[old != new]] = new[old != new]
-    return Tree(places, *groups, replaced | (successors >= 0), successors)
+    files, sections = groups
+    headings = _headings(analysed["heading"][sections.values[sections.starts[:-1]]], terms)
+    return Tree(places, files, sections, replaced | (successors >= 0), successors, *headings)
+
+
+def _headings(keys: Array, terms: Array) -> tuple[Ragged, Ragged]:
+    section, column = np.nonzero(keys)
+    term = find(terms, keys[section, column])
+    section, term = section[term >= 0], term[term >= 0]
+    return Ragged.of_pairs(section, term, len(keys)), Ragged.of_pairs(term, section, len(terms))

@@ -43,7 +43,7 @@ _Reader = Annotated[
 _SCORERS = "compact; flat, which uses no graph; or a GFM-RAG checkpoint's folder or hub id."
 _RANKERS = f"For a checkpoint: {', '.join(RANKERS)}."
 _BUDGET = "For a checkpoint on a CPU: the most entities a layer updates."
-_CONDITION = re.compile(rf"(?s)([^<>=]*?[^<>=!~])({'|'.join(OPERATORS)})(.*)")
+_CONDITION = re.compile(rf"(?s)([^<>=]*?[^<>=!~])({'|'.join(OPERATORS)})(?![<>=]+\s*\d)(.*)")
 _Many = list[str] | None
 
 
@@ -81,7 +81,9 @@ def _scorer(
 def _filter(
     source: Annotated[_Many, option("--source", "PATTERN", "Only these files or folders.")] = None,
     kind: Annotated[_Many, option("--kind", "KIND", f"Only {', '.join(KINDS)}.")] = None,
-    where: Annotated[_Many, option("--where", "KEY=VALUE", "Metadata; also >=, <= or !=.")] = None,
+    where: Annotated[
+        _Many, option("--where", "KEY=VALUE", "Metadata; or >, >=, <, <=, !=.")
+    ] = None,
 ) -> Filter:
     metadata: dict[str, dict[str, list[str]]] = {}
     for each in where or ():

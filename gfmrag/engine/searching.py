@@ -123,5 +123,5 @@ class Search:
         with self.engine.view() as view:  # let go again, so no one waits on the call
             has_micro_facts = len(view.graph.micro.facts) > 0
         pattern, notes = parse_with_model(question, caller) if has_micro_facts else ((), ())
-        wordings, reworded = reword(question, caller)
+        wordings, reworded = reword(question, caller) if self.scorer == "compact" else ((), ())
         return Request(question, pattern, wordings=wordings), (*notes, *reworded)

@@ -107,6 +107,7 @@ class Tree:
 
     Attributes:
         replaced, successors: per file, whether it is out of date, and what replaces it or -1.
+        heading_terms, headed_by: the terms of each section's heading, and each term's sections.
     """
 
     places: Array
@@ -114,6 +115,8 @@ class Tree:
     sections: Ragged
     replaced: Array
     successors: Array
+    heading_terms: Ragged
+    headed_by: Ragged
 
 
 @dataclass(frozen=True, slots=True)

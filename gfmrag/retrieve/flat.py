@@ -37,32 +37,30 @@ class FlatScores:
     ) -> None:
         self.lexical, self.held = keywords
         self.trust = max(question.english, _LEAST_TRUST) if english_only else 1.0
-        self._vector, self._vectors = vector, graph.vectors
+        self._vectors = graph.vectors
+        self.outside: Array | None = None
+        self._compare(vector)
+
+    def within(self, outside: Array, lexical: Array, vector: Array) -> "FlatScores":
+        """Return the scores for another reading, as if the documents outside matched nothing."""
+        own = copy(self)
+        own.outside, own.lexical = outside, lexical * ~outside
+        own._compare(vector)
+        return own
+
+    def _compare(self, vector: Array) -> None:
+        self._vector = vector
         if self._vectors.is_indexed:
             matching = np.flatnonzero(self.lexical > 0.1)
             by_words = matching[top(self.lexical[matching], _BY_WORDS)]
             self.shortlist = distinct(np.append(by_words, self._vectors.near(vector, _BY_VECTOR)))
             cosines = self._vectors.cosines(vector, self.shortlist)
         else:
-            self.shortlist, cosines = np.arange(len(graph.rows)), self._vectors.cosines(vector)
+            self.shortlist, cosines = np.arange(len(self.lexical)), self._vectors.cosines(vector)
+        if self.outside is not None:
+            cosines = cosines * ~self.outside[self.shortlist]
         self._scale = max(cosines.max(initial=0), 0.05)
         self._listed = cosines / self._scale
-        self.outside: Array | None = None
-
-    def without(self, outside: Array, lexical: Array) -> "FlatScores":
-        """Return the scores as if the documents that are marked matched nothing."""
-        own = copy(self)
-        own.outside, own.lexical = outside, lexical * ~outside
-        own.lexical /= max(own.lexical.max(), 1e-9)
-        cosines = self._listed * self._scale * ~outside[self.shortlist]
-        if self._vectors.is_indexed:
-            matching = np.flatnonzero(own.lexical > 0.1)
-            by_words = matching[top(own.lexical[matching], _BY_WORDS)]
-            own.shortlist = distinct(np.append(by_words, self.shortlist[~outside[self.shortlist]]))
-            cosines = self._vectors.cosines(self._vector, own.shortlist)
-        own._scale = max(cosines.max(initial=0), 0.05)
-        own._listed = cosines / own._scale
-        return own
 
     def dense(self, documents: Array | slice) -> Array:
         if documents is self.shortlist:

@@ -33,7 +33,8 @@ def interleaved(parts: Sequence[Ranking], k: int) -> Ranking:
     documents, scores = (
         np.concatenate([getattr(p, n) for p in parts]) for n in ("documents", "scores")
     )
-    order = np.lexsort((-scores, np.concatenate([np.arange(len(p.documents)) for p in parts])))
+    rounds = np.concatenate([np.arange(len(part.documents)) for part in parts])
+    order = rounds.argsort(kind="stable")
     order = order[np.sort(np.unique(documents[order], return_index=True)[1])][:k]
     paths = tuple(dict.fromkeys(path for part in parts for path in part.paths[:1]))
     return Ranking(documents[order], np.minimum.accumulate(scores[order]), paths)

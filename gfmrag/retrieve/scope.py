@@ -3,14 +3,14 @@
 A long file, such as a report or a manual, has an owner that few of its passages name.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 import numpy as np
 import regex
 
-from gfmrag.graph.dual import inverse_frequency
+from gfmrag.graph.dual import Keywords, inverse_frequency
 from gfmrag.graph.entities import Strings
 from gfmrag.graph.ragged import Array, find
 from gfmrag.models.word_table import word_table
@@ -18,6 +18,7 @@ from gfmrag.retrieve.evidence import EvidenceReader
 from gfmrag.retrieve.flat import keyword_scores
 from gfmrag.retrieve.prepared import PreparedQuery
 from gfmrag.retrieve.query.parsing import ParsedQuestion
+from gfmrag.retrieve.query.time import named_years
 from gfmrag.store.view import View
 from gfmrag.text.names import without_qualifier
 from gfmrag.text.words import Word
@@ -29,6 +30,7 @@ _CONCENTRATED = 0.6
 """A word names some files if this share of the documents that have it are in them."""
 _COVER, _RECURRING = 3, 0.03
 _LEAST_PREFIX, _MOST_WORDS, _MOST_PARTS = 3, 3, 4
+_PERIOD = regex.compile(r"fy\d*|[qh]?\d+(?:q\d)?")
 _LABEL_WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+|\p{L}+|\d+")
 
 
@@ -65,42 +67,67 @@ class LongFiles:
         return cls(file_of, is_cover, Strings.of(labels))
 
 
-def scoped(query: PreparedQuery, view: View) -> list[PreparedQuery]:
+def scoped(query: PreparedQuery, view: View, embed: Callable[[str], Array]) -> list[PreparedQuery]:
     """Return the query as each owner that it names would see it, alone in the index.
 
-    There the owner's name tells nothing, so terms are weighed again by their rarity inside.
-    """
-    found, keywords = [], view.graph.keywords
-    terms = query.question.terms
-    for outside in _scopes(query.question, view):
-        postings, slot = keywords.postings.take(terms[terms >= 0])
-        holders = np.bincount(slot, ~outside[postings["document"]], np.count_nonzero(terms >= 0))
-        ratio = np.ones(len(terms), np.float32)
-        rarity = inverse_frequency(holders, np.count_nonzero(~outside))
-        ratio[terms >= 0] = (holders > 0) * rarity / keywords.idf[terms[terms >= 0]]
-        question = query.question.weighed(ratio)
-        flat = query.flat.without(outside, keyword_scores(question, view.graph, ratio)[0])
-        reader = EvidenceReader(question, view.graph, word_table())
-        found.append(replace(query, question=question, flat=flat, reader=reader))
-    return found
-
-
-def _scopes(question: ParsedQuestion, view: View) -> list[Array]:
-    """Return, for each owner that the question names, which documents are another owner's.
-
-    Names that share files narrow each other. Short files belong to every scope.
+    There the owner's name tells nothing, so it is left out of the vector and the entities, and
+    terms are weighed again by their rarity inside.
     """
     files = view.derived.get(LongFiles, VERSION, lambda: LongFiles.of(view))
     if len(files.labels) < 2:
         return []
+    owners = _Owners(query.question, files, view)
+    named = dict(owners.named(by_cover=False)) or dict(owners.named(by_cover=True))
+    if not named:
+        return []
+    question, text = _without(query.question, named)
+    vector, is_long = embed(text) if text.strip() else query.vector, files.file_of >= 0
+    found = []
+    for part in _scopes([*named.values()], owners.of_years()):
+        outside = is_long & ~np.isin(files.file_of, [*part])
+        ratio = _rarity_inside(question.terms, outside, view.graph.keywords)
+        own = question.weighed(ratio)
+        # A short file need not be the owner's, so there the name still counts.
+        lexical = keyword_scores(own, view.graph, ratio)[0] * (is_long & ~outside)
+        lexical = np.where(is_long, lexical / max(lexical.max(), 1e-9), query.flat.lexical)
+        flat = query.flat.within(outside, lexical, vector)
+        reader = EvidenceReader(own, view.graph, word_table())
+        found.append(replace(query, question=own, flat=flat, reader=reader))
+    return found
+
+
+def _without(question: ParsedQuestion, runs: Collection[range]) -> tuple[ParsedQuestion, str]:
+    text, dropped = question.text, {at for run in runs for at in run}
+    for word in (question.words[at] for at in sorted(dropped, reverse=True)):
+        text = text[: word.start] + regex.sub(r"^['’]s\b", "", text[word.end :])
+    names = [name for name in question.names if not {*range(name.first, name.stop)} <= dropped]
+    return replace(question, names=names), text
+
+
+def _rarity_inside(terms: Array, outside: Array, keywords: Keywords) -> Array:
+    """Return by how much each term is rarer among the documents that are not outside."""
+    known, ratio = terms[terms >= 0], np.ones(len(terms), np.float32)
+    postings, slot = keywords.postings.take(known)
+    holders = np.bincount(slot, ~outside[postings["document"]], len(known))
+    rarity = inverse_frequency(holders, int(np.count_nonzero(~outside)))
+    ratio[terms >= 0] = (holders > 0) * rarity / keywords.idf[known]
+    return ratio
+
+
+def _scopes(named: Sequence[set[int]], dated: set[int]) -> list[set[int]]:
+    """Return the files of each search. Names that share files narrow each other.
+
+    An owner's files of the years that are named get a search of their own, beside that of all
+    its files, since later ones may restate them.
+    """
     parts: list[set[int]] = []
-    for named in _Owners(question, files, view).named():
-        if shared := next((part for part in parts if part & named), None):
-            shared &= named
+    for files in named:
+        if shared := next((part for part in parts if part & files), None):
+            shared &= files
         else:
-            parts.append(named)
-    is_long = files.file_of >= 0
-    return [is_long & ~np.isin(files.file_of, [*part]) for part in parts[:_MOST_PARTS]]
+            parts.append(set(files))
+    parts = parts[:_MOST_PARTS]
+    return [part & dated for part in parts if set() < part & dated < part] + parts
 
 
 class _Owners:
@@ -109,22 +136,28 @@ class _Owners:
         self._labels = files.labels.all()
         self._sizes = np.bincount(files.file_of[files.file_of >= 0])
 
-    def named(self) -> Iterator[set[int]]:
+    def of_years(self) -> set[int]:
+        years = [f" {year} " for year in named_years(self._question.text)]
+        return {at for at, label in enumerate(self._labels) if any(y in label for y in years)}
+
+    def named(self, by_cover: bool) -> Iterator[tuple[range, set[int]]]:
+        """A word that opens a file and recurs in it is a weaker sign than one in its name."""
         words, at = self._question.words, 0
         while at < len(words):
             runs = (words[at : at + n] for n in range(min(_MOST_WORDS, len(words) - at), 0, -1))
-            run, named = next(((r, own) for r in runs if (own := self._files_of(r))), ((), set()))
-            at += max(len(run), 1)
+            found = ((run, own) for run in runs if (own := self._files_of(run, by_cover)))
+            run, named = next(found, ((), set()))
             if named:
-                yield named
+                yield range(at, at + len(run)), named
+            at += max(len(run), 1)
 
-    def _files_of(self, run: Sequence[Word]) -> set[int]:
-        if not (run[0].term and run[-1].term) or any(w.folded.isdecimal() for w in run):
+    def _files_of(self, run: Sequence[Word], by_cover: bool) -> set[int]:
+        if not (run[0].term and run[-1].term) or any(_PERIOD.fullmatch(w.folded) for w in run):
             return set()
         held = self._holders(run)
         in_file = self._files.file_of[held]
         named = self._by_label(run, is_unknown=not len(held))
-        if len(run) == 1 and run[0].capital and run[0].start:
+        if by_cover and len(run) == 1 and run[0].capital and run[0].start:
             counts = np.bincount(in_file[in_file >= 0], minlength=len(self._sizes))
             covers = set(in_file[self._files.is_cover[held]].tolist()) - {-1}
             named |= {f for f in covers if counts[f] >= max(_RECURRING * self._sizes[f], _COVER)}

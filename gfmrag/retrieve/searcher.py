@@ -49,6 +49,7 @@ if TYPE_CHECKING:
 
 SCORERS = ("compact", "flat")
 Scorer = Union[str, "FoundationScorer"]
+Fetch = Callable[[int], Document]
 _QUIET_BLAS = np.errstate(invalid="ignore")
 """On AVX-512, OpenBLAS now and then raises this flag on small products of finite numbers."""
 
@@ -166,7 +167,8 @@ class Searcher:
             fetch = cache(self.view.document)
             queries = [self.prepare(request, activate=scorer != "flat") for request in batch]
             if isinstance(scorer, str):
-                rank = _flat_ranking if scorer == "flat" else partial(self._each_part, fetch=fetch)
+                each_part = partial(self._each_part, wordings=batch[0].wordings, fetch=fetch)
+                rank = _flat_ranking if scorer == "flat" else each_part
                 rankings = iter([rank(queries[0], k)])
             else:
                 rankings = scorer.rank(self.view, queries, k, self._settings)
@@ -215,16 +217,21 @@ class Searcher:
         return local.documents, inputs
 
     def _scoped(self, query: PreparedQuery) -> list[PreparedQuery]:
-        return (self._settings.scope and scoped(query, self.view)) or [query]
+        return (self._settings.scope and scoped(query, self.view, self._embed)) or [query]
 
-    def _each_part(self, query: PreparedQuery, k: int, fetch: Callable[[int], Document]) -> Ranking:
-        """Search for each thing that is asked, and each owner, and take their hits in turn."""
-        parts = [self.prepare(Request(text)) for text in question_parts(query.question.text)]
-        whole = [each for part in (query, *parts) for each in self._scoped(part)]
-        return interleaved([self._compact(each, k, fetch) for each in whole], k)
+    def _each_part(
+        self, query: PreparedQuery, k: int, wordings: Sequence[str], fetch: Fetch
+    ) -> Ranking:
+        """Search for each thing that is asked, each wording and each owner, and take their hits
+        in turn."""
+        others = map(Request, (*question_parts(query.question.text), *wordings))
+        queries = [
+            own for each in (query, *map(self.prepare, others)) for own in self._scoped(each)
+        ]
+        return interleaved([self._compact(each, k, fetch) for each in queries], k)
 
     @_QUIET_BLAS
-    def _compact(self, query: PreparedQuery, k: int, fetch: Callable[[int], Document]) -> Ranking:
+    def _compact(self, query: PreparedQuery, k: int, fetch: Fetch) -> Ranking:
         local, inputs = self._surroundings(query)
         logits, affinity = self._network().score(inputs)
         chances, tree = relevance(logits, inputs), self._graph.tree
@@ -261,6 +268,6 @@ def _flat_ranking(query: PreparedQuery, k: int) -> Ranking:
     return Ranking(best, query.flat.hybrid(best))
 
 
-def _hits(ranking: Ranking, fetch: Callable[[int], Document]) -> tuple[Hit, ...]:
+def _hits(ranking: Ranking, fetch: Fetch) -> tuple[Hit, ...]:
     documents = map(fetch, ranking.documents.tolist())
     return tuple(map(Hit.of, documents, ranking.scores.tolist()))

@@ -27,13 +27,15 @@ Span = tuple[int, int]
 
 
 class TreePlace(NamedTuple):
-    """The keys of a document's file and section, its number, and its date as an ordinal."""
+    """The keys of a document's file and section, its number, its date as an ordinal, and the first
+    terms of its own heading, padded with 0."""
 
     file: int = 0
     section: int = 0
     number: int = 0
     follows: bool = False
     day: int = 0
+    heading: tuple[int, ...] = (0,) * analysis.HEADING_TERMS
 
 
 @dataclass(slots=True)

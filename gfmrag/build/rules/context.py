@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 import regex
 
+from gfmrag.build.analysis import HEADING_TERMS
 from gfmrag.build.rules.collector import Collector, Mention, Span, TreePlace
 from gfmrag.graph.dual import Mark
 from gfmrag.readers.formats import is_code
@@ -22,6 +23,7 @@ _ALIASES = ("aliases", "alias")
 _DESCRIBING = (*_ALIASES, "title", "tags", "keywords", "categories", "author", "owner", "status")
 _MOST_CHARACTERS, _MOST_ALIASES = 200, 8
 _SERIAL = regex.compile(r"(?<![\p{L}\d])(?!(?:19|20)\d\d(?!\d))\d+(?![\p{L}\d])")
+_UNSPOKEN = regex.compile(r"^(?:\p{L}+ )?\d+(?:\.\d+)*\p{Lu}?(?:[.:) —–-]|$)|[(\[].*")
 _PERSON = regex.compile(r"(\p{Lu})\p{Ll}+(?: \p{Lu}\p{Ll}*\.?)? (\p{Lu}[\p{L}'’-]+)")
 
 
@@ -33,9 +35,15 @@ def place_in_tree(document: Document) -> TreePlace:
         return TreePlace(day=day)
     file = f"{document.source}\n{without_qualifier(document.title)}"
     section = f"{file}\n{document.title}"
-    return TreePlace(
-        opaque_key(file), opaque_key(section), int(number), bool(document.previous), day
-    )
+    keys, heading = (opaque_key(file), opaque_key(section)), _heading_terms(document)
+    return TreePlace(*keys, int(number), bool(document.previous), day, heading)
+
+
+def _heading_terms(document: Document) -> tuple[int, ...]:
+    """Leave out its number and what is in brackets, as people do when they name it."""
+    heading = _UNSPOKEN.sub(" ", "".join(document.headings[-1:]))
+    terms = dict.fromkeys(word.term for word in split_words(heading) if word.term)
+    return (*terms, *[0] * HEADING_TERMS)[:HEADING_TERMS]
 
 
 def read_context(out: Collector, words: list[Word], first: int) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from gfmrag.graph.dual import DualGraph, Mark
 from gfmrag.graph.ragged import Array, distinct, find, group_max, top, top_by_group
+from gfmrag.retrieve.compact.headings import under_named_headings
 from gfmrag.retrieve.flat import coverage
 from gfmrag.retrieve.prepared import PreparedQuery
 from gfmrag.retrieve.succession import current_file, replaced_files
@@ -11,6 +12,8 @@ from gfmrag.settings import SearchSettings
 
 _LINKS_PER_DOCUMENT = 48
 _FAINT = 0.5
+_WITH_CONTEXT = 4
+"""This many of the best seeds bring the passages before and after them."""
 _LEADERS = 2
 """This many of each step's documents keep twice as many neighbours."""
 _SPREAD, _NEW_TERMS, _DENSE, _ABOUT = 0.2, 2, 0.6, 1
@@ -30,6 +33,7 @@ def choose_documents(query: PreparedQuery, graph: DualGraph, settings: SearchSet
         best = flat.best(settings.seeds_per_kind, own)
         promise |= doubled(best[flat.hybrid(best) > _FAINT])
     promise |= doubled(_in_time(np.array(list(promise)), query, graph, settings))
+    promise |= doubled(under_named_headings(query, graph))
     micro = query.activation.micro_scores()
     lit = doubled(np.array(list(micro), np.intp))
     for d in sorted(micro, key=lambda d: -micro[d] - lit[d] / 2)[: settings.activated_seeds]:
@@ -41,6 +45,8 @@ def choose_documents(query: PreparedQuery, graph: DualGraph, settings: SearchSet
 
     chosen = [np.array(list(promise))]
     documents, scores = chosen[0], np.array(list(promise.values()))
+    leading = graph.tree.places[documents[top(scores, _WITH_CONTEXT)]]
+    chosen += [side[side >= 0] for side in (leading["previous"], leading["next"])]
     expanded = np.zeros(0, np.int64)
     for width in settings.frontiers:
         best = top(scores, width)

@@ -4,6 +4,7 @@ import numpy as np
 
 from gfmrag.graph.dual import DualGraph, inverse_frequency
 from gfmrag.graph.ragged import Array, group_max, top
+from gfmrag.retrieve.compact.headings import heading_match
 from gfmrag.retrieve.flat import coverage
 from gfmrag.retrieve.prepared import PreparedQuery
 
@@ -43,6 +44,7 @@ def _columns(
 ) -> dict[str, Array]:
     return {
         **_beside(documents, places, query, graph, hybrid),
+        **_under_heading(documents, places, query, graph),
         **_in_file(documents, places, query, graph, hybrid),
         **_in_time(documents, places, query, graph, hybrid),
     }
@@ -70,6 +72,20 @@ def _beside(
         "hybrid_gap_in_section": 2 * (hybrid - _best_of(places["section"], hybrid)),
         "log_section_size": np.log(sizes.clip(1, 100)) / 4,
         "opens_file": places["previous"] < 0,
+    }
+
+
+def _under_heading(
+    documents: Array, places: Array, query: PreparedQuery, graph: DualGraph
+) -> dict[str, Array]:
+    held, covered, count = heading_match(places["section"], query, graph)
+    named = held**2 * covered
+    return {
+        "heading_in_question": held**2,
+        "heading_coverage": 2 * covered,
+        "heading_phrase_in_question": held**2 * (count > 1),
+        "heading_named_best": named / max(named.max(initial=0), 0.05),
+        "opens_section": graph.tree.sections.take(places["section"], 1)[0] == documents,
     }
 
 

@@ -17,7 +17,7 @@ _EARLIER = regex.compile(
     r"(?i)\b(?:original(?:ly)?|initial(?:ly)?|earli(?:er|est)|previous(?:ly)?|former(?:ly)?"
     r"|first|(?<!how )old(?:er|est)?|used to|before|superseded|replaced)\b"
 )
-_YEAR = regex.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_YEAR = regex.compile(r"(?i)(?<!(?<![qh])\d)(?:19|20)\d\d(?!\d)|(?<=\bfy ?'?)\d\d(?!\d)")
 _DAYS_BEFORE, _DAYS_AFTER = 5, 12
 """People write of a thing a little after it, more than before."""
 
@@ -43,11 +43,14 @@ def read_time(text: str) -> Time:
     return Time(_period(text), bool(_LATEST.search(text)) and not earlier, earlier)
 
 
+def named_years(text: str) -> list[int]:
+    return [int(f"20{year}"[-4:]) for year in _YEAR.findall(text)]
+
+
 def _period(text: str) -> tuple[int, int] | None:
     if found := find_date(text):
         first = date.fromisoformat(f"{found}-01"[:10]).toordinal()
         return first, first + 30 * (len(found) == len("YYYY-MM"))
-    years = [*map(int, _YEAR.findall(text))]
-    if not years:
+    if not (years := named_years(text)):
         return None
     return date(min(years), 1, 1).toordinal(), date(max(years), 12, 31).toordinal()

@@ -1,13 +1,18 @@
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from benchmarks import answers, recall
 from gfmrag.gnn.compact.network import CompactScorer
 from gfmrag.records import no_progress
 from gfmrag.retrieve.searcher import Searcher
-from gfmrag.train.compact.recipe import Ingredient
+from gfmrag.train.collections import Collections
+from gfmrag.train.compact.forms import pour, poured_lessons
+from gfmrag.train.compact.recipe import Ingredient, ingredients
 from gfmrag.train.generate import generate_questions
+from gfmrag.train.lessons import as_questions
 
 KINDS = {
     "passage": ["text"],
@@ -16,6 +21,11 @@ KINDS = {
     "picture": ["image"],
     "picture pair": ["image", "image"],
 }
+
+
+@pytest.fixture
+def collections(root, tmp_path):
+    return Collections(root / "data/training", tmp_path / "cache")
 
 
 @pytest.fixture
@@ -57,18 +67,38 @@ def test_training_is_seeded_and_learns(view, encoder):
     for name, value in first.arrays.items():
         np.testing.assert_allclose(value, second.arrays[name], atol=1e-4)
 
-    def recall(score):
+    def found(score):
         return np.mean([each.gold[np.argsort(-score(each.graph))[:2]].mean() for each in unseen])
 
-    assert (
-        recall(lambda graph: CompactScorer(first).score(graph)[0]) > recall(lambda g: g.flat) + 0.2
-    )
+    assert found(lambda graph: CompactScorer(first).score(graph)[0]) > found(lambda g: g.flat) + 0.2
 
 
-def test_a_corpus_lends_its_documents_but_never_its_test_questions(view, dataset, write, read):
-    original = dataset({"t": "Lakes\nDeep ones."}, [{"doc_id": "t", "title": "Lakes"}])
-    write("set/raw/test.json", [{"question": "Held out?", "supporting_facts": ["t"]}])
-    ingredient = Ingredient("set", {}, "untitled")
-    untitled = ingredient.dataset(original, original.parent / "cache")
-    assert [(d.title, d.text) for d in read(untitled)[0]] == [("", "Deep ones.")]
-    assert ingredient.questions(untitled, view, 0) == []
+def test_a_corpus_lends_its_documents_but_never_its_test_questions(
+    view, dataset, write, read, collections, tmp_path
+):
+    dataset({"t": "Lakes\nDeep ones."}, [{"doc_id": "t", "title": "Lakes"}], "set_train")
+    write("set_train/raw/test.json", [{"question": "Held out?", "supporting_facts": ["t"]}])
+    write("set_train/raw/train.json", [{"question": "deep?", "supporting_facts": ["t"]}])
+    ingredient, folders = Ingredient("set_train", {}, "untitled"), (tmp_path, collections, tmp_path)
+    assert [(d.title, d.text) for d in read(ingredient.source(*folders))[0]] == [("", "Deep ones.")]
+    assert [each.text for each in ingredient.questions(*folders, view)] == ["deep?"]
+
+
+def test_nothing_that_is_measured_is_trained_on(collections):
+    measured = {*recall.SETS, *answers.SETS, "code", "pdfs"}
+    trained = {each.name for each in ingredients(collections)}
+    assert {"hotpotqa_train", "messages", "cpp_java"} <= trained
+    assert trained.isdisjoint(measured)
+
+
+def test_poured_passages_are_found_again_in_their_long_file(index, store, dataset, write, tmp_path):
+    corpus = {
+        f"p{n}": f"Title {n}\nPassage number{n} opens. " + "It goes on. " * 50 for n in range(4)
+    }
+    original = dataset(corpus)
+    write("set/raw/train.json", [{"question": "Which?", "supporting_facts": ["p1", "p3"]}])
+    index.add(pour(original, tmp_path / "poured"))
+    with store.read() as opened:
+        (question,) = as_questions(poured_lessons(original), opened)
+        texts = [opened.document_with(id_).text for id_ in question.supporting]
+    assert [re.findall(r"number\d", text) for text in texts] == [["number1"], ["number3"]]
