@@ -8,12 +8,14 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import closing
 from difflib import SequenceMatcher
+from functools import partial
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
 
 import pypdfium2
 
+from benchmarks.rerank import WAYS
 from benchmarks.sets import datasets, parse_arguments
 from gfmrag import Filter, Hit, Index
 from gfmrag.readers.chunker.passages import SHORT_CHARACTERS
@@ -150,18 +152,19 @@ def main() -> None:
         with Index(arguments.cache / "indexes" / dataset.name, progress=progress_bars) as index:
             index.add(dataset / "files")
             print("| Scorer | Page recall | Development | Held out |\n|---|--:|--:|--:|")
-            for scorer in ("flat", "compact"):
+            for scorer, rerank in WAYS:
                 found = []
                 for row in questions:
                     only = Filter(source=row["file"])
-                    hits = index.search(row["question"], HITS, scorer=scorer, where=only).hits
+                    search = partial(index.search, scorer=scorer, where=only, rerank=rerank)
+                    hits = search(row["question"], HITS).hits
                     found.append(100 * recall(hits, row["pages"]))
                     for hit in hits:
                         page = " ".join(by_name[row["file"]][(hit.page or 0) - 1 : last_page(hit)])
                         if is_legible(page):
                             shares[hit.id] = share_on_page(hit, page)
                 halves = (f"{fmean(part):.1f}" for part in (found, found[::2], found[1::2]))
-                print(f"| {scorer} | {' | '.join(halves)} |")
+                print(f"| {scorer}{', reranked' * rerank} | {' | '.join(halves)} |")
         elsewhere = {id_: round(share, 2) for id_, share in shares.items() if share < 1}
         print(f"Hits with a word that is not on their page: {len(elsewhere)} of {len(shares):,}.")
         print(*elsewhere.items(), sep="\n")

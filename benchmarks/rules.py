@@ -176,7 +176,7 @@ _PATH_RULES = (
     ),
 )
 _READER = (
-    ("Hits read", _TALK, choice(RERANKED=3)),
+    ("Hits read", _TALK, choice(READ=3)),
     ("Spans read", "office sheets", statements(_SENTENCES=10**6, _ROWS=10**6)),
     ("Shortlist", _TALK, head(**{"Head.shortlist": _best_three})),
     ("Chains", "2wiki ottqa", chains(MAX_HOPS=1)),

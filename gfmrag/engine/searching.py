@@ -18,7 +18,7 @@ from gfmrag.records import Answer, SearchResult
 from gfmrag.retrieve.query.history import History, in_context
 from gfmrag.retrieve.query.model_patterns import parse_with_model
 from gfmrag.retrieve.query.rewording import reword
-from gfmrag.retrieve.rerank import RERANKED
+from gfmrag.retrieve.rerank import READ
 from gfmrag.retrieve.searcher import Request, Scorer, scorer_choice
 from gfmrag.settings import AnswerOptions, Checkpoint, MediaOptions
 
@@ -61,7 +61,7 @@ class Search:
 
     def read(self, question: str, k: int, min_confidence: float | None) -> Answer:
         """Answer with the reader."""
-        match, depth = self._match(question, k), max(k, RERANKED)
+        match, depth = self._match(question, k), max(k, READ)
         query = match.worded(question) if match else question
         with single_threaded_blas(), self.engine.searcher(where=self.where) as searcher:
             (found,) = searcher.search([query], depth, self.scorer)

@@ -10,10 +10,10 @@ from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.records import Hit, SearchResult
 from gfmrag.retrieve.query.language import is_asked_in_english
 
-RERANKED = 8
-"""With the reader's sentences, these cost what reranking 20 passages alone would."""
-_WEIGHT = 0.3
-_REACH = 3.0
+READ, RERANKED = 8, 20
+"""How many hits the reader reads, which with its sentences cost what a search's reranking does."""
+_WEIGHT = 0.4
+_REACH = 6.0
 
 
 def rerank_result(result: SearchResult, question: str, model: PairScorer) -> SearchResult:

@@ -17,6 +17,7 @@ from gfmrag.models.encoder import TextEncoder
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Document, Hit, SearchResult, Triple
 from gfmrag.retrieve.compact.candidates import choose_documents
+from gfmrag.retrieve.compact.context import with_context
 from gfmrag.retrieve.compact.features import describe
 from gfmrag.retrieve.compact.local_graph import LocalGraph, build_local_graph
 from gfmrag.retrieve.evidence import EvidenceReader
@@ -145,14 +146,14 @@ class Searcher:
 
     def find(self, request: Request, k: int, scorer: Scorer, rerank: bool = False) -> SearchResult:
         """Answer one request, with excerpts. With `rerank`, the reader's model orders the hits."""
-        (found,) = self.retrieve([request], max(k, RERANKED) if rerank else k, scorer, rerank)
-        result = replace(found.result, hits=found.result.hits[:k])
-        return with_excerpts(result, self.view, found.question)
+        (found,) = self.retrieve([request], k, scorer, rerank)
+        return with_excerpts(found.result, self.view, found.question)
 
     def retrieve(
         self, requests: Sequence[Request], k: int, scorer: Scorer, rerank: bool = False
     ) -> Iterator[Retrieval]:
         """Answer the requests in order. A checkpoint is given them in batches."""
+        depth = max(k, RERANKED) if rerank else k
         size = 1 if isinstance(scorer, str) else self._settings.foundation.batch_size
         for batch in (requests[at : at + size] for at in range(0, len(requests), size)):
             for request in batch:
@@ -169,9 +170,9 @@ class Searcher:
             if isinstance(scorer, str):
                 each_part = partial(self._each_part, wordings=batch[0].wordings, fetch=fetch)
                 rank = _flat_ranking if scorer == "flat" else each_part
-                rankings = iter([rank(queries[0], k)])
+                rankings = iter([rank(queries[0], depth)])
             else:
-                rankings = scorer.rank(self.view, queries, k, self._settings)
+                rankings = scorer.rank(self.view, queries, depth, self._settings)
             for request, query, ranking in zip(batch, queries, rankings, strict=True):
                 hits, pattern = _hits(ranking, fetch), tuple(request.pattern)
                 result = SearchResult(
@@ -184,6 +185,7 @@ class Searcher:
                 )
                 if rerank:
                     result = rerank_result(result, query.question.text, self.reader)
+                    result = replace(result, hits=result.hits[:k])
                 yield Retrieval(result, ranking, query.activation.micro_scores(), query.question)
 
     def prepare(self, request: Request, activate: bool = True) -> PreparedQuery:
@@ -236,6 +238,7 @@ class Searcher:
         logits, affinity = self._network().score(inputs)
         chances, tree = relevance(logits, inputs), self._graph.tree
         chances = up_to_date(local.documents, chances, tree, query.question.time)
+        chances = with_context(local, chances, tree)
         best = top(chances, k)
         documents, scores = local.documents[best], chances[best]
         if k > len(best):  # beyond the candidates, the flat order goes on

@@ -20,7 +20,7 @@ FILES = {
     "a.md": "# Ana Roe (engineer)\n\nAna Roe works at Kestrel Cables. She was born in Vessby.",
     "b.md": "# Ana Roe (baker)\n\nAna Roe works at Linden Bakery. She was born in Orlund.",
     "billing.md": "---\naliases: [Moneybox]\n---\n# Billing service\n\nIt restarts on Sundays.",
-    "search.md": "# Search service\n\nIt restarts on Fridays. See [what to do](ops/r7.md) if it hangs.",
+    "search.md": "# Search service\n\nIt restarts daily. See [what to do](ops/r7.md) if it hangs.",
     "ops/r7.md": "Drain the node, and then clear the lock file.",
     "tor.md": "# Torvald Brekke\n\nTorvald Brekke sits in room 41.",
     "audit.md": "# Fire audit\n\nThe fire audit was signed by T. Brekke.",

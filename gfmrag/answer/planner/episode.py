@@ -13,7 +13,7 @@ from gfmrag.models.chat import CallError, Part, Picture, Prompt
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.plan_records import IntentState, PlannedAnswer, PlanStep, Trajectory, Turn
 from gfmrag.records import Answer, Hit, SearchResult
-from gfmrag.retrieve.rerank import RERANKED
+from gfmrag.retrieve.rerank import READ
 from gfmrag.retrieve.topics.router import Offer, Router
 from gfmrag.settings import MAX_QUESTION_CHARACTERS
 from gfmrag.text.words import terms_of
@@ -115,7 +115,7 @@ class Episode:
         """End in a global search. A planner that cannot plan is not trusted to answer either."""
         self.fallback = reason
         query = _grounded(self.question, self.intent.referent if self.intent else "")
-        found = self.router.search_all(query, max(self._k, RERANKED))
+        found = self.router.search_all(query, max(self._k, READ))
         note = (
             f"The planner gave no usable move ({reason}), so a global search was made instead, "
             "and the answer is a quotation."

@@ -18,7 +18,7 @@ from gfmrag.models.word_table import word_table
 from gfmrag.records import Document, SearchResult
 from gfmrag.retrieve.query.parsing import parse_question
 from gfmrag.retrieve.query.spelling import corrected
-from gfmrag.retrieve.rerank import RERANKED, knows_language, passage_scores
+from gfmrag.retrieve.rerank import READ, knows_language, passage_scores
 from gfmrag.store.view import View
 
 
@@ -42,7 +42,7 @@ class ReaderInput:
     def __init__(
         self, result: SearchResult, view: View, model: PairScorer, has_chances: bool
     ) -> None:
-        self.hits = result.hits[:RERANKED]
+        self.hits = result.hits[:READ]
         self._numbers = np.array([view.number(hit.id) for hit in self.hits], np.int64)
         self._view = view
         self._fetch: Callable[[int], Document] = cache(view.document)

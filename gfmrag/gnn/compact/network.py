@@ -140,11 +140,11 @@ class CompactScorer:
 def relevance(logits: Array, graph: GraphInput) -> Array:
     """Return each document's chance of being evidence: the network's, hedged by the flat order.
 
-    The network was trained in English, on few kinds of question. In another language, or where it
-    gives every document a low chance, flat search's first five yield only to its surest choices.
+    The network was trained in English. In another language, flat search's first five yield only to
+    its surest choices.
     """
     chance = np.exp(-np.logaddexp(0, -logits.astype(np.float64)))
-    doubt = _MOST_DOUBT * max(graph.foreign, (1 - chance.max()) ** 2)
+    doubt = _MOST_DOUBT * graph.foreign
     first = top(graph.flat, len(_FLAT_PRIOR))
     hedged: Array = (1 - doubt) * chance
     hedged[first] += doubt * _FLAT_PRIOR[: len(first)]

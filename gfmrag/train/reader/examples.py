@@ -19,7 +19,7 @@ from gfmrag.graph.ragged import Array
 from gfmrag.models.cross_encoder import Pair, PairScorer
 from gfmrag.records import Hit, SearchResult
 from gfmrag.retrieve.filtering import subgraph
-from gfmrag.retrieve.rerank import RERANKED
+from gfmrag.retrieve.rerank import READ
 from gfmrag.retrieve.searcher import Searcher
 from gfmrag.train.lessons import Lesson
 
@@ -78,7 +78,7 @@ def make_examples(
     random = Random(0)
     for lesson in lessons:
         scorer, is_asked_again = "flat" if random.random() < _FLAT else "compact", random.random()
-        result = next(searcher.search([lesson.question], 2 * RERANKED, scorer))
+        result = next(searcher.search([lesson.question], 2 * READ, scorer))
         yield from _read(lesson, result, searcher, scorer, model)
         gold = [hit for hit in result.hits if any(place.is_in(hit) for place in lesson.places)]
         if gold and lesson.answer and is_asked_again < _WITHOUT_ANSWER and not lesson.is_comparison:
@@ -96,7 +96,7 @@ def _without(
         return replace(result, hits=hits, paths=paths), searcher
     rest = np.setdiff1d(np.arange(len(view.graph.rows)), view.numbers(ids))
     within = searcher.within(view.part(subgraph(view, rest), view.derived))
-    return next(within.search([result.question], RERANKED, scorer)), within
+    return next(within.search([result.question], READ, scorer)), within
 
 
 def _read(
