@@ -25,10 +25,17 @@ class FalseHops:
 
     @cached_property
     def _labels(self) -> set[tuple[int, int]]:
-        """A row's label, such as "Total revenue", means its own file's."""
-        is_label = self._evidence.mentions["marks"] & Mark.LABEL > 0
-        entities = self._evidence.mentions["entity"][is_label]
-        return set(zip(self._owners[is_label].tolist(), entities.tolist(), strict=True))
+        """A row's label, such as "Total revenue", means its own file's. So does a name that is
+        only in a heading, such as "Results"."""
+        evidence, mentions = self._evidence, self._evidence.mentions
+        in_title = evidence.spans["kind"][evidence.mention_span] == SpanKind.TITLE
+        in_heading = in_title & (mentions["start"] > 0) & (self._places["file"][self._owners] >= 0)
+
+        def pairs(chosen: Array) -> set[tuple[int, int]]:
+            owners, entities = self._owners[chosen], mentions["entity"][chosen]
+            return set(zip(owners.tolist(), entities.tolist(), strict=True))
+
+        return pairs(mentions["marks"] & Mark.LABEL > 0) | pairs(in_heading) - pairs(~in_heading)
 
     @cached_property
     def namesakes(self) -> set[tuple[int, int, int]]:

@@ -5,6 +5,7 @@ A long file, such as a report or a manual, has an owner that few of its passages
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -23,7 +24,7 @@ from gfmrag.store.view import View
 from gfmrag.text.names import without_qualifier
 from gfmrag.text.words import Word
 
-VERSION = "1"
+VERSION = "2"
 _LONG = 30
 """A file with this many documents is long."""
 _CONCENTRATED = 0.6
@@ -48,22 +49,16 @@ class LongFiles:
 
     @classmethod
     def of(cls, view: View) -> "LongFiles":
-        ids, sources = view.ids(), view.sources()
-        members: dict[str, list[int]] = {}
-        is_cover = np.zeros(len(ids), bool)
-        for number, (id_, source) in enumerate(zip(ids, sources, strict=True)):
-            if (place := id_.removeprefix(f"{source}#")) != id_ and place.isdecimal():
-                members.setdefault(source, []).append(number)
-                is_cover[number] = int(place) <= _COVER
-        file_of, labels = np.full(len(ids), -1, np.int32), list[str]()
-        for source, own in members.items():
-            titles = {without_qualifier(view.document(n).title) for n in own[:: len(own) // 3 + 1]}
-            if len(own) >= _LONG and len(titles) == 1:  # else it is a file of records
-                file_of[own] = len(labels)
-                words = _LABEL_WORD.findall(
-                    f"{PurePosixPath(source).with_suffix('')} {min(titles)}"
-                )
-                labels.append(f" {' '.join(words).casefold()} ")
+        files, size = view.graph.tree.files, len(view.graph.rows)
+        file_of, is_cover, labels = np.full(size, -1, np.int32), np.zeros(size, bool), list[str]()
+        for file in np.flatnonzero(np.diff(files.starts) >= _LONG).tolist():
+            own = files[file]
+            file_of[own], is_cover[own[:_COVER]] = len(labels), True
+            first = view.document(int(own[0]))
+            label = (
+                f"{PurePosixPath(first.source).with_suffix('')} {without_qualifier(first.title)}"
+            )
+            labels.append(f" {' '.join(_LABEL_WORD.findall(label)).casefold()} ")
         return cls(file_of, is_cover, Strings.of(labels))
 
 
@@ -73,12 +68,9 @@ def scoped(query: PreparedQuery, view: View, embed: Callable[[str], Array]) -> l
     There the owner's name tells nothing, so it is left out of the vector and the entities, and
     terms are weighed again by their rarity inside.
     """
-    files = view.derived.get(LongFiles, VERSION, lambda: LongFiles.of(view))
-    if len(files.labels) < 2:
-        return []
-    owners = _Owners(query.question, files, view)
-    named = dict(owners.named(by_cover=False)) or dict(owners.named(by_cover=True))
-    if not named:
+    owners = _Owners(query.question, view)
+    files = owners.files
+    if not (named := owners.named()):
         return []
     question, text = _without(query.question, named)
     vector, is_long = embed(text) if text.strip() else query.vector, files.file_of >= 0
@@ -94,6 +86,15 @@ def scoped(query: PreparedQuery, view: View, embed: Callable[[str], Array]) -> l
         reader = EvidenceReader(own, view.graph, word_table())
         found.append(replace(query, question=own, flat=flat, reader=reader))
     return found
+
+
+def without_owner(question: ParsedQuestion, documents: Array, view: View) -> str:
+    """Return the question without its owner's name, if all the documents are that owner's."""
+    owners = _Owners(question, view)
+    named, files = owners.named(), set(owners.files.file_of[documents].tolist())
+    if not named or not all(files <= own for own in named.values()):
+        return question.text
+    return " ".join(_without(question, named)[1].split()) or question.text
 
 
 def _without(question: ParsedQuestion, runs: Collection[range]) -> tuple[ParsedQuestion, str]:
@@ -131,17 +132,27 @@ def _scopes(named: Sequence[set[int]], dated: set[int]) -> list[set[int]]:
 
 
 class _Owners:
-    def __init__(self, question: ParsedQuestion, files: LongFiles, view: View) -> None:
-        self._question, self._files, self._keywords = question, files, view.graph.keywords
-        self._labels = files.labels.all()
-        self._sizes = np.bincount(files.file_of[files.file_of >= 0])
+    def __init__(self, question: ParsedQuestion, view: View) -> None:
+        self._question, self._keywords = question, view.graph.keywords
+        self.files = view.derived.get(LongFiles, VERSION, lambda: LongFiles.of(view))
+        self._labels = self.files.labels.all()
+
+    @cached_property
+    def _sizes(self) -> Array:
+        return np.bincount(self.files.file_of[self.files.file_of >= 0])
 
     def of_years(self) -> set[int]:
         years = [f" {year} " for year in named_years(self._question.text)]
         return {at for at, label in enumerate(self._labels) if any(y in label for y in years)}
 
-    def named(self, by_cover: bool) -> Iterator[tuple[range, set[int]]]:
-        """A word that opens a file and recurs in it is a weaker sign than one in its name."""
+    def named(self) -> dict[range, set[int]]:
+        """Return the words that name an owner, with its files. A word that opens a file and
+        recurs in it is a weaker sign than one in its name."""
+        if len(self._labels) < 2:
+            return {}
+        return dict(self._runs(by_cover=False)) or dict(self._runs(by_cover=True))
+
+    def _runs(self, by_cover: bool) -> Iterator[tuple[range, set[int]]]:
         words, at = self._question.words, 0
         while at < len(words):
             runs = (words[at : at + n] for n in range(min(_MOST_WORDS, len(words) - at), 0, -1))
@@ -155,11 +166,11 @@ class _Owners:
         if not (run[0].term and run[-1].term) or any(_PERIOD.fullmatch(w.folded) for w in run):
             return set()
         held = self._holders(run)
-        in_file = self._files.file_of[held]
+        in_file = self.files.file_of[held]
         named = self._by_label(run, is_unknown=not len(held))
         if by_cover and len(run) == 1 and run[0].capital and run[0].start:
             counts = np.bincount(in_file[in_file >= 0], minlength=len(self._sizes))
-            covers = set(in_file[self._files.is_cover[held]].tolist()) - {-1}
+            covers = set(in_file[self.files.is_cover[held]].tolist()) - {-1}
             named |= {f for f in covers if counts[f] >= max(_RECURRING * self._sizes[f], _COVER)}
         is_own = not len(held) or np.isin(in_file, [*named]).mean() >= _CONCENTRATED
         return named if is_own and len(named) < len(self._labels) else set()

@@ -133,3 +133,10 @@ class Derived:
         except OSError:  # a read-only or full disk, or another process got there first
             shutil.rmtree(partial, ignore_errors=True)
         return record
+
+
+class Unkept(Derived):
+    """For a part of an index that is searched once. The whole index's arrays do not fit it."""
+
+    def get(self, kind: type[T], version: str, make: Callable[[], T], keep: int = 2) -> T:
+        return make()

@@ -13,7 +13,7 @@ from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Document, Fact, IndexInfo, Labels
 from gfmrag.store import codec, database
-from gfmrag.store.arrays import Derived
+from gfmrag.store.arrays import Derived, Unkept
 from gfmrag.store.tables import OUTDATED, Linking, Tables
 
 _RECORDS = "JOIN documents ON row = document"
@@ -40,7 +40,8 @@ class View:
     def tables(self) -> Tables:
         return Tables(self._connection)
 
-    def part(self, graph: DualGraph, derived: Derived) -> "View":
+    def part(self, graph: DualGraph, derived: Derived | None = None) -> "View":
+        derived = derived or Unkept(self.derived.folder)
         return replace(self, graph=graph, derived=derived, is_part=True)
 
     def document(self, number: int) -> Document:

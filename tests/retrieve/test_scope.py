@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from gfmrag import Index
+from gfmrag.retrieve.filtering import subgraph
 from gfmrag.retrieve.searcher import Request
 
 REVENUES = {"tarnwell_2022": 410, "tarnwell_2023": 455, "Oster-Mills-2023": 7210, "vk_group": 98}
@@ -86,3 +88,20 @@ def test_another_wording_brings_its_hits_after_the_questions_best(reports):
         )
     assert [hit.kind for hit in plain] == ["text", "text"]
     assert (both[0].id, both[1].kind) == (plain[0].id, "table")
+
+
+def test_a_step_to_a_figure_names_its_row(index, write):
+    rows = "Item,2023\nCash and restricted funds,2253\nCash lent,17\nStock,40\n"
+    index.add(write("in/balances.csv", rows), write("in/cash.md", "# Cash\n\nIt is kept safe."))
+    step = index.search("How much cash and funds were there in 2023?").paths[0].steps[-1]
+    assert "Cash and restricted funds" in f"{step.from_} {step.relation} {step.to}"
+
+
+def test_a_part_of_the_index_has_its_own_long_files(reports):
+    question = "What was the total revenue of Oster Mills?"
+    reports.search(question)
+    with reports._engine.searcher() as searcher:
+        view = searcher.view
+        kept = np.flatnonzero(["tarnwell_2022" not in source for source in view.sources()])
+        (found,) = searcher.within(view.part(subgraph(view, kept))).search([question], 1, "compact")
+    assert "7210" in found.hits[0].text

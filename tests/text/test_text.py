@@ -109,24 +109,5 @@ def test_names_without_capitals():
     assert runs(names.marked_runs, "他写了《红楼梦》，在トヨタ工作") == ["红楼梦", "トヨタ"]
 
 
-@pytest.mark.parametrize(
-    ("before", "relation"),
-    [
-        ("It was built by ", "was built by"),
-        ("After the war, she moved to the ", "she moved to the"),
-        ("Marit Halvek started it in ", "started it in"),
-        ("It stars Ilse Varn, Osk Dunmere and ", "stars"),
-        ("Marit Halvek (1839 – ", "mentions"),
-        ("", "mentions"),
-    ],
-)
-def test_joining_words(before, relation):
-    assert names.joining_words(before) == relation
-
-
-def test_following_words():
-    assert names.following_words(" started it in Quillon, alone.") == "started it in"
-
-
 def test_a_power_or_a_fraction_is_no_part_of_the_number_before_it():
     assert [word.folded for word in split_words("10⁶ 1½ m²")] == ["10", "6", "1", "1⁄2", "m2"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from gfmrag.records import Document, SearchResult
 from gfmrag.retrieve.query.parsing import parse_question
 from gfmrag.retrieve.query.spelling import corrected
 from gfmrag.retrieve.rerank import READ, knows_language, passage_scores
+from gfmrag.retrieve.scope import without_owner
 from gfmrag.store.view import View
 
 
@@ -54,8 +55,11 @@ class ReaderInput:
         self.found = Retrieved(scores, scores * has_chances, logits, result.paths, unknown)
 
     def passages(self, question: str) -> Passages:
-        asked = read_asked(parse_question(question, self._view.graph, word_table()))
-        return Passages(asked, self._numbers, self._view, self._fetch)
+        parse = partial(parse_question, graph=self._view.graph, table=word_table())
+        parsed = parse(question)
+        if (unowned := without_owner(parsed, self._numbers, self._view)) != question:
+            parsed = parse(unowned)
+        return Passages(read_asked(parsed), self._numbers, self._view, self._fetch)
 
     def choose(self, passages: Passages, heads: Heads, shortlist: int = SHORTLIST) -> Choice | None:
         """Return None if there is nothing to quote."""

@@ -58,7 +58,10 @@ def read_context(out: Collector, words: list[Word], first: int) -> None:
         for alias in aliases[:_MOST_ALIASES]:
             out.equate(out.subject, alias.strip()[:_MOST_CHARACTERS], None)
         person = _PERSON.fullmatch(out.subject.text)
-        if person and not document.previous and not out.is_ordinary(out.subject.words[-1]):
+        is_thing = document.text.startswith(("It ", "Its ")) or out.is_ordinary(
+            out.subject.words[-1]
+        )
+        if person and not document.previous and not is_thing:
             out.also_known(out.subject, f"{person[1]}. {person[2]}")
     out.imply(" ".join(_surroundings(document)), unless=words)
 

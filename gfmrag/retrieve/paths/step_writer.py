@@ -7,12 +7,13 @@ import numpy as np
 from gfmrag.build.rules.wording import relation_to
 from gfmrag.graph.dual import DualGraph, Mark, SpanKind
 from gfmrag.graph.ragged import Array
-from gfmrag.records import Document, Origin, Reading, Step, Triple
+from gfmrag.records import Document, Origin, Reading, Step, Table, Triple
 from gfmrag.retrieve.evidence import Evidence
 from gfmrag.text.relations import MENTIONED_WITH, MENTIONS, following_words
 from gfmrag.text.words import key_of
 
 _EXCERPT_CHARACTERS = 60
+_LISTS = "lists"
 
 
 class StepWriter:
@@ -79,7 +80,11 @@ class StepWriter:
         if record["marks"] & Mark.LINK and after is None:
             return self.plain(owner, head, "refers to", tail, "text", quote, reverse)
         if span["kind"] == SpanKind.ROW:
-            label = text[record["label_start"] : record["label_end"]] or "lists"
+            label = text[record["label_start"] : record["label_end"]] or _LISTS
+            is_whole = after is not None and evidence.mentions["marks"][after] & Mark.CELL
+            if document.is_part and not is_whole:
+                label = _from_table(quote, record["start"] - span["start"], label, record["marks"])
+                label = MENTIONED_WITH if label == _LISTS and after is not None else label
             return self.plain(owner, head, label, tail, _origin(document, span), quote, reverse)
         other = None if after is None else evidence.mentions[after]
         if other is not None and other["start"] > record["start"]:
@@ -142,6 +147,16 @@ def differ(one: str, other: str) -> bool:
 
 def _ends(record: np.void) -> tuple[int, int]:
     return int(record["start"]), int(record["end"])
+
+
+def _from_table(row: str, at: int, column: str, marks: int) -> str:
+    """Relate a table, or a part of a cell, to what is `at` a place in a row. A figure needs the
+    whole name of its row."""
+    first = row.partition(Table.CELL_GAP)[0]
+    if at < len(first):
+        return _LISTS
+    name = opening(first.removeprefix(Table.ROW_MARK))
+    return f"{name}, {column}" if name and marks & Mark.VALUE else column
 
 
 def _leading_on(document: Document, after: str, subject: str) -> str:

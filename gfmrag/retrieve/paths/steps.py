@@ -6,12 +6,14 @@ from itertools import groupby
 import numpy as np
 
 from gfmrag.graph.dual import DualGraph, Mark
+from gfmrag.readers.formats import is_code
 from gfmrag.records import Chain, Document, Step
 from gfmrag.retrieve.compact.local_graph import LocalGraph
 from gfmrag.retrieve.paths.endpoint import choose_endpoint
 from gfmrag.retrieve.paths.selection import LocalPath
 from gfmrag.retrieve.paths.step_writer import StepWriter, balanced, differ
 from gfmrag.retrieve.query.parsing import ParsedQuestion
+from gfmrag.text.relations import MENTIONS
 
 _WORDLESS = {
     Mark.NEWER: ("is replaced by", "a later file"),
@@ -58,6 +60,8 @@ class PathWriter:
                 span, exit_ = choose_endpoint(
                     evidence, owner, entry, said, seen, self._question, self._graph
                 )
+                if exit_ is not None and self._is_vague(owner, exit_):
+                    exit_ = None
             steps += self._cross(owner, current, entry, exit_, stay[0] > 0, is_linked)
             is_linked = exit_ is not None and bool(evidence.mentions["marks"][exit_] & Mark.LINK)
             is_named = entry is not None and not self._is_neighbour(entry)
@@ -105,12 +109,21 @@ class PathWriter:
                 return [self._writer.step(owner, start, exit_, tail, after=entry)]
             steps.append(self._writer.step(owner, start, entry, subject, reverse=True))
         elif entered and differ(start, subject) and not self._is_subject(owner, start):
-            relation = "leads to" if is_linked else "equivalent"
+            relation = (
+                "leads to"
+                if is_linked or is_code(self._writer.document(owner).source)
+                else "equivalent"
+            )
             steps.append(self._writer.plain(owner, start, relation, subject, "alias", None))
         if exit_ is not None:
             head = steps[-1].to if steps else start
             steps.append(self._leave(owner, head, exit_))
         return steps
+
+    def _is_vague(self, owner: int, mention: int) -> bool:
+        """That a file mentions a name is no answer. Its sentence says more."""
+        is_part, subject = self._writer.document(owner).is_part, self._writer.subject(owner)
+        return is_part and self._writer.step(owner, subject, mention, "").relation == MENTIONS
 
     def _is_subject(self, owner: int, name: str) -> bool:
         """A passage is also about what it opens with, which need not be its title's other name."""

@@ -97,7 +97,7 @@ class Router:
         """Rank some documents, and find the paths through them, on a graph of their own."""
         with self.searcher() as searcher:
             view = searcher.view
-            part = view.part(subgraph(view, view.numbers(ids)), view.derived)
+            part = view.part(subgraph(view, view.numbers(ids)))
             found = next(searcher.within(part).search([question], max(len(ids), 1), "compact"))
         return replace(found, notes=(), unknown_names=())
 

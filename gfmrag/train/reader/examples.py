@@ -95,7 +95,7 @@ def _without(
         hits = tuple(hit for hit in result.hits if hit.id not in ids)
         return replace(result, hits=hits, paths=paths), searcher
     rest = np.setdiff1d(np.arange(len(view.graph.rows)), view.numbers(ids))
-    within = searcher.within(view.part(subgraph(view, rest), view.derived))
+    within = searcher.within(view.part(subgraph(view, rest)))
     return next(within.search([result.question], READ, scorer)), within
 
 

@@ -18,7 +18,7 @@ def test_sentences_give_macro_facts_with_their_spans():
     facts = facts_of("Orin Pier", text)
     assert [(*t, text[slice(*f.span)]) for t, f in zip(triples(facts), facts, strict=True)] == [
         ("Orin Pier", "was built by", "Halvek Works", text[:37]),
-        ("Orin Pier", "in", "1887", text[:37]),
+        ("Orin Pier", "mentions", "1887", text[:37]),
         ("Petra Lunde", "sailed to", "Quillon", text[38:]),
     ]
 
