@@ -37,7 +37,7 @@ Patches = Mapping[str, object]
 Shares = Sequence[float | None]
 """What one question scores on each measure, or None where it does not count."""
 
-_FIELD = ("office", "chats", "helpdesk", "sheets")
+_FIELD = ("office", "chats", "helpdesk", "prose", "code", "filings", "sheets")
 _WORDINGS: dict[str, Callable[[str], str]] = {
     "typo": lambda text: with_typo(text, Random(text)),
     "lower": str.lower,
@@ -56,7 +56,8 @@ class Table:
 
 def recall(index: Index, asked: Labelled | Question, rerank: bool = False) -> Shares:
     if isinstance(asked, Labelled):
-        hits = index.search(asked.question, 5, where=asked.where, rerank=rerank).hits
+        search = partial(index.search, where=asked.where, history=asked.history, rerank=rerank)
+        hits = search(asked.question, 5).hits
         return [asked.found(hits[:k]) if asked.places else None for k in (2, 5)]
     hits = index.search(asked.text, 5, rerank=rerank).hits
     return [recall_at(hits, asked.supporting, k) for k in (2, 5)]
@@ -76,7 +77,7 @@ def best_path(index: Index, asked: Question) -> Shares:
 def reading(index: Index, asked: Labelled | Question) -> Shares:
     if isinstance(asked, Question):  # at no file's place, so only the known answer is right
         asked = Labelled(asked.text, (asked.answers or ("",))[0], (Place(""),), None)
-    answer = index.ask(asked.question, where=asked.where)
+    answer = index.ask(asked.question, where=asked.where, history=asked.history)
     is_right = asked.is_right(answer)
     return (
         is_right if asked.places else None,
@@ -122,6 +123,7 @@ endpoint, steps = _in("retrieve.paths.endpoint"), _in("retrieve.paths.steps")
 answering, choice = _in("answer.reader.answering"), _in("answer.reader.choice")
 head, chains = _in("answer.reader.head"), _in("answer.reader.chains")
 statements, expansion = _in("answer.reader.statements"), _in("retrieve.kamr.expansion")
+context = _in("retrieve.compact.context")
 
 _HOPS, _PATHS, _TALK = "musique ottqa", "2wiki musique ottqa", "office chats"
 _RANKING = (
@@ -144,7 +146,13 @@ _RANKING = (
     ("Spans per document", _HOPS, _settings(spans_per_document=10**6)),
     ("Flat score in the logit", "musique tatqa", network(FLAT_WEIGHT=0)),
     ("Comparison", _HOPS, network(**{"CompactScorer._compare": _always(0)})),
-    ("Hedge", "xquad_ru xquad_zh tatqa office chats helpdesk", network(_MOST_DOUBT=0)),
+    ("Hedge", "xquad_ru xquad_zh", network(_MOST_DOUBT=0)),
+    ("Flat score in files", "prose code", network(_FILE_FLAT_WEIGHT=0)),
+    ("Scope", "filings", _settings(scope=False)),
+    ("Named headings", "filings", _in("retrieve.compact.headings")(_LEAST_SHARE=inf)),
+    ("Lending", "code chats helpdesk", context(_LENT=0)),
+    ("Short files", "office chats helpdesk", context(_REPEATED=1)),
+    ("Successors", "office", _in("retrieve.searcher")(up_to_date=lambda _, scores, *__: scores)),
 )
 _RERANKING = (
     ("Fusion", "2wiki ottqa", rerank(_WEIGHT=1e6, _REACH=inf)),

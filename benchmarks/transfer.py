@@ -29,7 +29,8 @@ def main() -> None:
             for question in read_questions(dataset):
                 documents, graph = searcher.network_input(question.text)
                 for name, network in networks.items():
-                    best = ids[documents[top(relevance(network.score(graph)[0], graph), 5)]]
+                    chances = relevance(network.score(graph)[0], graph, np.zeros(len(documents)))
+                    best = ids[documents[top(chances, 5)]]
                     recalls[name].append(
                         [np.isin(question.supporting, best[:k]).mean() for k in (2, 5)]
                     )

@@ -236,7 +236,8 @@ class Searcher:
     def _compact(self, query: PreparedQuery, k: int, fetch: Fetch) -> Ranking:
         local, inputs = self._surroundings(query)
         logits, affinity = self._network().score(inputs)
-        chances, tree = relevance(logits, inputs), self._graph.tree
+        tree = self._graph.tree
+        chances = relevance(logits, inputs, tree.places["file"][local.documents] >= 0)
         chances = up_to_date(local.documents, chances, tree, query.question.time)
         chances = with_context(local, chances, tree)
         best = top(chances, k)

@@ -11,7 +11,7 @@ from gfmrag.graph.ragged import Array, top
 FLAT_WEIGHT = 6.0
 """The network learns a correction to this multiple of the flat score."""
 NORM_EPSILON = 1e-5
-_MOST_DOUBT = 0.6
+_MOST_DOUBT, _FILE_FLAT_WEIGHT = 0.6, 2.0
 _FLAT_PRIOR = np.arange(1, 6) ** -0.7
 SHORTLIST = 12
 """This many of the best documents are then compared with each other."""
@@ -137,12 +137,14 @@ class CompactScorer:
         return result
 
 
-def relevance(logits: Array, graph: GraphInput) -> Array:
+def relevance(logits: Array, graph: GraphInput, is_part: Array) -> Array:
     """Return each document's chance of being evidence: the network's, hedged by the flat order.
 
     The network was trained in English. In another language, flat search's first five yield only to
-    its surest choices.
+    its surest choices. Few of its questions were on files, so where a document `is_part` of one,
+    the flat score counts for more than it learnt.
     """
+    logits = logits + _FILE_FLAT_WEIGHT * is_part * (graph.flat - graph.flat.max())
     chance = np.exp(-np.logaddexp(0, -logits.astype(np.float64)))
     doubt = _MOST_DOUBT * graph.foreign
     first = top(graph.flat, len(_FLAT_PRIOR))
