@@ -25,3 +25,4 @@ class PreparedQuery:
     vector: Array
     spelling: Spelling
     named: Sequence[str] | None = None
+    notes: tuple[str, ...] = ()

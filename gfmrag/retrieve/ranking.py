@@ -37,4 +37,5 @@ def interleaved(parts: Sequence[Ranking], k: int) -> Ranking:
     order = rounds.argsort(kind="stable")
     order = order[np.sort(np.unique(documents[order], return_index=True)[1])][:k]
     paths = tuple(dict.fromkeys(path for part in parts for path in part.paths[:1]))
-    return Ranking(documents[order], np.minimum.accumulate(scores[order]), paths)
+    notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
+    return Ranking(documents[order], np.minimum.accumulate(scores[order]), paths, notes)

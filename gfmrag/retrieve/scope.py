@@ -29,7 +29,7 @@ _LONG = 30
 """A file with this many documents is long."""
 _CONCENTRATED = 0.6
 """A word names some files if this share of the documents that have it are in them."""
-_COVER, _RECURRING = 3, 0.03
+_COVER, _RECURRING, _SAMPLE = 3, 0.03, 20
 _LEAST_PREFIX, _MOST_WORDS, _MOST_PARTS = 3, 3, 4
 _PERIOD = regex.compile(r"fy\d*|[qh]?\d+(?:q\d)?")
 _LABEL_WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+|\p{L}+|\d+")
@@ -65,8 +65,8 @@ class LongFiles:
 def scoped(query: PreparedQuery, view: View, embed: Callable[[str], Array]) -> list[PreparedQuery]:
     """Return the query as each owner that it names would see it, alone in the index.
 
-    There the owner's name tells nothing, so it is left out of the vector and the entities, and
-    terms are weighed again by their rarity inside.
+    What other files say of it by name stays in. There its name tells nothing, so it is left out of
+    the vector and the entities, and terms are weighed again by their rarity inside.
     """
     owners = _Owners(query.question, view)
     files = owners.files
@@ -74,9 +74,13 @@ def scoped(query: PreparedQuery, view: View, embed: Callable[[str], Array]) -> l
         return []
     question, text = _without(query.question, named)
     vector, is_long = embed(text) if text.strip() else query.vector, files.file_of >= 0
-    found = []
-    for part in _scopes([*named.values()], owners.of_years()):
+    names = " or ".join(f'"{query.question.spelling(run.start, run.stop)}"' for run in named)
+    found, note = [], f"Left out the long files that are not about {names}."
+    for part in _scopes([*named.values()], owners.of_years):
         outside = is_long & ~np.isin(files.file_of, [*part])
+        for run in (run for run, own in named.items() if part <= own):
+            held = owners.holders(query.question.words[run.start : run.stop])
+            outside[held[~np.isin(files.file_of[held], [*named[run]])]] = False
         ratio = _rarity_inside(question.terms, outside, view.graph.keywords)
         own = question.weighed(ratio)
         # A short file need not be the owner's, so there the name still counts.
@@ -84,7 +88,7 @@ def scoped(query: PreparedQuery, view: View, embed: Callable[[str], Array]) -> l
         lexical = np.where(is_long, lexical / max(lexical.max(), 1e-9), query.flat.lexical)
         flat = query.flat.within(outside, lexical, vector)
         reader = EvidenceReader(own, view.graph, word_table())
-        found.append(replace(query, question=own, flat=flat, reader=reader))
+        found.append(replace(query, question=own, flat=flat, reader=reader, notes=(note,)))
     return found
 
 
@@ -115,7 +119,7 @@ def _rarity_inside(terms: Array, outside: Array, keywords: Keywords) -> Array:
     return ratio
 
 
-def _scopes(named: Sequence[set[int]], dated: set[int]) -> list[set[int]]:
+def _scopes(named: Sequence[set[int]], dated: Callable[[set[int]], set[int]]) -> list[set[int]]:
     """Return the files of each search. Names that share files narrow each other.
 
     An owner's files of the years that are named get a search of their own, beside that of all
@@ -128,12 +132,12 @@ def _scopes(named: Sequence[set[int]], dated: set[int]) -> list[set[int]]:
         else:
             parts.append(set(files))
     parts = parts[:_MOST_PARTS]
-    return [part & dated for part in parts if set() < part & dated < part] + parts
+    return [own for part in parts if set() < (own := dated(part)) < part] + parts
 
 
 class _Owners:
     def __init__(self, question: ParsedQuestion, view: View) -> None:
-        self._question, self._keywords = question, view.graph.keywords
+        self._question, self._view, self._keywords = question, view, view.graph.keywords
         self.files = view.derived.get(LongFiles, VERSION, lambda: LongFiles.of(view))
         self._labels = self.files.labels.all()
 
@@ -141,9 +145,13 @@ class _Owners:
     def _sizes(self) -> Array:
         return np.bincount(self.files.file_of[self.files.file_of >= 0])
 
-    def of_years(self) -> set[int]:
-        years = [f" {year} " for year in named_years(self._question.text)]
-        return {at for at, label in enumerate(self._labels) if any(y in label for y in years)}
+    def of_years(self, files: set[int]) -> set[int]:
+        """Of the files, return those of a year that is named; or the newest, if that is asked."""
+        years = {at: set(named_years(self._labels[at])) for at in files}
+        asked = set(named_years(self._question.text))
+        if self._question.time.latest and not asked:
+            asked = set(sorted(set().union(*years.values()))[-1:])
+        return {at for at in files if years[at] & asked}
 
     def named(self) -> dict[range, set[int]]:
         """Return the words that name an owner, with its files. A word that opens a file and
@@ -165,7 +173,7 @@ class _Owners:
     def _files_of(self, run: Sequence[Word], by_cover: bool) -> set[int]:
         if not (run[0].term and run[-1].term) or any(_PERIOD.fullmatch(w.folded) for w in run):
             return set()
-        held = self._holders(run)
+        held = self.holders(run)
         in_file = self.files.file_of[held]
         named = self._by_label(run, is_unknown=not len(held))
         if by_cover and len(run) == 1 and run[0].capital and run[0].start:
@@ -173,7 +181,21 @@ class _Owners:
             covers = set(in_file[self.files.is_cover[held]].tolist()) - {-1}
             named |= {f for f in covers if counts[f] >= max(_RECURRING * self._sizes[f], _COVER)}
         is_own = not len(held) or np.isin(in_file, [*named]).mean() >= _CONCENTRATED
-        return named if is_own and len(named) < len(self._labels) else set()
+        is_owner = is_own and 0 < len(named) < len(self._labels) and self._is_name(run, held)
+        return named if is_owner else set()
+
+    def _is_name(self, run: Sequence[Word], held: Array) -> bool:
+        """One ordinary word, such as "annual", is a name only if it is written as one: in the
+        question, or else all through a sample of the documents."""
+        word, *more = run
+        if more or (word.capital and word.start) or not word_table().row(word):
+            return True
+        sample = np.union1d(
+            held[self.files.is_cover[held]][:_SAMPLE], held[:: len(held) // _SAMPLE + 1]
+        )
+        text = "\n".join(self._view.document(number).text for number in sample.tolist())
+        initials = regex.findall(rf"(?i)(?<=\w ){regex.escape(word.folded)}\b(?!\.\w)", text)
+        return bool(initials) and not any(each.islower() for each in initials)
 
     def _by_label(self, run: Sequence[Word], is_unknown: bool) -> set[int]:
         """File names run words together, and people shorten names: MGM for MGMRESORTS, J&J."""
@@ -187,7 +209,7 @@ class _Owners:
         pattern = regex.compile(f" (?:{'|'.join(forms)})") if forms else None
         return {at for at, label in enumerate(self._labels) if pattern and pattern.search(label)}
 
-    def _holders(self, run: Sequence[Word]) -> Array:
+    def holders(self, run: Sequence[Word]) -> Array:
         """Return the documents that have all the words."""
         terms = find(self._keywords.terms, np.array([w.term for w in run if w.term], np.uint64))
         held = self._keywords.postings[terms[0]]["document"][: None if terms.min() >= 0 else 0]

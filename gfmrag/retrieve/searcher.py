@@ -249,7 +249,7 @@ class Searcher:
         question = query.question
         paths = best_paths(local, inputs, affinity, chances, best, question, self._settings)
         writer = PathWriter(local, question, self._graph, fetch)
-        return Ranking(documents, scores, tuple(map(writer.tell, paths)))
+        return Ranking(documents, scores, tuple(map(writer.tell, paths)), query.notes)
 
     def _embed(self, text: str) -> Array:
         encoder = self._encoder()

@@ -23,6 +23,8 @@ def report(name, revenue):
         for topic in TOPICS
         for n in range(4)
     ]
+    notes += ["## Suits\n\nIn May we sued Oster Mills for late delivery."] * (name == "vk_group")
+    notes += ["## Trips\n\nA group may book a coach."] * (name == "tarnwell_2022")
     table = f"| Item | Amount |\n|---|--:|\n| Total revenue | {revenue} |\n| Net income | 12 |"
     return "\n\n".join([cover * 15, *notes, f"## Results\n\n{table}"])
 
@@ -53,7 +55,9 @@ def files(result):
 )
 def test_a_question_stays_with_the_owner_that_it_names(reports, question, file):
     result = reports.search(question)
-    assert set(files(result)) - {"memo"} == {file}
+    assert files(result)[0] == file
+    assert {Path(h.source).stem for h in result.hits if "sued" not in h.text} - {"memo"} == {file}
+    assert result.notes[0].startswith("Left out the long files that are not about")
     assert str(REVENUES[file]) in reports.ask(question).answer
 
 
@@ -105,3 +109,15 @@ def test_a_part_of_the_index_has_its_own_long_files(reports):
         kept = np.flatnonzero(["tarnwell_2022" not in source for source in view.sources()])
         (found,) = searcher.within(view.part(subgraph(view, kept))).search([question], 1, "compact")
     assert "7210" in found.hits[0].text
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ("Who sued Oster Mills?", "we sued"),
+        ("May a group book a coach?", "book a coach"),
+        ("What is the latest total revenue of Tarnwell?", "455"),
+    ],
+)
+def test_a_scope_does_not_hide_the_answer(reports, question, words):
+    assert words in reports.search(question).hits[0].text

@@ -6,6 +6,7 @@ to know whether the other is in the index.
 
 import posixpath
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import PurePosixPath
 
 import regex
@@ -17,7 +18,7 @@ from gfmrag.records import Document
 from gfmrag.text.words import key_of, opaque_key
 
 _LINK = Mark.NAME | Mark.LOCAL | Mark.LINK
-_MOST_LINKS, _LOOK_BACK, _OPENING = 60, 60, 2
+_MOST_LINKS, _OPENING = 60, 2
 _OUTSIDE = regex.compile(r"(?i)[a-z][a-z+.-]+:(?! )|//")
 _RELATIVE = regex.compile(r"^\.|\.[A-Za-z]{1,8}$")
 _NUMBER = r"(?P<number>\d{1,3}(?:\.\d{1,3})*+)"
@@ -29,15 +30,22 @@ _NUMBERED_HEADING = regex.compile(rf"(?i)(?:{_KIND} |§ ?)?{_NUMBER}\b")
 _NUMBERED_LINE = regex.compile(r"(?m)^(\d{1,3}(?:\.\d{1,3})++)\.? +\p{Lu}")
 _SERIAL = regex.compile(r"(?:[A-Za-z]{1,10}[-_ ]?)?0*(\d{1,4})(?![\d]|[-_.]\d)")
 _ENDED = r"(?:superseded|superceded|replaced|obsoleted?|withdrawn|revoked|deprecated)"
-_THIS = r"(?:(?:^|[.:;(—–-] *)\W*|\bthis(?: \w+){0,2} )"
+_STATUS = r"^\W*status\W{1,4}"
+_THIS = rf"(?:{_STATUS}(?:\w+[.,;]? \W*)?|^[*_> ]*|\b(?:this(?: \w+){{0,2}}|it) )"
+"""A file speaks of itself in a field, at the start of a line that is no list item, or as "this"."""
 _NEWER = regex.compile(
     rf"(?im){_THIS}(?:(?:is|was|has been|now) ){{0,2}}{_ENDED}"
-    r"(?: (?:on|in) [\w ,-]{4,20}?)?[ _-]by\b:?"
+    r"(?: (?:on|in) [\w ,-]{4,20}?)?[ _-]by\b"
 )
-_OLDER = regex.compile(rf"(?im){_THIS}(?:supersedes|supercedes|replaces|obsoletes)\b:?")
-_STATUS = regex.compile(rf"(?im)\bstatus\W{{1,4}}{_ENDED}")
-_NAMED_NEXT = regex.compile(
-    r" *\[*(?:the )?(?:(?:\p{L}+[ -]#?)?0*(?P<serial>\d{1,4})(?![\d.,/-]?\d))?"
+_OLDER = regex.compile(
+    rf"(?im){_THIS}(?<!(?:partly|partially) )(?:super[sc]edes|replaces|obsoletes)\b"
+)
+_IS_ENDED = regex.compile(rf"(?im){_STATUS}{_ENDED}")
+_NOT_IN_FORCE = regex.compile(rf"(?im){_STATUS}(?:rejected|proposed|draft|withdrawn|declined)")
+_GAP = regex.compile(r"[:*_ \[]*(?:the )?(?:(?:old|earlier|previous|new) )?")
+_NAMED_SERIAL = regex.compile(
+    r"(?i)(?:(?:\p{L}+-|(?:adr|rfc|decision|policy|no\.?) ?)#?|#|(?=0|\d+\W*$))"
+    r"0*(\d{1,4})(?![\d.,/-]?\d)"
 )
 
 
@@ -55,7 +63,7 @@ def read_links(out: Collector) -> None:
             links.setdefault(found.span(), _numbered(document, found["series"], found["number"]))
     for span, address in list(links.items())[:_MOST_LINKS]:
         _link(out, span, address, 0)
-    if out.tree.number <= _OPENING:
+    if out.tree.number <= _OPENING and not is_code(document.source):
         _read_succession(out, links)
 
 
@@ -125,23 +133,27 @@ def _link(out: Collector, span: Span, address: str, marks: int) -> None:
 
 
 def _read_succession(out: Collector, links: dict[Span, str]) -> None:
-    """A file's opening or its front matter may say what it replaces, or what replaces it."""
+    """A file's opening or its front matter may say what it replaces, or what replaces it.
+
+    The other file must be named right after the verb, by a link or by its number.
+    """
     document = out.document
     stated = "\n".join(f"{key}: {value[:200]}" for key, value in document.metadata)
-    out.is_replaced = any(_STATUS.search(text) for text in (stated, document.text))
-    for pattern, mark in ((_NEWER, Mark.NEWER), (_OLDER, Mark.OLDER)):
-        for found in pattern.finditer(stated):
-            out.is_replaced |= mark == Mark.NEWER
-            value = stated[found.end() :].partition("\n")[0].strip(" []")
-            for address in (_target(document, value.partition("|")[0]), _serial(document, value)):
+    texts, starts = (stated, document.text), {start: to for (start, _), to in links.items()}
+    out.is_replaced = any(map(_IS_ENDED.search, texts))
+    is_in_force = not any(map(_NOT_IN_FORCE.search, texts))
+    for pattern, mark in ((_NEWER, Mark.NEWER), (_OLDER, Mark.OLDER))[: 1 + is_in_force]:
+        for found in chain.from_iterable(map(pattern.finditer, texts)):
+            text = found.string
+            gap = _GAP.match(text, found.end())
+            at = gap.end() if gap else found.end()
+            named = text[at:].partition("\n")[0].strip(" []")
+            if text is stated:
+                addresses = [_target(document, named.partition("|")[0]) * bool(named)]
+            else:
+                addresses = [to for start, to in starts.items() if found.end() <= start <= at]
+            if serial := _NAMED_SERIAL.match(named):
+                addresses.append(_by_serial(document, serial[1]))
+                out.is_replaced |= mark == Mark.NEWER
+            for address in filter(None, addresses):
                 _link(out, (0, 0), address, mark)
-        for found in pattern.finditer(document.text):
-            out.is_replaced |= mark == Mark.NEWER and not found[0].strip(" .:;(—–-").islower()
-            after = [a for (start, _), a in links.items() if 0 <= start - found.end() < _LOOK_BACK]
-            for address in after[:1] or [_serial(document, document.text[found.end() :])]:
-                _link(out, (0, 0), address, mark)
-
-
-def _serial(document: Document, text: str) -> str:
-    found = _NAMED_NEXT.match(text)
-    return _by_serial(document, found["serial"]) if found and found["serial"] else ""

@@ -13,9 +13,14 @@ History = Sequence[Mapping[str, str]]
 """Earlier turns, oldest first, each with a `role` and its `content`."""
 
 _VERB = r"(?:is|are|was|were|do|does|did|has|have|will|would|can|could|should)(?:n['’]t)?"
+_AT_HAND = (
+    "days|year|quarter|month|week|morning|who|project|repo|repository|codebase|folder|office"
+    "|building|company|firm|team|organi[sz]ation"
+)
+"""After "this", these mean the asker's own surroundings."""
 _PRONOUN = regex.compile(
     r"\b(?:[Ii]ts?|[Tt]he(?:y|m|ir)|[Hh](?:e|im|is|er)|[Ss]he)\b"  # but not IT
-    r"|(?i:\b(?:this|these|those)\b(?! (?:days|year|quarter|month|week|morning|who)\b)"
+    rf"|(?i:\b(?:this|these|those)\b(?! (?:{_AT_HAND})\b)"
     rf"|(?<=^|[.?!] |\b(?:{_VERB}|about|for|of|to|in|with|['’]s) )that\b"
     r"|(?<=\bthe (?:\w+ )?|\banother )ones?\b(?![- ]\w+ [^?]*\?)"
     r"|\b(?:that|then|(?<!which )ones?)(?=\s*(?:[?.!]|$))"
@@ -25,7 +30,7 @@ _EMPTY_IT = regex.compile(
     r"(?i)\b(?:(?:is|was) it|it(?:['’]s| is| was| be)) (?:not )?"
     r"(?:possible|true|safe|ok|okay|legal|necessary|better|best|normal|worth|a good idea)"
     r"(?= (?:to|that|if|\w+ing) )|\bit (?:takes?|costs?|makes? sense)(?= (?:in order )?to \w)"
-    r"|\btime is it\b"
+    r"|\btime is it\b|\b(?:is|was) it(?: \w+){0,2} that(?= \w+ \w)"
 )
 """An "it" that stands for nothing, as in "Is it possible to pay by card?"."""
 _PERSON = regex.compile(r"(?i)\b(?:he|him|his|she|her)\b")
@@ -73,8 +78,11 @@ def _checked(history: History) -> list[tuple[str, str]]:
             isinstance(turn.get(key), str) for key in ("role", "content")
         ):
             raise UsageError('The history must be a list of turns, each with "role" and "content".')
-    spoken = [turn for turn in turns if turn["role"] != "system"][-_MOST_TURNS:]
-    return [(turn["role"], turn["content"][:_TURN_CHARACTERS]) for turn in spoken]
+    said = [(turn["role"].lower(), turn["content"][:_TURN_CHARACTERS]) for turn in turns]
+    spoken = [
+        ("user" if role == "human" else role, text) for role, text in said if role != "system"
+    ]
+    return spoken[-_MOST_TURNS:]
 
 
 def _subject(question: str, turns: Sequence[tuple[str, str]]) -> str:

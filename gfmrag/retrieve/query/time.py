@@ -15,9 +15,14 @@ _LATEST = regex.compile(
 )
 _EARLIER = regex.compile(
     r"(?i)\b(?:original(?:ly)?|initial(?:ly)?|earli(?:er|est)|previous(?:ly)?|former(?:ly)?"
-    r"|first|(?<!how )old(?:er|est)?|used to|before|superseded|replaced)\b"
+    r"|(?<!how )old(?:er|est)?|used to|superseded|replaced|(?<=\bat )first"
+    r"|first(?= (?:version|plan|decision|choice|\w+ed)\b|\W*$)"
+    r"|before(?= (?:we|that|this|it|the (?:change|move|switch))\b|\W*$))\b"
 )
-_YEAR = regex.compile(r"(?i)(?<!(?<![qh])\d)(?:19|20)\d\d(?!\d)|(?<=\bfy ?'?)\d\d(?!\d)")
+_YEAR = regex.compile(
+    r"(?i)(?<!(?<![qh])\d|[#$£€]|\b(?:port|room|number|error|code) )(?:19|20)\d\d(?!\d)"
+    r"|(?<=\bfy ?'?)\d\d(?!\d)"
+)
 _DAYS_BEFORE, _DAYS_AFTER = 5, 12
 """People write of a thing a little after it, more than before."""
 

@@ -48,6 +48,8 @@ def test_a_follow_up_gains_its_subject_as_it_was_typed(earlier, question, added)
     [
         "There is no charge for parking?",
         "Is there a dentist?",
+        "Is there a wifi password in this office?",
+        "Why is it that backups fail?",
         "Hi there, who sells rope?",
         "Who runs the IT desk?",
         "Is it possible to rent a bicycle?",
@@ -89,3 +91,10 @@ def test_python_and_question_files_take_a_history(example, example_folder, run, 
         "search", "--questions", write("q.json", [asked]), "--index", example_folder, "--json"
     )
     assert json.loads(out[1])["hits"][0]["source"].endswith("orin-pier.md")
+
+
+@pytest.mark.parametrize("role", ["User", "human"])
+def test_other_names_for_the_user(role):
+    assert (
+        in_context("Is it old?", [{"role": role, "content": PIER}])[0] == "Is it old? (Orin Pier)"
+    )
