@@ -82,10 +82,8 @@ _DATASETS = (
 )
 _TWICE = ("messages", "housing", "annuals", "album")
 """Each of these is the only large one of its kind."""
-_READER_ONLY = ("essays", "shipyard", "studies", "support")
-"""The scorer is no better for these."""
 
 
 def ingredients(collections: Collections) -> list[Ingredient]:
-    names = [n for n in (*collections.written, *collections.packaged) if n not in _READER_ONLY]
+    names = (*collections.written, *collections.packaged)
     return [*_DATASETS, *(Ingredient(name, repeats=1 + (name in _TWICE)) for name in names)]
