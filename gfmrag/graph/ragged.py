@@ -85,7 +85,10 @@ class Ragged:
     def of_pairs(cls, rows: Array, values: Array, size: int) -> "Ragged":
         """Collect each row's distinct non-negative integers, in rising order."""
         pairs = distinct(rows.astype(np.int64) << 32 | values)
-        return cls(offsets(np.bincount(pairs >> 32, minlength=size)), pairs.astype(np.int32))
+        starts = offsets(np.bincount(pairs >> 32, minlength=size))
+        return cls(
+            starts.astype(np.int32 if len(pairs) < 2**31 else np.int64), pairs.astype(np.int32)
+        )
 
     def __getitem__(self, row: int) -> Array:
         return self.values[self.starts[row] : self.starts[row + 1]]

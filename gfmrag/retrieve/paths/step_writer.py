@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import regex
 
 from gfmrag.build.rules.wording import relation_to
 from gfmrag.graph.dual import DualGraph, Mark, SpanKind
@@ -14,6 +15,7 @@ from gfmrag.text.words import key_of
 
 _EXCERPT_CHARACTERS = 60
 _LISTS = "lists"
+_ENDS_AT_PRONOUN = regex.compile(r".+?(?= (?:it|him)\b)")
 
 
 class StepWriter:
@@ -162,6 +164,8 @@ def _from_table(row: str, at: int, column: str, marks: int) -> str:
 def _leading_on(document: Document, after: str, subject: str) -> str:
     """In a file, the words after a name need not lead to the passage's subject."""
     relation = following_words(after)
+    if document.is_part and (found := _ENDS_AT_PRONOUN.match(relation)):
+        return found[0]
     rest = after.partition(relation or " ")[2].lower().removeprefix(" the").lstrip()
     leads = rest.startswith((subject.lower().removeprefix("the "), "it", "her", "him"))
     return relation if leads or not document.is_part else ""
