@@ -239,9 +239,9 @@ class Searcher:
         tree = self._graph.tree
         chances = relevance(logits, inputs, tree.places["file"][local.documents] >= 0)
         chances = up_to_date(local.documents, chances, tree, query.question.time)
-        chances = with_context(local, chances, tree)
-        best = top(chances, k)
-        documents, scores = local.documents[best], chances[best]
+        scores = with_context(local, chances, tree)
+        best = top(scores, k)
+        documents, scores = local.documents[best], scores[best]
         if k > len(best):  # beyond the candidates, the flat order goes on
             rest = query.flat.best(k + len(best))
             rest = rest[find(local.documents, rest) < 0][: k - len(best)]

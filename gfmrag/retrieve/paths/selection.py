@@ -16,7 +16,7 @@ from gfmrag.settings import SearchSettings
 _TARGETS = 4
 _NAMED_SEEDS = 5
 _DOCUMENT_SEED_WEIGHT = 0.02
-_DETOUR = 0.3
+_DETOUR = 0.15
 """The relevance below which a document is not worth passing."""
 _FLOW_POWER = 0.05
 """The Viterbi probability is raised to this power, so that length alone does not decide."""
