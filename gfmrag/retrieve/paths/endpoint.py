@@ -15,8 +15,8 @@ ASKS_FOR_NAME = regex.compile(r"\b(?:who|whom|whose|where|place)\b", regex.IGNOR
 _SURE_FIT = 0.4
 _UNSAID, _COVER, _FIT, _TYPE, _EARLY = 3.3, 0.9, 0.9, 1.5, 1.4
 """A span's weights, fitted to the sentences that hold the training questions' answers."""
-_SCRAP = 2
-"""What a span loses if it is one word that was not asked for, such as "public:" in code."""
+_SCRAP, _SCRAP_TERMS = 2, 2
+"""What a span loses if it is so few words and adds none that was asked for, as in code."""
 
 
 def choose_endpoint(
@@ -51,7 +51,8 @@ def choose_endpoint(
     score = _UNSAID * evidence.soft[first:stop] @ unsaid + _COVER * evidence.cover[first:stop]
     score += _FIT * group_max(span_of, fit, size) + _TYPE * group_max(span_of, wanted, size)
     score += _EARLY * ~is_row / np.maximum(np.arange(size), 1)
-    score -= _SCRAP * ((evidence.span_sizes[first:stop] < 2) & (evidence.held[first:stop] == 0))
+    is_short = ~is_row & (evidence.span_sizes[first:stop] <= _SCRAP_TERMS)
+    score -= _SCRAP * (is_short & (evidence.held[first:stop] & ~said == 0))
     # The title and the header answer only where there is nothing else, and a triple never does.
     score -= (
         300 * (kinds == SpanKind.TRIPLE)

@@ -57,7 +57,7 @@ def best_paths(
     themselves. Targets are the best hits by logit, and the best by mass.
     """
     targets = hits[:_TARGETS]
-    names = question.names[:_NAMED_SEEDS]
+    names = [n for n in question.names if question.spelling(n.first, n.stop) != "I"][:_NAMED_SEEDS]
     position = find(local.entities, np.array([name.entity for name in names], np.int64))
     weights = np.array([name.share * (name.nameness + name.capital) for name in names])
     seeds = np.concatenate([local.first_entity + position[position >= 0], targets])

@@ -14,7 +14,7 @@ from gfmrag.text.relations import MENTIONED_WITH, MENTIONS, following_words
 from gfmrag.text.words import key_of
 
 _EXCERPT_CHARACTERS = 60
-_LISTS = "lists"
+LISTS = "lists"
 _ENDS_AT_PRONOUN = regex.compile(r".+?(?= (?:it|him)\b)")
 
 
@@ -82,11 +82,11 @@ class StepWriter:
         if record["marks"] & Mark.LINK and after is None:
             return self.plain(owner, head, "refers to", tail, "text", quote, reverse)
         if span["kind"] == SpanKind.ROW:
-            label = text[record["label_start"] : record["label_end"]] or _LISTS
+            label = text[record["label_start"] : record["label_end"]] or LISTS
             is_whole = after is not None and evidence.mentions["marks"][after] & Mark.CELL
             if document.is_part and not is_whole:
                 label = _from_table(quote, record["start"] - span["start"], label, record["marks"])
-                label = MENTIONED_WITH if label == _LISTS and after is not None else label
+                label = MENTIONED_WITH if label == LISTS and after is not None else label
             return self.plain(owner, head, label, tail, _origin(document, span), quote, reverse)
         other = None if after is None else evidence.mentions[after]
         if other is not None and other["start"] > record["start"]:
@@ -155,10 +155,10 @@ def _from_table(row: str, at: int, column: str, marks: int) -> str:
     """Relate a table, or a part of a cell, to what is `at` a place in a row. A figure needs the
     whole name of its row."""
     first = row.partition(Table.CELL_GAP)[0]
-    if at < len(first):
-        return _LISTS
+    if at < len(first) or not marks & Mark.VALUE:
+        return LISTS
     name = opening(first.removeprefix(Table.ROW_MARK))
-    return f"{name}, {column}" if name and marks & Mark.VALUE else column
+    return f"{name}, {column}" if name else column
 
 
 def _leading_on(document: Document, after: str, subject: str) -> str:

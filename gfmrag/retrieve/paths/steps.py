@@ -11,7 +11,7 @@ from gfmrag.records import Chain, Document, Step
 from gfmrag.retrieve.compact.local_graph import LocalGraph
 from gfmrag.retrieve.paths.endpoint import choose_endpoint
 from gfmrag.retrieve.paths.selection import LocalPath
-from gfmrag.retrieve.paths.step_writer import StepWriter, balanced, differ
+from gfmrag.retrieve.paths.step_writer import LISTS, StepWriter, balanced, differ
 from gfmrag.retrieve.query.parsing import ParsedQuestion
 from gfmrag.text.relations import MENTIONS
 
@@ -109,11 +109,9 @@ class PathWriter:
                 return [self._writer.step(owner, start, exit_, tail, after=entry)]
             steps.append(self._writer.step(owner, start, entry, subject, reverse=True))
         elif entered and differ(start, subject) and not self._is_subject(owner, start):
-            relation = (
-                "leads to"
-                if is_linked or is_code(self._writer.document(owner).source)
-                else "equivalent"
-            )
+            is_symbol = is_code(self._writer.document(owner).source)
+            same = "shares a name with" if is_symbol else "equivalent"
+            relation = "leads to" if is_linked else same
             steps.append(self._writer.plain(owner, start, relation, subject, "alias", None))
         if exit_ is not None:
             head = steps[-1].to if steps else start
@@ -121,9 +119,13 @@ class PathWriter:
         return steps
 
     def _is_vague(self, owner: int, mention: int) -> bool:
-        """That a file mentions a name is no answer. Its sentence says more."""
-        is_part, subject = self._writer.document(owner).is_part, self._writer.subject(owner)
-        return is_part and self._writer.step(owner, subject, mention, "").relation == MENTIONS
+        """That a file mentions a name is no answer, nor is a part of a row's label. The sentence or
+        the row says more."""
+        if not self._writer.document(owner).is_part:
+            return False
+        relation = self._writer.step(owner, self._writer.subject(owner), mention, "").relation
+        is_cell = self._evidence.mentions["marks"][mention] & Mark.CELL
+        return relation == MENTIONS or (relation == LISTS and not is_cell)
 
     def _is_subject(self, owner: int, name: str) -> bool:
         """A passage is also about what it opens with, which need not be its title's other name."""
