@@ -21,7 +21,18 @@ class FalseHops:
         file = self._places["file"]
         is_label = (source, entity) in self._labels and (target, entity) in self._labels
         is_apart = file[source] != file[target]
-        return (is_label and is_apart) or (source, entity, target) in self.namesakes
+        is_scrap = (source, entity) in self._scraps and (target, entity) in self._scraps
+        return (is_label and is_apart) or is_scrap or (source, entity, target) in self.namesakes
+
+    def _pairs(self, chosen: Array) -> set[tuple[int, int]]:
+        entities = self._evidence.mentions["entity"][chosen]
+        return set(zip(self._owners[chosen].tolist(), entities.tolist(), strict=True))
+
+    @cached_property
+    def _scraps(self) -> set[tuple[int, int]]:
+        """A part of a label, such as "Long" in "Long-term debt", is no thing at all."""
+        marks = self._evidence.mentions["marks"] & (Mark.LABEL | Mark.CELL)
+        return self._pairs(marks == Mark.LABEL) - self._pairs(marks & Mark.CELL > 0)
 
     @cached_property
     def _labels(self) -> set[tuple[int, int]]:
@@ -30,12 +41,8 @@ class FalseHops:
         evidence, mentions = self._evidence, self._evidence.mentions
         in_title = evidence.spans["kind"][evidence.mention_span] == SpanKind.TITLE
         in_heading = in_title & (mentions["start"] > 0) & (self._places["file"][self._owners] >= 0)
-
-        def pairs(chosen: Array) -> set[tuple[int, int]]:
-            owners, entities = self._owners[chosen], mentions["entity"][chosen]
-            return set(zip(owners.tolist(), entities.tolist(), strict=True))
-
-        return pairs(mentions["marks"] & Mark.LABEL > 0) | pairs(in_heading) - pairs(~in_heading)
+        headings = self._pairs(in_heading) - self._pairs(~in_heading)
+        return self._pairs(mentions["marks"] & Mark.LABEL > 0) | headings
 
     @cached_property
     def namesakes(self) -> set[tuple[int, int, int]]:

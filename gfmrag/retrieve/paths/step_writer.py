@@ -158,7 +158,8 @@ def _from_table(row: str, at: int, column: str, marks: int) -> str:
     if at < len(first) or not marks & Mark.VALUE:
         return LISTS
     name = opening(first.removeprefix(Table.ROW_MARK))
-    return f"{name}, {column}" if name else column
+    is_named = column != LISTS and len(column) > 1
+    return ", ".join(filter(None, (name, column * is_named))) or LISTS
 
 
 def _leading_on(document: Document, after: str, subject: str) -> str:
