@@ -84,8 +84,10 @@ class StepWriter:
         if span["kind"] == SpanKind.ROW:
             label = text[record["label_start"] : record["label_end"]] or LISTS
             is_whole = after is not None and evidence.mentions["marks"][after] & Mark.CELL
-            if document.is_part and not is_whole:
-                label = _from_table(quote, record["start"] - span["start"], label, record["marks"])
+            if document.is_part and not document.triples and not is_whole:
+                is_value = bool(record["marks"] & Mark.VALUE)
+                column = label if is_value or document.page is None else LISTS  # a guessed header
+                label = _from_table(quote, record["start"] - span["start"], column, is_value)
                 label = MENTIONED_WITH if label == LISTS and after is not None else label
             return self.plain(owner, head, label, tail, _origin(document, span), quote, reverse)
         other = None if after is None else evidence.mentions[after]
@@ -151,12 +153,14 @@ def _ends(record: np.void) -> tuple[int, int]:
     return int(record["start"]), int(record["end"])
 
 
-def _from_table(row: str, at: int, column: str, marks: int) -> str:
+def _from_table(row: str, at: int, column: str, is_value: bool) -> str:
     """Relate a table, or a part of a cell, to what is `at` a place in a row. A figure needs the
     whole name of its row."""
     first = row.partition(Table.CELL_GAP)[0]
-    if at < len(first) or not marks & Mark.VALUE:
+    if at < len(first):
         return LISTS
+    if not is_value:
+        return column
     name = opening(first.removeprefix(Table.ROW_MARK))
     is_named = column != LISTS and len(column) > 1
     return ", ".join(filter(None, (name, column * is_named))) or LISTS
