@@ -194,8 +194,8 @@ class _Owners:
             held[self.files.is_cover[held]][:_SAMPLE], held[:: len(held) // _SAMPLE + 1]
         )
         text = "\n".join(self._view.document(number).text for number in sample.tolist())
-        initials = regex.findall(rf"(?i)(?<=\w ){regex.escape(word.folded)}\b(?!\.\w)", text)
-        return bool(initials) and not any(each.islower() for each in initials)
+        written = regex.findall(rf"(?i)(?<=\w ){regex.escape(word.folded)}\b(?!\.\w)", text)
+        return bool(written) and not any(each.islower() for each in written)
 
     def _by_label(self, run: Sequence[Word], is_unknown: bool) -> set[int]:
         """File names run words together, and people shorten names: MGM for MGMRESORTS, J&J."""

@@ -16,6 +16,7 @@ from gfmrag.gnn.compact.weights import FeatureNames
 from gfmrag.graph.dual import DualGraph, Mark, SpanKind
 from gfmrag.graph.ragged import Array, find, group_max, members, run_max, top
 from gfmrag.retrieve.compact.local_graph import LocalGraph
+from gfmrag.retrieve.compact.overlap import overlap
 from gfmrag.retrieve.compact.pairs import describe_pairs
 from gfmrag.retrieve.compact.tree_features import tree_columns
 from gfmrag.retrieve.flat import coverage
@@ -70,16 +71,7 @@ def _lookup(scores: Mapping[int, float], ids: Array) -> Array:
 def _in_question(entities: Array, query: PreparedQuery, graph: DualGraph) -> tuple[Array, Array]:
     """Return how much of the question each name covers, and how much of the name it holds."""
     terms, owner = graph.macro.entity_terms.take(entities)
-    return _overlap(terms, owner, len(entities), query, graph)
-
-
-def _overlap(
-    terms: Array, owner: Array, size: int, query: PreparedQuery, graph: DualGraph
-) -> tuple[Array, Array]:
-    question, idf = query.question, graph.keywords.idf[terms]
-    same = terms[:, None] == question.terms
-    held = np.bincount(owner, idf * same.any(1), size) / (np.bincount(owner, idf, size) + 1e-9)
-    return np.minimum(np.bincount(owner, same @ question.weights, size), 1), held
+    return overlap(terms, owner, len(entities), query, graph)
 
 
 def _document_columns(
@@ -98,7 +90,7 @@ def _document_columns(
     residual = dense - alike * dense[best]
 
     tokens, title_owner = members(graph.layout.span_tokens, evidence.span_ids[starts[:-1]])
-    title = _overlap(graph.layout.tokens["term"][tokens], title_owner, size, query, graph)
+    title = overlap(graph.layout.tokens["term"][tokens], title_owner, size, query, graph)
     subjects, owner = graph.macro.subjects.take(documents)
     asked = _lookup({n.entity: n.share for n in question.names if not n.nested}, subjects)
     named = group_max(owner, asked, size)

@@ -4,23 +4,10 @@ import numpy as np
 
 from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array, distinct, top
+from gfmrag.retrieve.compact.overlap import overlap
 from gfmrag.retrieve.prepared import PreparedQuery
 
 _SECTIONS, _DOCUMENTS, _LEAST_SHARE = 4, 3, 0.6
-
-
-def heading_match(sections: Array, query: PreparedQuery, graph: DualGraph) -> tuple[Array, ...]:
-    """Return the share of each heading that the question has, the share of the question that
-    this is, and how many terms."""
-    terms, owner = graph.tree.heading_terms.take(sections)
-    same, idf, size = (
-        terms[:, None] == query.question.terms,
-        graph.keywords.idf[terms],
-        len(sections),
-    )
-    held = np.bincount(owner, idf * same.any(1), size) / (np.bincount(owner, idf, size) + 1e-9)
-    covered = np.bincount(owner, same @ query.question.weights, size)
-    return held, covered, np.bincount(owner, same.any(1), size)
 
 
 def under_named_headings(query: PreparedQuery, graph: DualGraph) -> Array:
@@ -29,7 +16,7 @@ def under_named_headings(query: PreparedQuery, graph: DualGraph) -> Array:
     sections = distinct(tree.headed_by.take(terms[terms >= 0])[0])
     if flat.outside is not None:
         sections = sections[~flat.outside[tree.sections.take(sections, 1)[0]]]
-    held, covered, _ = heading_match(sections, query, graph)
+    covered, held = overlap(*tree.heading_terms.take(sections), len(sections), query, graph)
     best = top(held**2 * covered * (held > _LEAST_SHARE), _SECTIONS)
     named = sections[best[held[best] > _LEAST_SHARE]].tolist()
     found = (flat.best(_DOCUMENTS, np.sort(tree.sections[section])) for section in named)

@@ -4,7 +4,7 @@ import numpy as np
 
 from gfmrag.graph.dual import DualGraph, inverse_frequency
 from gfmrag.graph.ragged import Array, group_max, top
-from gfmrag.retrieve.compact.headings import heading_match
+from gfmrag.retrieve.compact.overlap import overlap
 from gfmrag.retrieve.flat import coverage
 from gfmrag.retrieve.prepared import PreparedQuery
 
@@ -78,7 +78,9 @@ def _beside(
 def _under_heading(
     documents: Array, places: Array, query: PreparedQuery, graph: DualGraph
 ) -> dict[str, Array]:
-    held, covered, count = heading_match(places["section"], query, graph)
+    terms, owner = graph.tree.heading_terms.take(places["section"])
+    covered, held = overlap(terms, owner, len(documents), query, graph)
+    count = np.bincount(owner, np.isin(terms, query.question.terms), len(documents))
     named = held**2 * covered
     return {
         "heading_in_question": held**2,
