@@ -79,10 +79,10 @@ def field_sets(arguments: argparse.Namespace) -> Iterator[tuple[str, Index, list
     for name in (name for name in arguments.sets if (folder / name).is_dir()):
         with Index(arguments.cache / "indexes" / name, progress=progress_bars) as index:
             index.add(folder / name / "files")
-            yield name, index, _read(folder / name / "questions.json")
+            yield name, index, read_labelled(folder / name / "questions.json")
 
 
-def _read(path: Path) -> list[Labelled]:
+def read_labelled(path: Path) -> list[Labelled]:
     return [
         Labelled(
             row["question"],

@@ -36,7 +36,7 @@ def datasets(arguments: argparse.Namespace) -> Iterator[Path]:
 @contextmanager
 def indexed(dataset: Path, indexes: Path) -> Iterator[Index]:
     with Index(indexes / dataset.name, progress=progress_bars) as index:
-        for report in index.add(dataset):
+        for report in index.add(dataset, pictures="none"):  # few have files, which would tell
             if report.status == "failed":
                 sys.exit(f"Error: {report.message}")
         yield index

@@ -136,6 +136,7 @@ class Index:
         glossary: Given | None = None,
         ray: str | None = None,
         exclude: str | Iterable[str] = (),
+        pictures: str | None = None,
     ) -> list[SourceReport]:
         """Bring the index in line with files, folders or datasets, and report on each.
 
@@ -150,6 +151,7 @@ class Index:
             glossary: a JSON file of terms and their meanings, for the job "concepts".
             ray: the HOST:PORT of a Ray cluster that is to do the work, or "auto".
             exclude: patterns as in .gitignore, which these sources keep; "none" forgets theirs.
+            pictures: the SigLIP or CLIP model that embeds pictures from now on, or "none" to stop.
         """
         found, enricher = (
             self._find(sources, triples, exclude),
@@ -157,7 +159,7 @@ class Index:
         )
         if glossary is not None:
             enricher = replace(enricher, glossary=read_glossary(user_path(glossary)))
-        return self._engine.sync(found, enricher, linker, speech=speech, ray=ray)
+        return self._engine.sync(found, enricher, linker, speech=speech, ray=ray, pictures=pictures)
 
     def estimate(
         self,

@@ -13,7 +13,7 @@ Given = str | os.PathLike[str]
 Triple = tuple[str, str, str]
 Lists = tuple[tuple[str, tuple[str, ...]], ...]
 Labels = Mapping[str, frozenset[str]]
-SHOWS, SOUNDS = "shows", "has the sound of"
+SHOWS, SOUNDS, READS, LOOKS_LIKE = "shows", "has the sound of", "has the words", "looks like"
 _OUT_OF_DATE = (
     " has changed or gone since it was last read, so what is shown of it is out of date. "
     "Index it again to see why."
@@ -115,6 +115,28 @@ class Reading:
 
 
 @dataclass(frozen=True, slots=True)
+class Seen:
+    """A thing that a picture shows, or words that it has, with a model's score from 0 to 1."""
+
+    relation: str
+    text: str
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    """What a picture model saw in a document's pictures, whose bytes have these `digests`.
+
+    With `is_read`, OCR looked at them too.
+    """
+
+    model: str
+    digests: tuple[str, ...]
+    seen: tuple[Seen, ...]
+    is_read: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Document:
     """The chunk that is retrieved: a passage, a table, a picture or a part of a clip.
 
@@ -148,6 +170,17 @@ class Document:
     links: tuple[Link, ...] = ()
     speakers: tuple[str, ...] = ()
     date: str = ""
+    sight: Sight | None = None
+
+    @property
+    def seen(self) -> tuple[Seen, ...]:
+        return self.sight.seen if self.sight else ()
+
+    def confidence_in(self, relation: str, tail: str) -> float | None:
+        """Return the score of a fact that a picture model or OCR gave it."""
+        return next(
+            (s.confidence for s in self.seen if (s.relation, s.text) == (relation, tail)), None
+        )
 
     @property
     def is_part(self) -> bool:
@@ -245,7 +278,7 @@ class Fact:
     an alias that comes from the title, and for a model's fact that no one sentence holds.
     `cell` is (row, column) from 0, with rows counted through
     all the document's tables. Facts of modality "text" form the macro graph, the others the
-    micro graph.
+    micro graph. Only those that a picture model or OCR gave have a `confidence`.
     """
 
     head: str
@@ -256,6 +289,7 @@ class Fact:
     origin: Origin
     span: tuple[int, int] | None
     cell: tuple[int, int] | None = None
+    confidence: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -263,7 +297,7 @@ class Hit:
     """A retrieved document. A part of a clip has its `start` and `end` in seconds.
 
     It is `outdated` if its file has changed since, and could not be read again. `excerpts` are
-    its sentences or rows that bear most on the question.
+    its sentences or rows that bear most on the question, and `seen` is what its pictures hold.
     """
 
     id: str
@@ -284,6 +318,7 @@ class Hit:
     links: tuple[Link, ...] = ()
     speakers: tuple[str, ...] = ()
     date: str = ""
+    seen: tuple[Seen, ...] = ()
 
     @classmethod
     def of(cls, document: Document, score: float) -> Self:
@@ -291,7 +326,7 @@ class Hit:
         where = d.source, d.page, d.place
         start, end = (d.clip.start, d.clip.end) if d.clip else (None, None)
         shown = d.kind, d.title, d.text, *where, d.pictures, dict(d.metadata)
-        context = d.headings, d.links, d.speakers, d.date
+        context = d.headings, d.links, d.speakers, d.date, d.seen
         return cls(d.id, score, *shown, start, end, d.outdated, (), *context)
 
 
@@ -299,7 +334,8 @@ class Hit:
 class Step:
     """One link of a chain. With `reverse`, the document says "`to` `relation` `from_`".
 
-    If `quote` is a table's row, `context` has its cells under their columns' names.
+    If `quote` is a table's row, `context` has its cells under their columns' names. A step that
+    rests on pixels has the model's `confidence`.
     """
 
     from_: str
@@ -314,16 +350,18 @@ class Step:
     page: int | None = None
     outdated: bool = False
     context: str | None = None
+    confidence: float | None = None
 
     @classmethod
     def of(
         cls, triple: Triple, stated_in: Document, origin: Origin, quote: str | None, reverse: bool
     ) -> Self:
         d = stated_in
-        context = d.row_in_words(quote)
-        return cls(
-            *triple, d.id, origin, quote, d.source, d.place, reverse, d.page, d.outdated, context
+        seen = (
+            d.confidence_in(triple[1], triple[0 if reverse else 2]) if origin == "model" else None
         )
+        step = cls(*triple, d.id, origin, quote, d.source, d.place, reverse, d.page, d.outdated)
+        return replace(step, context=d.row_in_words(quote), confidence=seen)
 
 
 @dataclass(frozen=True, slots=True)
@@ -344,7 +382,8 @@ class FoundFact:
     """A retrieved fact, and where it is stated.
 
     `parent` is the position, in the same list, of the fact from which it was reached. `senses`
-    describe its ends, where its document has descriptions of them. `context` is as in a step.
+    describe its ends, where its document has descriptions of them. `context` and `confidence` are
+    as in a step.
     """
 
     head: str
@@ -361,6 +400,7 @@ class FoundFact:
     senses: tuple[Sense, ...] = ()
     outdated: bool = False
     context: str | None = None
+    confidence: float | None = None
 
     @classmethod
     def of(cls, fact: Fact, stated_in: Document, score: float, parent: int | None = None) -> Self:
@@ -370,8 +410,8 @@ class FoundFact:
         known = stated_in.reading.senses if stated_in.reading else ()
         senses = tuple(sense for sense in known if sense.concept in (fact.head, fact.tail))
         stated = fact.document, fact.origin, quote
-        context = stated_in.row_in_words(quote)
-        return cls(*triple, score, *stated, *where, parent, senses, stated_in.outdated, context)
+        rest = stated_in.outdated, stated_in.row_in_words(quote), fact.confidence
+        return cls(*triple, score, *stated, *where, parent, senses, *rest)
 
 
 @dataclass(frozen=True, slots=True)
@@ -432,6 +472,7 @@ class Answer(SearchResult):
         context: what a quotation needs to be understood, such as its subject or its column.
         sides: for a comparison, what the documents say of each thing compared.
         table: the one to look at, where the question needs counting, adding or ranking.
+        picture: the id of the hit whose picture is the answer, or shows it.
     """
 
     answer: str
@@ -442,6 +483,7 @@ class Answer(SearchResult):
     context: str = field(default="", kw_only=True)
     sides: tuple[Quotation, ...] = field(default=(), kw_only=True)
     table: Table | None = field(default=None, kw_only=True)
+    picture: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ DEFAULT_FACTS = 50
 TRAINING_FACTS = 1_000
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_READER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+DEFAULT_PICTURES = "google/siglip-base-patch16-224"
 MIN_CONFIDENCE = 0.34
 DEFAULT_SPEECH = "openai/whisper-base"
 NO_MODEL = "none"
@@ -123,6 +124,8 @@ class SearchSettings:
     """None switches pattern activation off."""
     scope: bool = True
     """Whether a question that names the owner of some long files stays out of others'."""
+    pixels: bool = True
+    """Whether a question is compared with the pictures' vectors, where the index has any."""
     foundation: FoundationSettings = FoundationSettings()
 
 
@@ -158,12 +161,14 @@ class MediaOptions:
 
     Attributes:
         picture_encoder, sound_encoder: compare like with like. "none" leaves that stream out.
-        detector, sound_matcher: if named, drop the facts that are not seen, or not heard.
+            Pictures are by default compared by the index's picture model.
+        detector, sound_matcher: if named, drop the facts that are not seen, or not heard. The
+            picture model can serve as the detector.
         threshold: the least grounding score that keeps a fact, if not the models' own.
         facts: the most facts to retrieve.
     """
 
-    picture_encoder: str = "facebook/dinov2-small"
+    picture_encoder: str | None = None
     sound_encoder: str = DEFAULT_SPEECH
     detector: str | None = None
     sound_matcher: str | None = None

@@ -15,6 +15,7 @@ from gfmrag.engine.core import Engine
 from gfmrag.evaluate.sets import data_folder
 from gfmrag.gnn.compact.weights import SHIPPED_WEIGHTS
 from gfmrag.records import no_progress
+from gfmrag.settings import DEFAULT_PICTURES, NO_MODEL
 from gfmrag.terminal import progress_bars, reporting_errors
 from gfmrag.train.collections import Collections
 from gfmrag.train.compact.fit import Example, make_examples, train_network
@@ -29,7 +30,8 @@ _EXAMPLES: dict[Ingredient, list[Example]] = {}
 def examples_from(ingredient: Ingredient, data: Path, cache: Path) -> list[Example]:
     folder, collections = cache / "indexes" / ingredient.label, Collections(WRITTEN, cache / "sets")
     with Index(folder, progress=progress_bars) as index:
-        reports = index.add(ingredient.source(data, collections, cache / "sets"))
+        source = ingredient.source(data, collections, cache / "sets")
+        reports = index.add(source, pictures=DEFAULT_PICTURES if ingredient.is_drawn else NO_MODEL)
     if failed := [report for report in reports if report.status == "failed"]:
         raise InputError(f"{failed[0].message}")
     with closing(Engine(folder)) as engine, engine.searcher() as found:

@@ -20,7 +20,7 @@ from gfmrag.engine.core import Engine
 from gfmrag.evaluate.sets import data_folder, find_set
 from gfmrag.graph.ragged import Array
 from gfmrag.models.cross_encoder import cross_encoder
-from gfmrag.settings import DEFAULT_READER, MIN_CONFIDENCE
+from gfmrag.settings import DEFAULT_READER, MIN_CONFIDENCE, NO_MODEL
 from gfmrag.terminal import progress_bars, reporting_errors
 from gfmrag.train.collections import Collections
 from gfmrag.train.lessons import Lesson, dataset_lessons
@@ -53,7 +53,8 @@ def indexed(data: Path, cache: Path) -> dict[str, list[Course]]:
     indexes = {name: [source] for name, source in sources.items() if name != POOLED[0]}
     for name, own in (indexes | {POOL: [sources[name] for name in POOLED]}).items():
         with Index(cache / "indexes" / name, progress=progress_bars) as index:
-            if failed := [report for report in index.add(*own) if report.status == "failed"]:
+            reports = index.add(*own, pictures=NO_MODEL)  # its pictures are blanks
+            if failed := [report for report in reports if report.status == "failed"]:
                 sys.exit(f"Error: {failed[0].message}")
     courses: dict[str, list[Course]] = {}
     for name, source in sources.items():

@@ -19,6 +19,7 @@ from gfmrag.cli.commands import main
 from gfmrag.evaluate.sets import data_folder, find_set
 from gfmrag.models import addresses
 from gfmrag.models import server as client
+from gfmrag.models.pictures import extra
 from gfmrag.models.speech import Transcriber
 from gfmrag.readers.formats import read_source
 from gfmrag.readers.isolated import ReaderProcess
@@ -29,6 +30,7 @@ from scripted import ScriptedServer
 
 ROOT = Path(__file__).parents[1]
 os.environ["GFMRAG_OCR"] = "off"  # it takes seconds a picture, so only its own tests use it
+os.environ["GFMRAG_PICTURES"] = "none"  # the same for the commands that run in other processes
 
 
 class WordCounter:
@@ -64,6 +66,21 @@ def _own_folder(tmp_path, monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "GFMRAG_MODEL_KEY", "GFMRAG_ENCODER_KEY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(addresses, "user_config_path", lambda name: tmp_path / ".config" / name)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _without_pictures_extra():
+    """Only the tests that ask for `pictures_extra` have it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(extra, "has_pictures_extra", lambda: False)
+        yield
+
+
+@pytest.fixture
+def pictures_extra(monkeypatch):
+    pytest.importorskip("pillow_heif")
+    monkeypatch.setattr(extra, "has_pictures_extra", lambda: True)
+    monkeypatch.delenv("GFMRAG_PICTURES")
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ NONE, SOME, MOST = 0, 2, 5
 _DIGIT = regex.compile(r"(?<![\d.])\d(?!\d)")
 _VISUAL_WORDS = split_words(
     "colour color shape picture photo image logo poster visible depicted shown wearing look "
-    "background left top front red blue green white"
+    "background left top front red blue green white figure chart diagram slide"
 )
 
 

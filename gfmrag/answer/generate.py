@@ -12,6 +12,7 @@ from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Picture, Prompt, Reply
 from gfmrag.models.replies import object_schema, read_text, without_reasoning
 from gfmrag.records import Answer, Chain, Document, SearchResult
+from gfmrag.retrieve.query.description import asks_for_picture
 from gfmrag.settings import MAX_QUESTION_CHARACTERS, AnswerOptions
 
 OnText = Callable[[str], None]
@@ -87,6 +88,9 @@ def generate_answer(
     answered = not (_ABSTAINS.match(reply.text) or (_ABSTAINS.search(reply.text) and not cited))
     if answered and not cited and hits:
         notes.append("The model cited none of the evidence, so the answer has no citations.")
+    pictured = (
+        id_ for id_ in cited if documents[id_].pictures and asks_for_picture(result.question)
+    )
     return Answer(
         result.question,
         hits,
@@ -95,6 +99,7 @@ def generate_answer(
         cited,
         quotation=False,
         answered=answered,
+        picture=next(pictured, None),
         pattern=result.pattern,
         facts=result.facts,
         unknown_names=result.unknown_names,

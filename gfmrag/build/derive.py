@@ -11,12 +11,13 @@ from gfmrag.build.settling import THREADS, Part, settle_all
 from gfmrag.build.tree import derive_tree
 from gfmrag.graph import dual
 from gfmrag.graph.dual import DualGraph, Keywords, Layout, MacroGraph, Mark, MicroGraph, SpanKind
+from gfmrag.graph.pixels import Pixels
 from gfmrag.graph.ragged import Array, Ragged, distinct, find, offsets, ranges
 from gfmrag.graph.vectors import Vectors
 from gfmrag.models.word_table import WordTable
 from gfmrag.text.words import split_words
 
-ARRAYS_VERSION = 7
+ARRAYS_VERSION = 8
 """Raise this whenever the output changes: indexes then derive their arrays again."""
 
 _BM25_K1, _BM25_B = 1.5, 0.75
@@ -26,6 +27,7 @@ def derive_graph(
     batches: Callable[[], Iterable[Sequence[bytes]]],
     rows: Array,
     vectors: Vectors,
+    pixels: Pixels,
     variants: Array,
     table: WordTable,
     without_micro: Collection[str] = (),
@@ -45,7 +47,7 @@ def derive_graph(
         macro = _macro(whole, layout, variants)
         micro = _micro(whole, macro, keywords.result(), relations, table)
     tree = derive_tree(whole.documents, layout, macro, terms)
-    return DualGraph(rows, indexed.result(), layout, keywords.result(), macro, micro, tree)
+    return DualGraph(rows, indexed.result(), layout, keywords.result(), macro, micro, tree, pixels)
 
 
 def _layout(whole: Part, term_ids: Array) -> Layout:

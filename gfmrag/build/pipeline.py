@@ -20,6 +20,7 @@ from gfmrag.records import Document, Fact, Progress, no_progress
 from gfmrag.store import codec
 from gfmrag.store.store import Derivation
 from gfmrag.store.tables import NAMES, NEXT_PASSAGES, PASSAGES, StoredSource, Tables
+from gfmrag.store.writer import Writer
 
 BUILD_VERSION = f"{RULES_VERSION}.{ARRAYS_VERSION}"
 
@@ -35,17 +36,17 @@ def apply_changes(
     put: Mapping[StoredSource, Mapping[str, int]],
     drop: Collection[Path],
     stamps: Mapping[Path, str] | None = None,
+    swaps: Mapping[int, int] | None = None,
 ) -> None:
     """Replace and drop sources, so that readers see all of the change or none of it.
 
-    `put` gives each source the staged row of each of its documents, by id. Work that an
-    interrupted run finished is not done again.
+    `put` gives each source the staged row of each of its documents, by id, and `swaps` gives
+    rows that take the places of others. Work that an interrupted run finished is not done again.
     """
     writer, table = build.writer, word_table()
     leaving = [*drop, *(source.path for source in put)]
-    rows = set(writer.live_rows().tolist())
-    rows -= {row for path in leaving for row in writer.documents_of(path).values()}
-    rows |= {row for documents in put.values() for row in documents.values()}
+    swaps = swaps or {}
+    rows = {swaps.get(row, row) for row in rows_after(writer, put, drop)}
 
     _analyse_all(build, sorted(rows & writer.unanalysed(RULES_VERSION)))
     space = NEXT_PASSAGES if build.changes_encoder else PASSAGES
@@ -65,6 +66,7 @@ def apply_changes(
             writer.drop_source(path)
         for source, documents in put.items():
             writer.add_source(source, documents)
+        writer.swap(swaps)
         writer.put_stamps(stamps or {})
         if space != PASSAGES:
             writer.promote_space(space, PASSAGES, build.encoder_name)
@@ -73,15 +75,27 @@ def apply_changes(
             lambda: writer.live_analyses(DERIVE_BATCH),
             live,
             Vectors.of(writer.live_vectors()),
+            writer.live_pixels(),
             variants,
             table,
             build.without_micro,
         )
         writer.publish(graph, build.linking)
-        if put or drop:  # a mere repair keeps what an interrupted run has staged
+        writer.settle_pictures(drops_unused=bool(put or drop or swaps))
+        if put or drop or swaps:  # a mere repair keeps what an interrupted run has staged
             writer.drop_unused(spellings)
     writer.sweep()
     build.progress("Linking", 1, 1)
+
+
+def rows_after(
+    writer: Writer, put: Mapping[StoredSource, Mapping[str, int]], drop: Collection[Path]
+) -> set[int]:
+    """Return the rows that a change will leave live."""
+    leaving = [*drop, *(source.path for source in put)]
+    rows = set(writer.live_rows().tolist())
+    rows -= {row for path in leaving for row in writer.documents_of(path).values()}
+    return rows | {row for documents in put.values() for row in documents.values()}
 
 
 def _derive_aside(progress: Progress, tables: Tables) -> DualGraph:
@@ -97,8 +111,9 @@ def _derive_aside(progress: Progress, tables: Tables) -> DualGraph:
         parts = [packed[at : at + DERIVE_BATCH] for at in range(0, len(packed), DERIVE_BATCH)]
         batches = partial(iter, parts)
     progress("Linking", 0, 1)
-    variants, vectors = _variants(tables, alignable(names)), Vectors.of(tables.live_vectors())
-    graph = derive_graph(batches, rows, vectors, variants, word_table(), linking.without_micro)
+    variants = _variants(tables, alignable(names))
+    vectors = Vectors.of(tables.live_vectors()), tables.live_pixels()
+    graph = derive_graph(batches, rows, *vectors, variants, word_table(), linking.without_micro)
     progress("Linking", 1, 1)
     return graph
 

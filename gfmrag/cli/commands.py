@@ -18,6 +18,7 @@ from gfmrag.cli.serving import mcp, serve
 from gfmrag.errors import InputError, UsageError
 from gfmrag.models.addresses import set_trust
 from gfmrag.models.chat_model import ChatModel
+from gfmrag.settings import NO_MODEL
 from gfmrag.terminal import reporting_errors
 
 
@@ -73,6 +74,12 @@ def index_sources(
             metavar="MODEL", envvar="GFMRAG_SPEECH", help="The Whisper that hears clips, or none."
         ),
     ] = None,
+    pictures: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL", envvar="GFMRAG_PICTURES", help="Embed pictures by this model, or none."
+        ),
+    ] = None,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Have a Ray cluster do the work.")
     ] = None,
@@ -105,9 +112,12 @@ def index_sources(
             glossary=glossary,
             ray=ray,
             exclude=exclude or (),
+            pictures=pictures,
         )
         totals = opened.info()
     display.notices(reports)
+    if pictures != NO_MODEL and any(report.status == "added" for report in reports):
+        display.unseen_pictures(totals)
     if as_json:
         usage = {"usage": asdict(model.usage)} if model else {}
         printing.json_line(asdict(totals) | usage | {"reports": [*map(asdict, reports)]})

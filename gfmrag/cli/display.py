@@ -7,6 +7,7 @@ from dataclasses import asdict
 import typer
 
 from gfmrag.cli.printing import counted, json_line, line, notice, printable
+from gfmrag.models.pictures import extra
 from gfmrag.records import (
     Adaptation,
     AnswerScores,
@@ -37,6 +38,14 @@ def notices(reports: Sequence[SourceReport]) -> None:
         for each in omissions:
             notice(f"Missing {each.job} for {each.document}: {each.reason}")
         notice("These documents are indexed without that part. Run the same command to finish.")
+
+
+def unseen_pictures(totals: IndexInfo) -> None:
+    if totals.kinds.keys() & {"image", "video"} and not extra.has_pictures_extra():
+        notice(
+            "Pictures are found only by their names and captions. The pictures extra finds them "
+            f"by what they show, with a model of 813 MB. {extra.REMEDY}, and index again."
+        )
 
 
 def _by_message(reports: Iterable[SourceReport]) -> list[tuple[str, list[str]]]:

@@ -23,13 +23,14 @@ def _given_media(
     audio: Annotated[Path | None, option("--audio", "FILE", "A sound to ask about.")] = None,
     video: Annotated[Path | None, option("--video", "FILE", "A video to ask about.")] = None,
     picture_encoder: Annotated[
-        str, option("--picture-encoder", "MODEL", "Compares pictures and frames, or none.")
+        str | None,
+        option("--picture-encoder", "MODEL", "Compares pictures, if not the index's own; or none."),
     ] = _DEFAULT.picture_encoder,
     sound_encoder: Annotated[
         str, option("--sound-encoder", "MODEL", "Compares sounds: Whisper, CLAP or none.")
     ] = _DEFAULT.sound_encoder,
     detector: Annotated[
-        str | None, option("--detector", "MODEL", "Drop facts that OWL or Grounding DINO misses.")
+        str | None, option("--detector", "MODEL", "Drop facts that SigLIP, OWL or DINO misses.")
     ] = None,
     sound_matcher: Annotated[
         str | None, option("--sound-matcher", "MODEL", "Drop facts that CLAP does not hear.")

@@ -65,6 +65,11 @@ def _answer(answer: Answer, streaming: Streaming | None) -> None:
     if not answer.answered:
         heading("No answer")
         line(answer.answer, 2, fg="yellow")
+    elif picture := next((hit for hit in answer.hits if hit.id == answer.picture), None):
+        heading(f"Answer (from a picture; confidence {answer.confidence:.2f})")
+        line(answer.answer, 2, fg="green")
+        for detail in filter(None, (answer.context, *_places(picture))):
+            line(detail, 4, dim=True)
     else:
         kind = "each side, quoted" if answer.sides else "a quotation"
         heading(f"Answer ({kind}; confidence {answer.confidence:.2f})")
@@ -94,19 +99,25 @@ def _chain(chain: Chain) -> None:
         elif step.quote and step.quote != step.to:
             line(f"“{shortened(step.quote, _QUOTE_CHARACTERS)}”", 6)
         made = {"model": ", read by a model", "imported": ", imported"}.get(step.origin, "")
+        made += "" if step.confidence is None else f" ({step.confidence:.2f})"
         line(_citation(step) + made, 6, dim=True)
         line(step.to, 2, bold=True, fg="cyan")
 
 
 def _hit(rank: int, hit: Hit) -> None:
     line(f"{rank}. {hit.title or hit.source} ({hit.kind}, {hit.score:.2f})", 2)
-    for excerpt in hit.excerpts:
+    for excerpt in hit.excerpts if hit.text != hit.title else ():
         line(shortened(excerpt, _QUOTE_CHARACTERS), 5)
-    for place in (
-        _citation(hit),
-        *(path for path in hit.pictures if hit.kind != "video" and not path.endswith(hit.source)),
-    ):
+    for relation in dict.fromkeys(each.relation for each in hit.seen):
+        own = (f"{s.text} ({s.confidence:.2f})" for s in hit.seen if s.relation == relation)
+        line(f"By a model, {relation}: {', '.join(own)}", 5)
+    for place in _places(hit):
         line(place, 5, dim=True)
+
+
+def _places(hit: Hit) -> list[str]:
+    files = (path for path in hit.pictures if hit.kind != "video" and not path.endswith(hit.source))
+    return [_citation(hit), *files]
 
 
 def _fact(number: int, fact: FoundFact) -> None:

@@ -12,6 +12,7 @@ from gfmrag.build.context import Build
 from gfmrag.build.enrich.enricher import Enricher
 from gfmrag.build.executor import Executor, LocalExecutor
 from gfmrag.build.pipeline import derivation
+from gfmrag.build.seeing import Viewer
 from gfmrag.build.sources.excluding import remembered
 from gfmrag.build.sources.speech import Listener
 from gfmrag.build.sources.sync import sync_sources
@@ -94,8 +95,9 @@ class Engine:
         without_micro: tuple[str, ...] | None = None,
         speech: str | None = None,
         ray: str | None = None,
+        pictures: str | None = None,
     ) -> list[SourceReport]:
-        """With None for `linker`, `without_micro` or `speech`, the index keeps to what it has."""
+        """With None for `without_micro` or for a model, the index keeps to what it has."""
         with self.building(bool(found.roots or found.sources), linker, True, ray) as kept:
             build = kept if without_micro is None else replace(kept, without_micro=without_micro)
             if ray and (own := enricher.caller):
@@ -108,7 +110,8 @@ class Engine:
                 build.encoder()
             if build.linker and build.linker.name != build.writer.linking().linker:
                 build.linker.load()
-            return sync_sources(build, found, enricher, Listener(speech, self.replies))
+            viewer = Viewer(build, pictures, self.replies, self.vectors)
+            return sync_sources(build, found, enricher, Listener(speech, self.replies), viewer)
 
     def scorer(self, choice: str | Checkpoint) -> Scorer:
         """Return a built-in scorer's name, or load a checkpoint. The last one stays loaded."""

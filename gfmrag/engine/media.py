@@ -8,14 +8,18 @@ from gfmrag.errors import UsageError
 from gfmrag.filters import Filter
 from gfmrag.graph.ragged import Array
 from gfmrag.models.calls import Caller
-from gfmrag.models.detector import Detector
+from gfmrag.models.detector import Detector, PictureDetector
+from gfmrag.models.encoder import encoder_name
 from gfmrag.models.media_encoders import PictureEncoder, SoundEncoder, SoundMatcher
+from gfmrag.models.pictures.labels import Labeller
+from gfmrag.models.pictures.model import picture_model
 from gfmrag.readers.media.query import PICTURE_SIDE, Media, read_media
 from gfmrag.records import Chain, Document, FoundFact, Given, Hit, SearchResult, user_path
 from gfmrag.retrieve.media.facts import linked_facts
 from gfmrag.retrieve.media.grasp import ground, prune
 from gfmrag.retrieve.media.similarity import Stream, Streams, nearest
-from gfmrag.settings import MAX_QUESTION_CHARACTERS, NO_MODEL, MediaOptions
+from gfmrag.settings import DEFAULT_PICTURES, MAX_QUESTION_CHARACTERS, NO_MODEL, MediaOptions
+from gfmrag.store.tables import PICTURES
 from gfmrag.text.words import key_of
 
 _EXPANDED = 5
@@ -85,8 +89,14 @@ def match_media(
     notes: list[str] = []
     with engine.searcher(where=where) as searcher:
         streams = Streams(view := searcher.view, engine.vectors, engine.progress, notes)
+        own = view.spaces().get(PICTURES, DEFAULT_PICTURES)
         if media.frames and options.picture_encoder != NO_MODEL:
-            eye = engine.media_model(PictureEncoder, options.picture_encoder)
+            chosen = options.picture_encoder or own
+            eye = (
+                picture_model(own)
+                if encoder_name(chosen) == own
+                else engine.media_model(PictureEncoder, chosen)
+            )
             if len((stream := streams.of(eye)).owners):
                 asked.append((stream, eye.encode(media.frames)))
         if media.sound is not None and options.sound_encoder != NO_MODEL:
@@ -98,7 +108,7 @@ def match_media(
         linked = linked_facts(view, matches[:_EXPANDED], options.facts)
         stated_in = {fact.document: view.document_with(fact.document) for fact in linked}
 
-    detector = engine.media_model(Detector, options.detector) if options.detector else None
+    detector = _detector(engine, options.detector, own) if options.detector else None
     name = options.sound_matcher
     matcher = engine.media_model(SoundMatcher, name) if name else None
     grounded = ground(linked, media, detector, matcher, options.threshold)
@@ -113,3 +123,10 @@ def match_media(
         )
     lead = hits[0] if hits and hits[0].id not in refused else None
     return MediaMatch(hits[:k], tuple(facts), lead, tuple(notes), stated_in)
+
+
+def _detector(engine: Engine, name: str, own: str) -> Detector | PictureDetector:
+    """`own` is the index's picture model."""
+    if encoder_name(name) == own:
+        return PictureDetector(Labeller(picture_model(own), engine.vectors, engine.progress))
+    return engine.media_model(Detector, name)

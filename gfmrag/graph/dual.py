@@ -9,6 +9,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from gfmrag.graph.pixels import Pixels
 from gfmrag.graph.ragged import Array, Ragged
 from gfmrag.graph.vectors import Vectors
 from gfmrag.text.words import ROOT_SHIFT
@@ -24,6 +25,8 @@ class SpanKind(IntEnum):
     TRIPLE = 4
     """From a model or imported. Its `start` numbers the reading's triples, then those seen, and
     its mentions are placed in its three parts joined by spaces."""
+    SEEN = 5
+    """A label of a picture, or a line in it. Its `start` numbers the document's `seen`."""
 
 
 class Mark:
@@ -181,3 +184,4 @@ class DualGraph:
     macro: MacroGraph
     micro: MicroGraph
     tree: Tree
+    pixels: Pixels

@@ -8,11 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from gfmrag.models.onnx_graph import Graph
+from gfmrag.models.layers import Layers, cpu_session
 
 ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
-_LEVELS = 63
-"""Weights take 7 bits: with 8, a CPU without VNNI overflows, and gives other scores."""
 
 
 class Bert:
@@ -25,19 +23,19 @@ class Bert:
     def __init__(self, config: Mapping[str, Any], path: Path, quantized: bool = True) -> None:
         if config["hidden_act"] != "gelu":
             raise ValueError(f"its activation is {config['hidden_act']}, not gelu")
-        self._config, self._quantized, self._graph = config, quantized, Graph()
-        self._weights = {
+        weights = {
             name.removeprefix("bert.").removeprefix("roberta."): array.astype("f4", copy=False)
             for name, array in load_file(path).items()
         }
+        self._config, self._graph = config, Layers(weights.__getitem__, quantized)
         self._words, positions, self._types = (
-            self._weights[f"embeddings.{part}_embeddings.weight"]
+            weights[f"embeddings.{part}_embeddings.weight"]
             for part in ("word", "position", "token_type")
         )
         is_bert = config["model_type"] == "bert"
         self._positions = positions[0 if is_bert else config["pad_token_id"] + 1 :]
 
-        states = self._normalised("embeddings", Graph.INPUT)
+        states = self._normalised("embeddings", Layers.INPUT)
         for layer in range(layers := config["num_hidden_layers"]):
             states = self._layer(f"encoder.layer.{layer}", states, is_last=layer == layers - 1)
         head = (
@@ -45,61 +43,35 @@ class Bert:
             if is_bert
             else ("classifier.dense", "classifier.out_proj")
         )
-        self._exact(head[1], self._graph.add("Tanh", self._exact(head[0], states)))
+        self._graph.exact(head[1], self._graph.add("Tanh", self._graph.exact(head[0], states)))
         self._session = cpu_session(self._graph.to_bytes())
-        del self._weights, self._graph
+        del self._graph
 
     def __call__(self, ids: list[int], types: list[int]) -> NDArray[np.float32]:
         """Return the logits of one sequence."""
         embedded = self._words[ids] + self._positions[: len(ids)]
         embedded += self._types.take(types, 0, mode="clip")
-        return np.ravel(self._session.run(None, {Graph.INPUT: embedded[None]})[0])
+        return np.ravel(self._session.run(None, {Layers.INPUT: embedded[None]})[0])
 
     def _layer(self, name: str, states: str, is_last: bool) -> str:
         """Only the first token is classified, so the last layer updates no other."""
-        add = self._graph.add
+        add, linear = self._graph.add, self._graph.linear
         updated = add("Gather", states, np.zeros(1, np.int64), axis=1) if is_last else states
         attended = add(
             "com.microsoft.MultiHeadAttention",
-            self._linear(f"{name}.attention.self.query", updated),
-            self._linear(f"{name}.attention.self.key", states),
-            self._linear(f"{name}.attention.self.value", states),
+            linear(f"{name}.attention.self.query", updated),
+            linear(f"{name}.attention.self.key", states),
+            linear(f"{name}.attention.self.value", states),
             num_heads=self._config["num_attention_heads"],
         )
         mixed = self._residual(f"{name}.attention.output", attended, updated)
-        wide = add("com.microsoft.Gelu", self._linear(f"{name}.intermediate.dense", mixed))
+        wide = add("com.microsoft.Gelu", linear(f"{name}.intermediate.dense", mixed))
         return self._residual(f"{name}.output", wide, mixed)
 
     def _residual(self, name: str, given: str, skipped: str) -> str:
-        total = self._graph.add("Add", self._linear(f"{name}.dense", given), skipped)
+        total = self._graph.add("Add", self._graph.linear(f"{name}.dense", given), skipped)
         return self._normalised(name, total)
 
     def _normalised(self, name: str, given: str) -> str:
-        scale, bias = self._parameters(f"{name}.LayerNorm")
         epsilon = float(self._config["layer_norm_eps"])
-        return self._graph.add("LayerNormalization", given, scale, bias, epsilon=epsilon)
-
-    def _linear(self, name: str, given: str) -> str:
-        if not self._quantized:
-            return self._exact(name, given)
-        weight, bias = self._parameters(name)
-        steps = np.maximum(np.abs(weight).max(1), 1e-9) / np.float32(_LEVELS)
-        rounded = np.rint(weight / steps[:, None]).astype(np.int8).T
-        operator = "com.microsoft.DynamicQuantizeMatMul"
-        return self._graph.add(operator, given, rounded, steps, "", bias)
-
-    def _exact(self, name: str, given: str) -> str:
-        weight, bias = self._parameters(name)
-        return self._graph.add("Add", self._graph.add("MatMul", given, weight.T), bias)
-
-    def _parameters(self, name: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
-
-
-def cpu_session(model: bytes | Path) -> Any:
-    """Return a session that runs each call on one core."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        return self._graph.normalised(f"{name}.LayerNorm", given, epsilon)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from gfmrag.errors import InputError
+from gfmrag.models.pictures.extra import picture_formats
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -30,6 +31,19 @@ def upright(image: "Image", longest_side: int) -> "Image":
     flat = Image.new("RGB", turned.size, "white")  # dark ink on a clear ground stays visible
     flat.paste(turned, mask=turned)
     return flat
+
+
+def open_picture(path: str | Path, longest_side: int) -> "Image":
+    from PIL import Image
+
+    try:
+        picture_formats()
+        with Image.open(path) as image:
+            return upright(image, longest_side)
+    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
+        raise InputError(
+            f"Cannot read the picture {path}: {error}. Give a PNG or JPEG file."
+        ) from error
 
 
 def _eight_bits(image: "Image") -> "Image":
@@ -63,15 +77,7 @@ class Picture:
 
     @classmethod
     def load(cls, path: str | Path, longest_side: int) -> "Picture":
-        from PIL import Image
-
-        try:
-            with Image.open(path) as image:
-                return cls.of(image, longest_side)
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-            raise InputError(
-                f"Cannot read the picture {path}: {error}. Give a PNG or JPEG file."
-            ) from error
+        return cls.of(open_picture(path, longest_side), longest_side)
 
     @property
     def url(self) -> str:

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gfmrag.errors import ModelUnavailableError
-from gfmrag.models.bert import ARCHITECTURES, Bert, cpu_session
+from gfmrag.models.bert import ARCHITECTURES, Bert
 from gfmrag.models.hub import model_file
+from gfmrag.models.layers import cpu_session
 from gfmrag.settings import DEFAULT_READER
 
 _MAX_TOKENS = 320

@@ -10,6 +10,7 @@ import regex
 
 from gfmrag.errors import InputError
 from gfmrag.kept_pictures import keep_picture
+from gfmrag.models.pictures.extra import picture_formats
 from gfmrag.readers.exclusions import Exclusions
 from gfmrag.readers.files import decoded, read_bytes
 from gfmrag.readers.noise import without_keys, without_tokens
@@ -26,7 +27,6 @@ _LEAST_PICTURE_SIDE = 48
 _MAX_WARNINGS = 20
 _LEAST_METADATA, _METADATA_SHARE = 50_000, 8
 """Repeated metadata may take so many characters, or so many times those of the text."""
-PICTURE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
 
 
 class AssetError(Exception):
@@ -164,7 +164,7 @@ class Source:
         from PIL import Image
 
         try:
-            with Image.open(io.BytesIO(data), formats=PICTURE_FORMATS) as image:
+            with Image.open(io.BytesIO(data), formats=picture_formats()) as image:
                 (width, height), suffix = image.size, (image.format or "").lower()
         except (OSError, ValueError, SyntaxError):
             return None

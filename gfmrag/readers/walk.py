@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gfmrag.errors import InputError
+from gfmrag.models.pictures import extra
 from gfmrag.readers.datasets.raw import CORPUS, DATASET_FOLDERS, MULTIMODAL, dataset_folder
 from gfmrag.readers.exclusions import Exclusions
 from gfmrag.readers.formats import reader_for
@@ -27,7 +28,7 @@ QUESTION_FILES = ("test.json", "train.json")
 _CONVERTED = {
     **dict.fromkeys((".doc", ".docm", ".pages", ".wpd"), ".docx"),
     **dict.fromkeys((".ppt", ".pptm", ".odp"), ".pptx"),
-    **dict.fromkeys((".heic", ".heif", ".avif", ".svg", ".psd"), "PNG or JPEG"),
+    **dict.fromkeys((".avif", ".svg", ".psd"), "PNG or JPEG"),
     ".numbers": ".xlsx",
     ".pst": ".mbox",
 }
@@ -82,7 +83,7 @@ def display_name(path: Path) -> str:
 def source_path(given: Path) -> Path:
     """A dataset's file stands for the dataset, and a sidecar for its picture or clip."""
     path = Path(os.path.realpath(given))
-    media = PICTURE_SUFFIXES + CLIP_SUFFIXES * decoding.available()
+    media = tuple(suffix for suffix in PICTURE_SUFFIXES + CLIP_SUFFIXES if not _lacking(suffix))
     return dataset_folder(path) or owner(path, media) or path
 
 
@@ -165,7 +166,7 @@ class _Walk:
         elif _has_reader(path) and path.is_file():
             found.sources[path] = self.root
         else:
-            if path.suffix.lower() in CLIP_SUFFIXES:  # it stays, if it was indexed before
+            if _lacking(path.suffix.lower()):  # it stays, if it was indexed before
                 found.unreadable.append(path)
             found.skip(path, _unsupported(path))
 
@@ -179,13 +180,21 @@ class _Walk:
 
 
 def _has_reader(path: Path) -> bool:
-    is_clip = path.suffix.lower() in CLIP_SUFFIXES
-    return reader_for(path) is not None and (not is_clip or decoding.available())
+    return reader_for(path) is not None and not _lacking(path.suffix.lower())
+
+
+def _lacking(suffix: str) -> str:
+    """Say how to get the extra that such files need, if it is not installed."""
+    if suffix in CLIP_SUFFIXES and not decoding.available():
+        return decoding.REMEDY
+    if suffix in extra.HEIF_SUFFIXES and not extra.has_pictures_extra():
+        return f"HEIC photos need the pictures extra. {extra.REMEDY}"
+    return ""
 
 
 def _unsupported(path: Path) -> str:
-    if (suffix := path.suffix.lower()) in CLIP_SUFFIXES and not decoding.available():
-        return decoding.REMEDY
+    if remedy := _lacking(suffix := path.suffix.lower()):
+        return remedy
     remedy = f" Save it as {_CONVERTED[suffix]}." if suffix in _CONVERTED else ""
     remedy += " Unpack it." * (suffix in _ARCHIVES)
     kind = f"{suffix} files" if suffix else "files without a suffix"

@@ -49,9 +49,9 @@ def subgraph(view: View, chosen: Array, with_variants: bool = False) -> DualGrap
     """Derive the graph of some documents, by rising number. Variants cost a pass over them all."""
     rows, linking = view.graph.rows[chosen], view.linking()
     variants = _variants(view) if with_variants and linking.linker else np.zeros(0, EQUIVALENCE)
-    vectors = view.graph.vectors.part(chosen)
+    vectors = view.graph.vectors.part(chosen), view.graph.pixels.part(chosen)
     return derive_graph(
-        lambda: _analyses(view, rows), rows, vectors, variants, word_table(), linking.without_micro
+        lambda: _analyses(view, rows), rows, *vectors, variants, word_table(), linking.without_micro
     )
 
 

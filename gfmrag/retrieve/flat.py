@@ -1,4 +1,4 @@
-"""Score documents by keywords and by vector, with no graph."""
+"""Score documents by keywords, by vector and by pixels, with no graph."""
 
 from copy import copy
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from gfmrag.graph.dual import DualGraph, inverse_frequency
 from gfmrag.graph.ragged import Array, distinct, top
+from gfmrag.retrieve.pixels import DESCRIBED, WHOLE, PixelScores
 from gfmrag.retrieve.query.parsing import ParsedQuestion
 
 _LEAST_TRUST = 0.25
@@ -25,6 +26,8 @@ class FlatScores:
         shortlist: in rising order, the best by words and by vector; or in a small index, all.
         trust: 1, falling where an English encoder is asked in another language.
         outside: per document, whether it is outside the question's scope, if that has one.
+        pixels: how well the pictures fit, if that was worked out. A picture scores the better of
+            this and its words.
     """
 
     def __init__(
@@ -34,7 +37,9 @@ class FlatScores:
         vector: Array,
         graph: DualGraph,
         english_only: bool,
+        pixels: PixelScores | None = None,
     ) -> None:
+        self.pixels = pixels
         self.lexical, self.held = keywords
         self.trust = max(question.english, _LEAST_TRUST) if english_only else 1.0
         self._vectors = graph.vectors
@@ -53,7 +58,9 @@ class FlatScores:
         if self._vectors.is_indexed:
             matching = np.flatnonzero(self.lexical > 0.1)
             by_words = matching[top(self.lexical[matching], _BY_WORDS)]
-            self.shortlist = distinct(np.append(by_words, self._vectors.near(vector, _BY_VECTOR)))
+            seen = [self.pixels.best(_BY_VECTOR, w) for w in (WHOLE, DESCRIBED) if self.pixels]
+            near = self._vectors.near(vector, _BY_VECTOR)
+            self.shortlist = distinct(np.concatenate([by_words, near, *seen]))
             cosines = self._vectors.cosines(vector, self.shortlist)
         else:
             self.shortlist, cosines = np.arange(len(self.lexical)), self._vectors.cosines(vector)
@@ -73,7 +80,14 @@ class FlatScores:
     def hybrid(self, documents: Array | slice = slice(None), dense: Array | None = None) -> Array:
         """Without `documents`, every vector is read."""
         dense = self.dense(documents) if dense is None else dense
-        return np.asarray((self.lexical[documents] + self.trust * dense) / (1 + self.trust))
+        by_words: Array = (self.lexical[documents] + self.trust * dense) / (1 + self.trust)
+        if not self.pixels:
+            return by_words
+        if isinstance(documents, slice):
+            documents = np.arange(len(self.lexical))[documents]
+        seen = self.pixels.flat(documents)
+        seen = seen if self.outside is None else seen * ~self.outside[documents]
+        return np.asarray(np.maximum(by_words, seen) / max(self.pixels.most, 1))
 
     def best(self, k: int, among: Array | None = None) -> Array:
         """Return the k best documents, best first."""

@@ -25,6 +25,7 @@ from gfmrag.retrieve.excerpts import with_excerpts
 from gfmrag.retrieve.flat import FlatScores, keyword_scores
 from gfmrag.retrieve.paths.selection import best_paths
 from gfmrag.retrieve.paths.steps import PathWriter
+from gfmrag.retrieve.pixels import score_pixels
 from gfmrag.retrieve.prepared import PreparedQuery
 from gfmrag.retrieve.query.activation import Activation, Activator
 from gfmrag.retrieve.query.parsing import ParsedQuestion, parse_question
@@ -180,7 +181,9 @@ class Searcher:
                     hits,
                     ranking.paths,
                     pattern=pattern,
-                    notes=(*query.spelling.notes, *ranking.notes),
+                    notes=tuple(
+                        dict.fromkeys((*query.spelling.notes, *query.notes, *ranking.notes))
+                    ),
                     unknown_names=unknown_names(request.text, query.spelling, self.view),
                 )
                 if rerank:
@@ -196,9 +199,11 @@ class Searcher:
             vector = self._embed(text)
         question, keywords, activation = worded.result()
         english_only = self._encoder().name == DEFAULT_ENCODER
-        flat = FlatScores(question, keywords, vector, graph, english_only)
+        pixels, notes = score_pixels(question, self.view) if self._settings.pixels else (None, ())
+        flat = FlatScores(question, keywords, vector, graph, english_only, pixels)
         reader = EvidenceReader(question, graph, table)
-        return PreparedQuery(question, flat, activation, reader, vector, spelling, request.entities)
+        named = request.entities
+        return PreparedQuery(question, flat, activation, reader, vector, spelling, named, notes)
 
     def _by_words(
         self, request: Request, activate: bool
@@ -248,7 +253,7 @@ class Searcher:
             documents, scores = np.append(documents, rest), np.append(scores, np.zeros(len(rest)))
         question = query.question
         paths = best_paths(local, inputs, affinity, chances, best, question, self._settings)
-        writer = PathWriter(local, question, self._graph, fetch)
+        writer = PathWriter(local, question, self._graph, fetch, query.flat.pixels)
         return Ranking(documents, scores, tuple(map(writer.tell, paths)), query.notes)
 
     def _embed(self, text: str) -> Array:

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from itertools import groupby
 from typing import Any
 
-from gfmrag.records import Clip, Document, Fact, Link, Lists, Reading, Sense, Table
+from gfmrag.records import Clip, Document, Fact, Link, Lists, Reading, Seen, Sense, Sight, Table
 
 VECTOR = "<f2"
 PAST_WINDOWS = b"\xff"
@@ -24,6 +24,11 @@ def window_key(key: bytes, window: int) -> bytes:
     return key + window.to_bytes(4)
 
 
+def picture_key(model: str, picture: str) -> bytes:
+    """A picture's vector goes by its model and the digest of its bytes."""
+    return digest(f"{model} {picture}")
+
+
 def document_to_json(document: Document) -> str:
     record = {name: getattr(document, name) for name in Document.__slots__}
     record["tables"] = [(table.name, table.columns, table.rows) for table in document.tables]
@@ -31,6 +36,8 @@ def document_to_json(document: Document) -> str:
         record["reading"] = {k: v for k, v in asdict(reading).items() if v or k != "senses"}
     if clip := record.pop("clip"):
         record["clip"] = asdict(clip)
+    if sight := record.pop("sight"):
+        record["sight"] = asdict(sight)
     del record["outdated"], record["lists"]
     record["metadata"] = list(_metadata_pairs(document))
     record["links"] = [(link.text, link.target) for link in document.links]
@@ -59,6 +66,9 @@ def document_from_json(text: str) -> Document:
         record["reading"] = Reading(**reading)
     if clip := record.get("clip"):
         record["clip"] = Clip(**clip)
+    if sight := record.get("sight"):
+        seen = tuple(Seen(**each) for each in sight["seen"])
+        record["sight"] = Sight(sight["model"], tuple(sight["digests"]), seen, sight["is_read"])
     return Document(**record)
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from gfmrag.graph.pixels import Pixels
 from gfmrag.graph.ragged import Array
-from gfmrag.records import Document
+from gfmrag.records import Document, Sight
 from gfmrag.store import codec
 
 ARRAYS = "arrays"
@@ -20,6 +21,8 @@ NEXT_PASSAGES = "next passages"
 """The same by another encoder, until all are there and they take its place."""
 NAMES = "names"
 """The vector space of the names' tokens, for late interaction."""
+PICTURES = "pictures"
+"""The vector space of the pictures, in which descriptions can be placed too."""
 OUTDATED = "outdated "
 """With a source's name after it, the state of a source whose file has changed since it was read."""
 
@@ -95,6 +98,27 @@ class Tables:
         query = "SELECT vector FROM vectors WHERE space = ? AND key = ?"
         row = self._ask(query, [space, key]).fetchone()
         return np.frombuffer(row[0], codec.VECTOR) if row else None
+
+    def pictured(self) -> list[int]:
+        """Return the rows of the documents that have pictures, live or staged."""
+        query = """SELECT row FROM documents WHERE instr(record, '"pictures": ["') ORDER BY row"""
+        return [row for (row,) in self._ask(query)]
+
+    def live_sights(self) -> Iterator[tuple[int, Sight]]:
+        """Yield those that there are, each with its document's place in the order of the ids."""
+        if self.space_model(PICTURES):
+            rows = self.live_rows()
+            for number in np.flatnonzero(np.isin(rows, self.pictured())).tolist():
+                if sight := self.document(int(rows[number])).sight:
+                    yield number, sight
+
+    def live_pixels(self) -> Pixels:
+        return Pixels.of(
+            (number, row)
+            for number, sight in self.live_sights()
+            for digest in sight.digests
+            if (row := self.vector(PICTURES, codec.picture_key(sight.model, digest))) is not None
+        )
 
     def live_rows(self) -> Array:
         """Return the live documents' rows, in the order of their ids."""

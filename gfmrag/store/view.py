@@ -123,7 +123,7 @@ class View:
             facts = (fact for id_ in self.ids() for fact in self.facts(id_))
         else:
             rows = self._each("id, facts.*", "JOIN facts USING (document)", ", number")
-            facts = (codec.fact_from_row(row[3:], row[0]) for row in rows)
+            facts = (self._scored(codec.fact_from_row(row[3:], row[0])) for row in rows)
         left_out = self.linking().without_micro
         return (fact for fact in facts if fact.modality not in left_out)
 
@@ -147,7 +147,14 @@ class View:
             return self._analyse(self.document_with(document))[1]
         query = "SELECT facts.* FROM live JOIN facts USING (document) WHERE id = ? ORDER BY number"
         rows = self._connection.execute(query, [document])
-        return [codec.fact_from_row(row[2:], document) for row in rows]
+        return [self._scored(codec.fact_from_row(row[2:], document)) for row in rows]
+
+    def _scored(self, fact: Fact) -> Fact:
+        """The scores of what was seen are kept in the document."""
+        if fact.origin != "model" or fact.modality == "text" or fact.span:
+            return fact
+        confidence = self.document_with(fact.document).confidence_in(fact.relation, fact.tail)
+        return replace(fact, confidence=confidence)
 
     def spaces(self) -> dict[str, str]:
         return dict(self._connection.execute("SELECT name, model FROM spaces"))

@@ -19,6 +19,7 @@ from gfmrag.store.tables import (
     NAMES,
     OUTDATED,
     PASSAGES,
+    PICTURES,
     Linking,
     StoredSource,
     Tables,
@@ -162,6 +163,21 @@ class Writer(Tables):
             "INSERT INTO live VALUES (?, ?, ?)", [(*item, path) for item in documents.items()]
         )
 
+    def swap(self, rows: Mapping[int, int]) -> None:
+        """Put staged documents in the places of live ones, given by row."""
+        pairs = [(new, old) for old, new in rows.items()]
+        self._connection.executemany("UPDATE live SET document = ? WHERE document = ?", pairs)
+
+    def settle_pictures(self, drops_unused: bool) -> None:
+        """Name the model of the live pictures' vectors, and perhaps delete all other vectors."""
+        sights = [sight for _, sight in self.live_sights()]
+        if sights:
+            self._ask("UPDATE spaces SET model = ? WHERE name = ?", [sights[0].model, PICTURES])
+        if drops_unused:
+            self._keep(PICTURES, (codec.picture_key(s.model, d) for s in sights for d in s.digests))
+            if not sights:
+                self.drop_space(PICTURES)
+
     def promote_space(self, space: str, over: str, model: str) -> None:
         self.drop_space(over)
         self._ask("INSERT INTO spaces VALUES (?, ?)", [over, model])
@@ -202,10 +218,13 @@ class Writer(Tables):
                AND NOT EXISTS (SELECT 1 FROM documents WHERE content_key = substr(key, 1, ?))""",
             [PASSAGES, len(codec.digest(""))],
         )
-        stored = {key for (key,) in self._ask("SELECT key FROM vectors WHERE space = ?", [NAMES])}
+        self._keep(NAMES, map(codec.digest, names))
+
+    def _keep(self, space: str, keys: Iterable[bytes]) -> None:
+        stored = {key for (key,) in self._ask("SELECT key FROM vectors WHERE space = ?", [space])}
         self._connection.executemany(
             "DELETE FROM vectors WHERE space = ? AND key = ?",
-            [(NAMES, key) for key in stored.difference(map(codec.digest, names))],
+            [(space, key) for key in stored.difference(keys)],
         )
 
     def sweep(self) -> None:

@@ -10,14 +10,17 @@ from gfmrag.answer.reader.clauses import named_clause
 from gfmrag.answer.reader.graph_lines import accounted_for, graph_path
 from gfmrag.answer.reader.head import SHORTLIST, shipped_heads
 from gfmrag.answer.reader.passages import Passages
+from gfmrag.answer.reader.pictures import Recognised, recognised, requested_picture
 from gfmrag.answer.reader.sides import sides_of
+from gfmrag.answer.reader.statements import MAX_QUOTATION
 from gfmrag.answer.reader.tables import MOST_ROWS, whole_table
 from gfmrag.answer.reader.telling import path, quotation
 from gfmrag.errors import UsageError
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.records import Answer, Chain, Document, Hit, Quotation, SearchResult
 from gfmrag.retrieve.excerpts import with_excerpts
-from gfmrag.retrieve.rerank import reranked
+from gfmrag.retrieve.paths.step_writer import differ, opening
+from gfmrag.retrieve.rerank import READ, reranked
 from gfmrag.retrieve.searcher import Searcher
 from gfmrag.settings import DEFAULT_ENCODER, MIN_CONFIDENCE, AnswerOptions
 
@@ -68,7 +71,31 @@ def read_answer(
     if rerank and reading.model:
         given = replace(given, hits=reranked(result, reading.found.logits))
     answer = _decided(given, reading, k, min_confidence, searcher.encoder.name != DEFAULT_ENCODER)
+    if (
+        reading.looks
+        and not answer.picture
+        and (seen := recognised(reading.passages(reading.question)))
+    ):
+        named = ReaderInput(
+            replace(result, question=seen.question), view, searcher.reader, has_chances
+        )
+        answer = _by_name(
+            answer, _decided(given, named, READ, min_confidence, False), seen, k, min_confidence
+        )
     return with_excerpts(answer, view)
+
+
+def _by_name(plain: Answer, named: Answer, seen: Recognised, k: int, least: float | None) -> Answer:
+    """Take the answer about the picture's subject if it is surer, and its path starts there."""
+    confidence = min(named.confidence or 0, seen.confidence)
+    is_joined = len(named.paths) == 1 and not differ(named.paths[0].steps[0].from_, seen.step.to)
+    is_surer = not plain.answered or confidence > (plain.confidence or 0)
+    if not (is_joined and is_surer) or confidence < (MIN_CONFIDENCE if least is None else least):
+        return plain
+    cited = tuple(dict.fromkeys((*named.citations, seen.step.document)))
+    chain = Chain(confidence, (seen.step, *named.paths[0].steps))
+    hits = _with_cited(named.hits, cited, k)
+    return replace(named, hits=hits, paths=(chain,), citations=cited, confidence=confidence)
 
 
 def _decided(
@@ -77,6 +104,9 @@ def _decided(
     whole, unknown = reading.passages(reading.question), reasons_to_decline(result, has_model=False)
     if not unknown and (clause := named_clause(reading.question, reading.hits)):
         return _answered(result, [clause], (), 1.0, k)
+    shown = None if unknown else requested_picture(whole)
+    if shown and shown.confidence >= (MIN_CONFIDENCE if least is None else least):
+        return _pictured(result, _label(whole.documents[shown.owner]), shown.path, k)
     if chain := graph_path(result):
         share = accounted_for(chain, whole.asked) * (not unknown)
         if share >= (MIN_CONFIDENCE if least is None else least):
@@ -90,6 +120,10 @@ def _decided(
         least = 0 if not reading.model and is_found and confidence else MIN_CONFIDENCE
     if chosen and confidence >= least:
         result = replace(result, notes=(*[_FOREIGN] * (not reading.model), *result.notes))
+        if len(chosen) == 1 and (look := chosen[0].candidate.statement.look):
+            return _pictured(
+                result, replace(quotation(chosen[0]), text=look.colour), path(chosen[0]), k
+            )
         return _answered(result, [*map(quotation, chosen)], (*map(path, chosen),), confidence, k)
     if unknown:
         return replace(declined(result, unknown, k), confidence=confidence)
@@ -163,6 +197,17 @@ def _answered(
         unknown_names=result.unknown_names,
         facts=result.facts,
     )
+
+
+def _label(picture: Document) -> Quotation:
+    caption = opening(picture.text, MAX_QUOTATION) * (picture.text != picture.title)
+    return Quotation(picture.title or picture.id, caption, picture.id)
+
+
+def _pictured(result: SearchResult, said: Quotation, chain: Chain, k: int) -> Answer:
+    """Answer with a picture, or with what a model sees in one. Neither is a quotation."""
+    answer = _answered(result, [said], (chain,), chain.score, k)
+    return replace(answer, quotation=False, picture=said.document)
 
 
 def _with_cited(hits: Sequence[Hit], cited: Sequence[str], k: int) -> tuple[Hit, ...]:

@@ -67,6 +67,10 @@ class ChainFinder:
         title = strength(passages.title)[owners]
         frame = np.maximum(title, strength(passages.header)[owners] * passages.is_row[:, None])
         self._covers = np.maximum(strength(passages.own), frame)
+        for owner in passages.colours:
+            self._covers[owners == owner] = np.maximum(
+                self._covers[owners == owner], passages.seen[owner]
+            )
         self._taken = {
             (step.document, step.quote, later.document)
             for path in paths

@@ -10,17 +10,21 @@ from gfmrag.answer.reader.asked import read_asked
 from gfmrag.answer.reader.candidates import Candidate, extents, find_candidates, model_pair
 from gfmrag.answer.reader.features import Retrieved, with_model, word_features
 from gfmrag.answer.reader.head import SHORTLIST, Heads
-from gfmrag.answer.reader.passages import Passages
+from gfmrag.answer.reader.looking import looks_at
+from gfmrag.answer.reader.passages import Passages, strength
 from gfmrag.answer.reader.siblings import is_about_sibling
 from gfmrag.answer.reader.statements import spanning
 from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.models.word_table import word_table
-from gfmrag.records import Document, SearchResult
+from gfmrag.records import Document, Hit, SearchResult
+from gfmrag.retrieve.pixels import Look
 from gfmrag.retrieve.query.parsing import parse_question
 from gfmrag.retrieve.query.spelling import corrected
 from gfmrag.retrieve.rerank import READ, knows_language, passage_scores
 from gfmrag.retrieve.scope import without_owner
 from gfmrag.store.view import View
+
+_NAMED = 0.99
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +42,7 @@ class ReaderInput:
 
     Attributes:
         model: None if it does not know the question's language. The words alone then decide.
+        looks: by place among the hits, what a picture's pixels add to its words.
     """
 
     def __init__(
@@ -50,16 +55,19 @@ class ReaderInput:
         self.question = question = corrected(result.question, view, word_table()).text
         self.model = model if knows_language(model, question, self.hits) else None
         scores = np.array([hit.score for hit in self.hits], np.float32)
-        logits = passage_scores(question, self.hits, model) if self.model else 0 * scores
+        self._parse = cache(partial(parse_question, graph=view.graph, table=word_table()))
+        documents = [*map(self._fetch, self._numbers.tolist())]
+        self.looks = looks_at(self._parse(question), self._numbers, documents, view)
+        read = [_with_colour(hit, self.looks.get(at)) for at, hit in enumerate(self.hits)]
+        logits = passage_scores(question, read, model) if self.model else 0 * scores
         unknown = len(result.unknown_names)
         self.found = Retrieved(scores, scores * has_chances, logits, result.paths, unknown)
 
     def passages(self, question: str) -> Passages:
-        parse = partial(parse_question, graph=self._view.graph, table=word_table())
-        parsed = parse(question)
+        parsed = self._parse(question)
         if (unowned := without_owner(parsed, self._numbers, self._view)) != question:
-            parsed = parse(unowned)
-        return Passages(read_asked(parsed), self._numbers, self._view, self._fetch)
+            parsed = self._parse(unowned)
+        return Passages(read_asked(parsed), self._numbers, self._view, self._fetch, self.looks)
 
     def choose(self, passages: Passages, heads: Heads, shortlist: int = SHORTLIST) -> Choice | None:
         """Return None if there is nothing to quote."""
@@ -74,12 +82,27 @@ class ReaderInput:
         chosen, evidence = head.weigh(features, extents(candidates, passages))
         best = _joined([candidates[at] for at in chosen], passages)
         is_void = not passages.asked.weights.any() or is_about_sibling(best, passages)
-        return Choice(best, 0.0 if is_void else head.confidence(evidence), passages)
+        chance = min(head.confidence(evidence), _chance_of_look(best, passages))
+        return Choice(best, 0.0 if is_void else chance, passages)
+
+
+def _with_colour(hit: Hit, look: Look | None) -> Hit:
+    return replace(hit, text=f"{hit.text}. {look.sentence}") if look and look.colour else hit
+
+
+def _chance_of_look(candidate: Candidate, passages: Passages) -> float:
+    """What a model saw is no surer than it says, and the question must single the picture out."""
+    if not (look := (statement := candidate.statement).look):
+        return 1.0
+    names = np.maximum(strength(statement.frame), candidate.approach.covered)[
+        passages.asked.is_name
+    ]
+    return look.confidence * (float((names > _NAMED).all()) if len(names) else look.share)
 
 
 def _joined(chosen: Sequence[Candidate], passages: Passages) -> Candidate:
     """Make one statement of neighbours. It keeps the hops of the best, which comes first."""
-    if len(chosen) == 1:
+    if len(chosen) == 1 or chosen[0].statement.look:
         return chosen[0]
     first = min((each.statement for each in chosen), key=lambda each: each.spans.start)
     spans = range(first.spans.start, max(each.statement.spans.stop for each in chosen))

@@ -103,7 +103,7 @@ def with_model(features: Features, logits: Array) -> Features:
 
 def _question(passages: Passages, found: Retrieved) -> Iterator[Column]:
     asked = passages.asked
-    absent = asked.weights * (asked.parsed.terms < 0)
+    absent = asked.weights * (asked.parsed.terms < 0) * ~passages.seen[[*passages.colours]].any(0)
     yield "question: terms", np.log1p(np.count_nonzero(asked.weights))
     yield "question: relation terms", np.log1p(asked.is_relation.sum())
     yield "question: has names", asked.is_name.any()

@@ -1,6 +1,6 @@
 """The documents that are read for a question, and how their sentences and rows match it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import PurePath
 
@@ -15,6 +15,7 @@ from gfmrag.records import Document
 from gfmrag.retrieve.evidence import EvidenceReader
 from gfmrag.retrieve.false_hops import FalseHops
 from gfmrag.retrieve.paths.step_writer import StepWriter
+from gfmrag.retrieve.pixels import Look
 from gfmrag.store.view import View
 
 _UNRELATED, _ALIKE = 0.2, 0.7
@@ -47,12 +48,19 @@ class Passages:
         about: per owner, the entities that it is about.
         mentioned, subject_asked: (spans or owners, names) which of the question's names a span
             mentions, and which a document is about.
+        looks: by owner, what a picture's pixels add to its words. `colours` are those that answer.
+        seen: (owners, terms) the terms that those account for.
     """
 
     def __init__(
-        self, asked: Asked, numbers: Array, view: View, fetch: Callable[[int], Document]
+        self,
+        asked: Asked,
+        numbers: Array,
+        view: View,
+        fetch: Callable[[int], Document],
+        looks: Mapping[int, Look],
     ) -> None:
-        self.asked, self.view, self.fetch = asked, view, fetch
+        self.asked, self.view, self.fetch, self.looks = asked, view, fetch, looks
         self.documents = [*map(fetch, numbers.tolist())]
         self.evidence = evidence = EvidenceReader(asked.parsed, view.graph, word_table()).read(
             numbers
@@ -72,6 +80,12 @@ class Passages:
         )
         self.header = np.maximum.reduceat(self.own * (kinds == SpanKind.HEADER)[:, None], firsts)
         self.anywhere = np.maximum(np.maximum.reduceat(self.own, firsts), self.title)
+        self.colours = {owner: look for owner, look in looks.items() if look.colour}
+        self.seen = np.zeros_like(self.anywhere)
+        for owner, look in looks.items():
+            self.seen[owner] = (
+                self.matches(look.description + " colour color" * bool(look.colour)) >= 1
+            )
         self.is_row: Array = kinds == SpanKind.ROW
         self.is_quotable: Array = self.is_row | (kinds == SpanKind.SENTENCE)
 

@@ -12,6 +12,7 @@ from gfmrag.graph.ragged import Array, top
 from gfmrag.records import Document, Table
 from gfmrag.retrieve.evidence import KIN
 from gfmrag.retrieve.paths.step_writer import opening
+from gfmrag.retrieve.pixels import Look
 from gfmrag.text.discourse import LIST_ITEM, is_lead_in, is_personal, leans_back, speakers
 from gfmrag.text.names import is_value
 from gfmrag.text.words import split_words, terms_of
@@ -36,6 +37,7 @@ class Statement:
             those of its row and column), its title and speaker, and the words just before it.
         column: for a cell, its column's name.
         antecedent: the span that says what its opening pronoun stands for.
+        look: what a model saw, if the text says that and is not copied.
     """
 
     spans: range
@@ -48,6 +50,7 @@ class Statement:
     near: Array
     column: str | None = None
     antecedent: int | None = None
+    look: Look | None = None
 
 
 def heading(document: Document) -> str:
@@ -73,7 +76,13 @@ def statements(passages: Passages, wanted: Collection[int]) -> list[Statement]:
         is_row = passages.is_row[spans] & bool(document.tables)
         prose, rows = spans[passages.is_quotable[spans] & ~is_row], spans[is_row]
         kept = {*wanted, *prose[top(worth[prose], _SENTENCES)], *rows[top(worth[rows], _ROWS)]}
-        found += (s for s in _sentences(passages, owner, prose.tolist()) if kept & {*s.spans})
+        if document.kind != "image" or document.text != document.title:  # a name says nothing
+            found += (s for s in _sentences(passages, owner, prose.tolist()) if kept & {*s.spans})
+        if len(prose) and (look := passages.colours.get(owner)):
+            found = [each for each in found if each.spans.start != prose[0]]
+            own, seen = range(prose[0], prose[0] + 1), passages.seen[owner]
+            matches = seen, passages.title[owner], 0 * seen
+            found.append(Statement(own, look.sentence, "", "", "", *matches, look=look))
         cells = ((table, row) for table in document.tables for row in table.rows)
         for span, (table, row) in zip(rows.tolist(), cells, strict=True):
             found += _cells(passages, span, table, row) if span in kept else ()

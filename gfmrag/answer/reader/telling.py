@@ -121,6 +121,8 @@ def _last(choice: Choice, reached: str | None) -> Step:
     approach, writer, span = choice.candidate.approach, passages.writer, statement.spans.start
     owner, subject = passages.owner(span), writer.subject(passages.owner(span))
     head, entry = (reached, approach.entry) if reached else _start(span, passages)
+    if statement.look:
+        return writer.likeness(owner, reached, statement.look)
     whole = writer.excerpt(owner, head, span)
     if statement.column is not None:
         start = head if reached or entry is not None else statement.subject or subject

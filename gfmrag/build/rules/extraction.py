@@ -14,7 +14,7 @@ from gfmrag.build.rules.context import Voices, place_in_tree, read_context
 from gfmrag.build.rules.files import link_neighbours, read_labels, unlabelled
 from gfmrag.build.rules.links import read_links
 from gfmrag.build.rules.tables import read_table
-from gfmrag.build.rules.triples import read_graph_lines, read_triples
+from gfmrag.build.rules.triples import read_graph_lines, read_seen, read_triples
 from gfmrag.build.rules.wording import relation_to
 from gfmrag.graph.dual import Mark, SpanKind
 from gfmrag.graph.entities import EQUIVALENT
@@ -49,6 +49,7 @@ def extract(document: Document, table: WordTable) -> tuple[Analysis, list[Fact]]
     read_links(out)
     if document.reading:
         read_triples(out, document.reading)
+    read_seen(out)
     return out.finish(), list(dict.fromkeys(out.facts))
 
 

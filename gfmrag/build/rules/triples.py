@@ -1,9 +1,11 @@
 """Bring a model's triples, or imported ones, into the graph."""
 
+from dataclasses import replace
+
 from gfmrag.build.rules.collector import Collector, Mention
 from gfmrag.build.rules.tables import cell_spans
 from gfmrag.graph.dual import Mark, SpanKind
-from gfmrag.records import Fact, Reading
+from gfmrag.records import READS, Fact, Kind, Reading
 from gfmrag.text import names
 from gfmrag.text.words import name_key, split_words
 
@@ -42,6 +44,23 @@ def _read_triple(out: Collector, *terms: str) -> list[Mention]:
             ends.append(Mention(term, words, first, marks, span))
     out.mentions += ends
     return ends
+
+
+def read_seen(out: Collector) -> None:
+    """State what a picture shows and says. A label is no name, so it joins no two documents."""
+    document, subject = out.document, out.subject
+    head = subject.text if subject else document.id
+    modality: Kind = "video" if document.kind == "video" else "image"
+    for number, seen in enumerate(document.seen):
+        out.open_span(SpanKind.SEEN, (number, number))
+        words, first = out.read_words(seen.text, (0, len(seen.text)))
+        if seen.relation == READS:
+            out.find_names(seen.text, words, first)
+        for tail in out.mention(seen.text, words, first, [(0, len(words))] if words else [], 0):
+            if subject:
+                out.state_micro(subject, seen.relation, tail)
+        fact = Fact(head, seen.relation, seen.text, document.id, modality, "model", None)
+        out.facts.append(replace(fact, confidence=seen.confidence))
 
 
 def read_graph_lines(out: Collector) -> None:

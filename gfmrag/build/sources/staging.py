@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gfmrag.build.enrich.enricher import Enricher, is_same_work
+from gfmrag.build.seeing import picture_digests
 from gfmrag.build.sources.carrying import carried, covered
 from gfmrag.build.sources.reading import Read
 from gfmrag.build.sources.stamps import Stamp
-from gfmrag.records import Document, Omission, Progress, Reading, SourceReport, Status
+from gfmrag.records import Document, Omission, Progress, Reading, Sight, SourceReport, Status
 from gfmrag.store.tables import StoredSource
 from gfmrag.store.writer import Writer
 
@@ -89,9 +90,10 @@ class Staging:
         enriched = iter(self._enricher.enrich(documents, earlier, progress, done))
         with writer.transaction():
             for read, own in zip(group, inherited, strict=True):
-                rows, omissions = {}, []
+                rows, omissions, sights = {}, [], self._sights(read)
                 for document, (full, omitted) in zip(read.documents, enriched, strict=False):
-                    stored = replace(full, pictures=document.pictures)
+                    sight = sights.get(picture_digests(full)) if sights else None
+                    stored = replace(full, pictures=document.pictures, sight=sight)
                     rows[document.id] = writer.stage(stored, document)
                     omissions += omitted
                 self._note(read, rows, omissions, own)
@@ -110,6 +112,14 @@ class Staging:
             source, message = clash
             del self.put[source], self.stamps[source.path]
             self.reports[source.name] = SourceReport(source.name, "failed", message=message)
+
+    def _sights(self, read: Read) -> dict[tuple[str, ...], Sight]:
+        """Return what was seen in a source's pictures before, by their digests."""
+        if not any(document.pictures for document in read.documents):
+            return {}
+        writer, path = self._writer, self._moved.get(read.source.path, read.source.path)
+        old = (writer.document(row).sight for row in writer.documents_of(path).values())
+        return {sight.digests: sight for sight in old if sight}
 
     def _inherited(self, read: Read, documents: Sequence[Document]) -> _Inherited:
         writer, path = self._writer, self._moved.get(read.source.path, read.source.path)

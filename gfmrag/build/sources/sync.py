@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,7 +11,8 @@ from gfmrag.build.context import Build
 from gfmrag.build.embedding import embed_missing_windows
 from gfmrag.build.enrich.enricher import Enricher, is_same_work
 from gfmrag.build.executor import LocalExecutor
-from gfmrag.build.pipeline import apply_changes
+from gfmrag.build.pipeline import apply_changes, rows_after
+from gfmrag.build.seeing import Viewer
 from gfmrag.build.sources.departures import Departures, under
 from gfmrag.build.sources.excluding import after_moves, keep_exclusions, with_unindexed_mail
 from gfmrag.build.sources.reading import Read, groups, read_all
@@ -31,7 +33,7 @@ _WINDOWS = "windows"
 
 
 def sync_sources(
-    build: Build, found: Found, enricher: Enricher, listener: Listener
+    build: Build, found: Found, enricher: Enricher, listener: Listener, viewer: Viewer
 ) -> list[SourceReport]:
     """Add and update what was found, and drop what has gone from the folders that were walked."""
     writer = build.writer
@@ -73,7 +75,10 @@ def sync_sources(
     others += _removals(writer, known, gone, {o: sources[n] for n, o in departures.moved.items()})
     looked_for = under(known, [*found.roots, *found.graphs]) - gone
     _mark_outdated(writer, [known[path] for path in looked_for], staging)
-    _publish(build, staging, gone)
+    _publish(build, staging, gone, viewer.see(partial(rows_after, writer, staging.put, gone)))
+    for name, warning in viewer.warnings.items():
+        report = staging.reports.get(name) or SourceReport(name, "unchanged")
+        staging.reports[name] = replace(report, message=f"{report.message} {warning}".strip())
     reports = [*staging.reports.values(), *others, *departures.reports(found.roots)]
     return sorted(reports, key=lambda report: (report.status == "missing", report.source))
 
@@ -143,17 +148,18 @@ def _mark_outdated(writer: Writer, sources: Sequence[StoredSource], staging: Sta
                 writer.set_outdated(source, not (is_read or (old and old.if_unchanged())))
 
 
-def _publish(build: Build, staging: Staging, gone: set[Path]) -> None:
+def _publish(build: Build, staging: Staging, gone: set[Path], swaps: Mapping[int, int]) -> None:
     writer, has_windows = build.writer, build.writer.state(_WINDOWS) is not None
     if not (has_windows or build.changes_encoder):
         embed_missing_windows(build)
     stamps = {p: s.to_json() for p, s in staging.stamps.items() if staging.must_store(p)}
     is_same = (
-        not (staging.put or gone or build.changes_encoder) and writer.linking() == build.linking
+        not (staging.put or gone or swaps or build.changes_encoder)
+        and writer.linking() == build.linking
     )
     if is_same and has_windows and writer.check_published():
         with writer.transaction():
             writer.put_stamps(stamps)
     else:
-        apply_changes(build, staging.put, gone, stamps)
+        apply_changes(build, staging.put, gone, stamps, swaps)
         writer.set_state(_WINDOWS, "")

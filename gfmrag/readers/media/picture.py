@@ -8,6 +8,7 @@ import numpy as np
 
 from gfmrag.errors import InputError
 from gfmrag.models.chat import upright
+from gfmrag.models.pictures.extra import picture_formats
 from gfmrag.readers.blocks import Block
 from gfmrag.readers.chunker.compose import compose
 from gfmrag.readers.files import read_text
@@ -16,7 +17,7 @@ from gfmrag.readers.pdf import ocr
 from gfmrag.readers.pdf.hyphens import with_hyphens
 from gfmrag.readers.pdf.layout import body_size, lay_out
 from gfmrag.readers.pdf.page import Box, Page
-from gfmrag.readers.source import PICTURE_FORMATS, Source, check_pages
+from gfmrag.readers.source import Source, check_pages
 from gfmrag.records import Document
 from gfmrag.settings import MAX_PIXELS
 
@@ -33,14 +34,14 @@ def read_picture(source: Source) -> Iterator[Document]:
 
     beside = read_beside(source, ".txt")
     try:
-        with Image.open(source.path, formats=PICTURE_FORMATS) as image:
+        with Image.open(source.path, formats=picture_formats()) as image:
             _check_pixels(source, image)
             tagged, described = (
                 image.getexif().get(_EXIF_DESCRIPTION),
                 image.info.get("Description"),
             )
             blocks = list(_written(source, image))
-    except (OSError, ValueError, SyntaxError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise InputError(
             f"{source.name} cannot be read as a picture: {error}. Save it again as PNG or JPEG."
             + (f" Its caption file {beside.name} was left out with it." if beside else "")

@@ -3,9 +3,20 @@
 import shlex
 from pathlib import Path
 
+from gfmrag.models.pictures.extra import HEIF_SUFFIXES
 from gfmrag.readers.source import Source
 
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
+PICTURE_SUFFIXES = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".webp",
+    ".gif",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    *HEIF_SUFFIXES,
+)
 CLIP_SUFFIXES = (
     *(".wav", ".mp3", ".ogg", ".oga", ".opus", ".flac", ".m4a", ".aac", ".aif", ".aiff", ".wma"),
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ogv", ".mpg", ".mpeg", ".wmv"),

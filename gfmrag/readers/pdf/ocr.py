@@ -1,6 +1,7 @@
 """Read the text in pixels, with RapidOCR's bundled models. Needs the `ocr` extra."""
 
 import os
+import threading
 from functools import cache
 from importlib.util import find_spec
 from types import SimpleNamespace
@@ -19,6 +20,8 @@ REMEDY = 'From the checkout, run: pip install ".[ocr]", and index again with GFM
 _UPRIGHT_DOUBT = 0.25
 _LETTER_SHARE = 0.75
 """About how much of a recognised box's height is the size of its type."""
+_SURE, _LEAST_LETTERS, _EDGE, _LEAST_SIDE = 0.98, 4, 1, 64
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def available() -> bool:
@@ -43,9 +46,29 @@ def recognise(image: "Image") -> list[Run]:
     return [Run(text, boxes[at], size, False, at) for at, text in enumerate(found.txts) if text]
 
 
+def sure_lines(image: "Image") -> list[tuple[str, float]]:
+    """Return the lines of an RGB picture that are read with little doubt, the tallest first.
+
+    One that touches the picture's side is likely to be cut off.
+    """
+    with _ONE_AT_A_TIME:
+        found = _engine(_LEAST_SIDE)(np.asarray(image)[:, :, ::-1])
+    lines = zip(found.txts, found.scores, found.boxes, strict=True) if _has_text(found) else ()
+    return [
+        (text, float(score))
+        for text, score, box in sorted(lines, key=lambda each: -np.ptp(each[2][:, 1]))
+        if score >= _SURE and sum(map(str.isalpha, text)) >= _LEAST_LETTERS
+        if box[:, 0].min() > _EDGE and box[:, 0].max() < image.width - 1 - _EDGE
+    ]
+
+
+def _has_text(found: Any) -> bool:
+    return bool(getattr(found, "txts", None))
+
+
 def _read(image: "Image") -> Any:
     found = _engine()(np.asarray(image)[:, :, ::-1])
-    return found if getattr(found, "txts", None) else SimpleNamespace(txts=())
+    return found if _has_text(found) else SimpleNamespace(txts=())
 
 
 def _doubt(found: Any) -> float:
@@ -58,9 +81,11 @@ def _doubt(found: Any) -> float:
 
 
 @cache
-def _engine() -> Any:
+def _engine(least_side: int = 736) -> Any:
+    """A picture is scaled up until its shorter side has `least_side` pixels."""
     from rapidocr import RapidOCR
 
     # Its classifier turns single lines upside down by mistake, so whole pages are turned instead.
     options = {"log_level": "critical", "use_cls": False}
-    return RapidOCR(params={f"Global.{name}": value for name, value in options.items()})
+    params = {f"Global.{name}": value for name, value in options.items()}
+    return RapidOCR(params=params | {"Det.limit_side_len": least_side})

@@ -6,6 +6,7 @@ from gfmrag.graph.dual import DualGraph, Mark
 from gfmrag.graph.ragged import Array, distinct, find, group_max, top, top_by_group
 from gfmrag.retrieve.compact.headings import under_named_headings
 from gfmrag.retrieve.flat import coverage
+from gfmrag.retrieve.pixels import DESCRIBED, WHOLE
 from gfmrag.retrieve.prepared import PreparedQuery
 from gfmrag.retrieve.succession import current_file, replaced_files
 from gfmrag.settings import SearchSettings
@@ -16,7 +17,7 @@ _WITH_CONTEXT = 4
 """This many of the best seeds bring the passages before and after them."""
 _LEADERS = 2
 """This many of each step's documents keep twice as many neighbours."""
-_SPREAD, _NEW_TERMS, _DENSE, _ABOUT = 0.2, 2, 0.6, 1
+_SPREAD, _NEW_TERMS, _DENSE, _ABOUT, _LOOKS = 0.2, 2, 0.6, 1, 1.5
 """The weights of a neighbour's worth."""
 
 
@@ -34,6 +35,13 @@ def choose_documents(query: PreparedQuery, graph: DualGraph, settings: SearchSet
         promise |= doubled(best[flat.hybrid(best) > _FAINT])
     promise |= doubled(_in_time(np.array(list(promise)), query, graph, settings))
     promise |= doubled(under_named_headings(query, graph))
+    if pixels := flat.pixels:
+        for wording in (WHOLE, DESCRIBED):
+            seen = pixels.best(settings.seeds_per_kind, wording)
+            worth = 2 * flat.hybrid(seen) + pixels.share(seen, wording) * pixels.match(
+                seen, wording
+            )
+            promise |= dict(zip(seen.tolist(), worth, strict=True))
     micro = query.activation.micro_scores()
     lit = doubled(np.array(list(micro), np.intp))
     for d in sorted(micro, key=lambda d: -micro[d] - lit[d] / 2)[: settings.activated_seeds]:
@@ -82,7 +90,8 @@ def _neighbours(
     """Return each frontier document's best neighbours, as (position, neighbour, worth).
 
     A neighbour is worth more if the sentence or row that leads to it fits the question, if it is
-    about the shared entity, and if it covers terms that the first document lacks.
+    about the shared entity, if it covers terms that the first document lacks, and if it is a
+    picture that fits the question's description.
     """
     macro, evidence = graph.macro, query.reader.read(frontier)
     marks = evidence.mentions["marks"]
@@ -109,6 +118,8 @@ def _neighbours(
     new = coverage(held[target] & ~held[frontier[source]], query.question.weights)
     worth = lead[link] + _NEW_TERMS * new + _DENSE * query.flat.dense(target)
     worth[len(mentioning) :] += _ABOUT
+    if query.flat.pixels:
+        worth += _LOOKS * query.flat.pixels.standing(target, DESCRIBED)
 
     is_inside = True if query.flat.outside is None else ~query.flat.outside[target]
     apart = np.flatnonzero((target != frontier[source]) & is_inside)

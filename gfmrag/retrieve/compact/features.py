@@ -18,6 +18,7 @@ from gfmrag.graph.ragged import Array, find, group_max, members, run_max, top
 from gfmrag.retrieve.compact.local_graph import LocalGraph
 from gfmrag.retrieve.compact.overlap import overlap
 from gfmrag.retrieve.compact.pairs import describe_pairs
+from gfmrag.retrieve.compact.pixel_features import pixel_columns
 from gfmrag.retrieve.compact.tree_features import tree_columns
 from gfmrag.retrieve.flat import coverage
 from gfmrag.retrieve.prepared import PreparedQuery
@@ -32,6 +33,7 @@ def describe(local: LocalGraph, query: PreparedQuery, graph: DualGraph) -> Graph
         **_document_columns(local, query, graph, flat, dense),
         **_standing_columns(local, query, graph, flat),
         **tree_columns(local.documents, query, graph, flat),
+        **pixel_columns(local, query),
     }
     node_names, nodes = _blocks(
         document=(len(local.documents), documents),

@@ -8,6 +8,7 @@ import numpy as np
 from gfmrag.graph.dual import DualGraph, Mark
 from gfmrag.graph.ragged import Array, find, group_max, run_max, top_by_group
 from gfmrag.retrieve.compact.local_graph import LocalGraph
+from gfmrag.retrieve.compact.pixel_features import pixel_pairs
 from gfmrag.retrieve.compact.tree_features import tree_pairs
 from gfmrag.retrieve.prepared import PreparedQuery
 
@@ -39,6 +40,7 @@ def describe_pairs(local: LocalGraph, query: PreparedQuery, graph: DualGraph) ->
         "term_cosine": alike,
         "is_other_namesake": _other_namesakes(local),
         **tree_pairs(documents, query, graph),
+        **pixel_pairs(local, query),
     }
 
 

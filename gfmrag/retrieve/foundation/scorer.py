@@ -26,6 +26,7 @@ from gfmrag.settings import Checkpoint, SearchSettings
 from gfmrag.store.view import View
 
 _UNNAMED = "The question names nothing in the graph, so the search started from the best flat hit."
+_FAINT = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +144,10 @@ def _ranking(
     raw[linked.numbers[indexed]] = prepared.ranker.scores(scored.logits)[indexed]
     is_picture = view.graph.layout.documents["picture"]
     micro = query.activation.micro_scores() if options.micro_scores else {}
+    if options.micro_scores and (pixels := query.flat.pixels):
+        seen = query.flat.best(settings.seeds_per_kind, pixels.documents)
+        fits = zip(seen.tolist(), pixels.flat(seen).tolist(), strict=True)
+        micro |= {d: max(fit, micro.get(d, 0)) for d, fit in fits if fit > _FAINT}
     text, image = fuse(raw, is_picture, micro if options.fusion else None, options.other_scale)
     scores = np.maximum(text, image)
     # The top-k rankers leave most documents level, so the flat score breaks ties.

@@ -7,7 +7,7 @@ import numpy as np
 from gfmrag.errors import UsageError
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Prompt
-from gfmrag.models.detector import Detector
+from gfmrag.models.detector import Detector, PictureDetector
 from gfmrag.models.media_encoders import SoundMatcher
 from gfmrag.models.replies import list_schema, object_schema, read_json
 from gfmrag.readers.media.query import Media
@@ -28,7 +28,7 @@ it. Reply with JSON only, in the form {{"drop": [2, 5]}}.
 def ground(
     facts: Sequence[FoundFact],
     media: Media,
-    detector: Detector | None,
+    detector: Detector | PictureDetector | None,
     matcher: SoundMatcher | None,
     threshold: float | None,
 ) -> list[FoundFact]:

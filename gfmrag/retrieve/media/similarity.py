@@ -13,15 +13,20 @@ from gfmrag.graph.ragged import Array, top
 from gfmrag.models.chat import Picture
 from gfmrag.models.embedder import VectorCache
 from gfmrag.models.media_encoders import PictureEncoder, SoundEncoder
+from gfmrag.models.pictures.model import PictureModel
 from gfmrag.readers.media.decoding import decode
 from gfmrag.readers.media.query import PICTURE_SIDE
 from gfmrag.records import Clip, Progress
+from gfmrag.store.tables import PICTURES
 from gfmrag.store.view import View
 
 _NEIGHBOUR = 5
 _PERCENTILE = 90
 _SAMPLE = 300
+_SAME_PICTURE = 0.75
+"""The least reach for pictures. Where all are alike, a crop is further off than any neighbour."""
 
+Eye = PictureModel | PictureEncoder
 Item = tuple[int, Callable[[], bytes], Callable[[], Array]]
 """A document's number, and how to get the content and the vectors of its picture or sound."""
 
@@ -50,14 +55,16 @@ class Stream:
         return self.owners[first], np.sqrt(np.maximum(2 - 2 * cosines, 0)).mean(1)
 
 
-def stream_of(vectors: Array, owners: Array) -> Stream:
+def stream_of(vectors: Array, owners: Array, least_reach: float = 0) -> Stream:
     stream, documents = Stream(vectors, owners, np.array([np.inf])), np.unique(owners)
     if len(documents) <= _NEIGHBOUR:
         return stream
     sample = documents[:: -(-len(documents) // _SAMPLE)]
     fifth = [np.sort(stream.distances(vectors[owners == d])[1])[_NEIGHBOUR] for d in sample]
     reach = np.percentile(fifth, _PERCENTILE)
-    return Stream(vectors, owners, np.array([reach if reach > 0.01 else np.inf]))  # all copies
+    return Stream(
+        vectors, owners, np.array([max(reach, least_reach) if reach > 0.01 else np.inf])
+    )  # all copies
 
 
 def nearest(asked: Sequence[tuple[Stream, Array]], k: int) -> list[tuple[int, float]]:
@@ -96,27 +103,29 @@ class _IncompleteError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Streams:
-    """Embeds an index's media on first need. Vectors are cached by content, so only once."""
+    """Embeds on first need the media whose vectors the index lacks.
+
+    Vectors are cached by content, so only once."""
 
     view: View
     cache: VectorCache
     progress: Progress
     notes: list[str]
 
-    def of(self, encoder: PictureEncoder | SoundEncoder) -> Stream:
+    def of(self, encoder: Eye | SoundEncoder) -> Stream:
         name = f"{type(encoder).__name__} {encoder.name}"
-        version = blake2b(name.encode(), digest_size=12).hexdigest()
+        version = blake2b(f"{name} {_SAME_PICTURE}".encode(), digest_size=12).hexdigest()
         try:
             return self.view.derived.get(Stream, version, partial(self._make, encoder, name), 4)
         except _IncompleteError as error:
             self.notes.append(error.note)
             return error.stream
 
-    def _make(self, encoder: PictureEncoder | SoundEncoder, name: str) -> Stream:
-        if sees := isinstance(encoder, PictureEncoder):
-            items = [*self._pictures(encoder)]
+    def _make(self, encoder: Eye | SoundEncoder, name: str) -> Stream:
+        if isinstance(encoder, SoundEncoder):
+            sees, items = False, [*self._sounds(encoder)]
         else:
-            items = [*self._sounds(encoder)]
+            sees, items = True, [*self._pictures(encoder)]
         rows, owners, faults = [], [], []
         for done, (number, content, embed) in enumerate(items, 1):
             try:
@@ -132,19 +141,28 @@ class Streams:
                 rows.append(flat[1:].reshape(-1, int(flat[0])))
                 owners += [number] * len(rows[-1])
             self.progress("Embedding pictures" if sees else "Embedding sounds", done, len(items))
-        stream = stream_of(np.concatenate(rows or [np.zeros((0, 0))]), np.array(owners, np.int64))
+        if self._is_stored(encoder) and len(pixels := self.view.graph.pixels):
+            rows, owners = [*rows, pixels.directions()], [*owners, *pixels.owners.tolist()]
+        vectors, order = np.concatenate(rows or [np.zeros((0, 0))]), np.argsort(owners, stable=True)
+        stream = stream_of(vectors[order], np.array(owners, np.int64)[order], _SAME_PICTURE * sees)
         if faults:
             note = f"Left out for being unreadable: {len(faults):,} of {len(items):,}. {faults[0]}."
             raise _IncompleteError(stream, note)
         return stream
 
-    def _pictures(self, encoder: PictureEncoder) -> Iterator[Item]:
+    def _pictures(self, encoder: Eye) -> Iterator[Item]:
         def embed(path: str) -> Array:
             return encoder.encode([Picture.load(path, PICTURE_SIDE).image()])
 
         for number, document in self.view.media():
-            for path in document.pictures:
-                yield number, Path(path).read_bytes, partial(embed, path)
+            if not (document.sight and self._is_stored(encoder)):
+                for path in document.pictures:
+                    yield number, Path(path).read_bytes, partial(embed, path)
+
+    def _is_stored(self, encoder: Eye | SoundEncoder) -> bool:
+        return (
+            isinstance(encoder, PictureModel) and self.view.spaces().get(PICTURES) == encoder.name
+        )
 
     def _sounds(self, encoder: SoundEncoder) -> Iterator[Item]:
         recording = lru_cache(maxsize=1)(decode)  # a file's parts come one after another

@@ -55,7 +55,7 @@ def choose_endpoint(
     score -= _SCRAP * (is_short & (evidence.held[first:stop] & ~said == 0))
     # The title and the header answer only where there is nothing else, and a triple never does.
     score -= (
-        300 * (kinds == SpanKind.TRIPLE)
+        300 * (kinds >= SpanKind.TRIPLE)
         + 200 * (kinds == SpanKind.TITLE)
         + 100 * (kinds == SpanKind.HEADER)
     )

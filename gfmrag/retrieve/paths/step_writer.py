@@ -1,6 +1,7 @@
 """Put one link of a path into words."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import regex
@@ -8,8 +9,9 @@ import regex
 from gfmrag.build.rules.wording import relation_to
 from gfmrag.graph.dual import DualGraph, Mark, SpanKind
 from gfmrag.graph.ragged import Array
-from gfmrag.records import Document, Origin, Reading, Step, Table, Triple
+from gfmrag.records import LOOKS_LIKE, Document, Origin, Reading, Step, Table, Triple
 from gfmrag.retrieve.evidence import Evidence
+from gfmrag.retrieve.pixels import Look
 from gfmrag.text.relations import MENTIONED_WITH, MENTIONS, following_words
 from gfmrag.text.words import key_of
 
@@ -55,6 +57,8 @@ class StepWriter:
         text = document.title if span["kind"] == SpanKind.TITLE else document.text
         if span["kind"] == SpanKind.TRIPLE:
             text = " ".join(_triple(document, span)[0])
+        if span["kind"] == SpanKind.SEEN:
+            text = document.seen[span["start"]].text
         return balanced(" ".join(text[record["start"] : record["end"]].split()))
 
     def step(
@@ -71,6 +75,11 @@ class StepWriter:
         record, span = evidence.mentions[mention], evidence.spans[evidence.mention_span[mention]]
         if span["kind"] == SpanKind.TITLE:
             return self.plain(owner, head, "has in its title", tail, "alias", None, reverse)
+        if span["kind"] == SpanKind.SEEN:
+            seen = document.seen[span["start"]]
+            relation = seen.relation if after is None else MENTIONED_WITH
+            step = self.plain(owner, head, relation, tail, "model", None, reverse)
+            return replace(step, confidence=seen.confidence)
         if span["kind"] == SpanKind.TRIPLE:
             (first, relation, last), origin = _triple(document, span)
             is_head = record["start"] < len(first)
@@ -120,6 +129,14 @@ class StepWriter:
         excerpt = opening(document.row_in_words(quote) or quote)
         relation = document.depiction(record["start"]) or "says"
         return self.plain(owner, head, relation, excerpt, _origin(document, record), quote)
+
+    def likeness(self, owner: int, head: str | None, look: Look, reverse: bool = False) -> Step:
+        """Say that a picture fits a description. With `reverse`, the step starts from that."""
+        coloured = look.description.replace("the ", f"the {look.colour} ", bool(look.colour))
+        ends = head or self.subject(owner), coloured
+        one, other = ends[::-1] if reverse else ends
+        step = self.plain(owner, one, LOOKS_LIKE, other, "model", None, reverse)
+        return replace(step, confidence=round(look.confidence, 2))
 
     def plain(
         self,

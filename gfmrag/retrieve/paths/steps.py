@@ -12,9 +12,12 @@ from gfmrag.retrieve.compact.local_graph import LocalGraph
 from gfmrag.retrieve.paths.endpoint import choose_endpoint
 from gfmrag.retrieve.paths.selection import LocalPath
 from gfmrag.retrieve.paths.step_writer import LISTS, StepWriter, balanced, differ
+from gfmrag.retrieve.pixels import Look, PixelScores
 from gfmrag.retrieve.query.parsing import ParsedQuestion
 from gfmrag.text.relations import MENTIONS
+from gfmrag.text.words import terms_of
 
+_LEAST_CONFIDENCE = 0.2
 _WORDLESS = {
     Mark.NEWER: ("is replaced by", "a later file"),
     Mark.OLDER: ("replaces", "an earlier file"),
@@ -32,7 +35,9 @@ class PathWriter:
         question: ParsedQuestion,
         graph: DualGraph,
         fetch: Callable[[int], Document],
+        pixels: PixelScores | None = None,
     ) -> None:
+        self._pixels = pixels
         self._local = local
         self._evidence = local.evidence
         self._question = question
@@ -55,6 +60,9 @@ class PathWriter:
             stay = list(group)
             entry, exit_ = links[stay[0]], links[stay[-1] + 1]
             last = stay[-1] == len(places) - 1
+            look = self._look(owner)
+            if look and not steps and current is None and not last:
+                steps.append(self._writer.likeness(owner, None, look, reverse=True))
             current = steps[-1].to if steps else current
             if last:
                 span, exit_ = choose_endpoint(
@@ -65,12 +73,21 @@ class PathWriter:
             steps += self._cross(owner, current, entry, exit_, stay[0] > 0, is_linked)
             is_linked = exit_ is not None and bool(evidence.mentions["marks"][exit_] & Mark.LINK)
             is_named = entry is not None and not self._is_neighbour(entry)
-            if last and exit_ is None and not (is_named and evidence.mention_span[entry] == span):
+            if last and look and exit_ is None:
+                steps.append(self._writer.likeness(owner, steps[-1].to if steps else current, look))
+            elif last and exit_ is None and not (is_named and evidence.mention_span[entry] == span):
                 steps.append(self._writer.excerpt(owner, steps[-1].to if steps else current, span))
             said |= int(evidence.held[evidence.span_starts[owner]])
             for mention in (entry, exit_):
                 said |= 0 if mention is None else int(evidence.held[evidence.mention_span[mention]])
         return Chain(path.score, tuple(steps))
+
+    def _look(self, owner: int) -> Look | None:
+        """Return what a picture's pixels fit, if its own words do not say as much."""
+        if not self._pixels or not (look := self._pixels.look(self._local.documents[owner])):
+            return None
+        is_said = terms_of(look.description) <= terms_of(self._writer.document(owner).content)
+        return None if is_said or look.confidence < _LEAST_CONFIDENCE else look
 
     def _mention_of(self, link: int) -> int | None:
         at = link - len(self._local.spans)

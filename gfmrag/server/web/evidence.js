@@ -54,12 +54,16 @@ export function table({ name, columns, rows }, quotes, brief) {
   ];
 }
 
+const sighting = ({ relation, text, confidence }) =>
+  `${relation === "shows" ? text : `“${text}”`} (${Math.round(100 * confidence)}%)`;
+
 /** With `brief`, only as much as fits on a card. */
 export function body({ document: hit, prose, tables, has_page }, quotes, brief) {
   const pictures = hit.pictures.slice(0, brief ? 1 : undefined);
   return [
     pictures.map((_, number) => pictureOf(hit.id, hit.title, number)),
     prose.trim() && marked(prose.trim(), quotes, brief),
+    hit.seen.length && el("p.muted", { dir: "auto" }, `A model sees: ${hit.seen.map(sighting).join(", ")}`),
     tables.slice(0, brief ? 1 : undefined).map((each) => table(each, quotes, brief)),
     has_page && !brief && el("figure.page", {},
       el("figcaption.eyebrow", {}, `Page ${hit.page}`),

@@ -6,6 +6,7 @@ import { openDocument, openEntity } from "./panel.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const WIDTH_PER_NODE = 128;
+const LIKENESS = "looks like";
 
 function fact(step, hit) {
   const kind = hit?.kind ?? "text", isMicro = kind !== "text";
@@ -20,13 +21,16 @@ function fact(step, hit) {
 const entity = (name) =>
   el("button.entity.macro", { dir: "auto", title: name, onclick: () => openEntity(name) }, cut(name, 60));
 
-/** A path may end on a whole sentence, which is not an entity. */
+/** A path may end on a whole sentence or a description, which is not an entity. */
 function end(step, hit) {
   const said = (step.context ?? step.quote)?.split(/\s+/).join(" ") ?? "";
   const isExcerpt = step.to === step.document || said === step.to || (step.to.endsWith("…") && said.startsWith(step.to.slice(0, -1)));
-  if (!isExcerpt) return entity(step.to);
+  return isExcerpt || step.relation === LIKENESS && !step.reverse ? excerpt(step.to, step, hit) : entity(step.to);
+}
+
+function excerpt(text, step, hit) {
   return el(`button.excerpt.${hit && hit.kind !== "text" ? "micro" : "macro"}`,
-    { dir: "auto", onclick: () => openDocument(step.document, [step.quote].filter(Boolean)) }, cut(step.to, 90));
+    { dir: "auto", onclick: () => openDocument(step.document, [step.quote].filter(Boolean)) }, cut(text, 90));
 }
 
 function svg(tag, attributes = {}) {
@@ -57,7 +61,8 @@ function wires(graph, nodes, steps, isTall) {
 
 /** `hits` gives the documents that the path passes, by id. */
 export function drawPath({ steps }, hits) {
-  const nodes = [entity(steps[0].from), ...steps.flatMap((step, at) => {
+  const [first] = steps, isDescribed = first.relation === LIKENESS && first.reverse;
+  const nodes = [isDescribed ? excerpt(first.from, first, hits.get(first.document)) : entity(first.from), ...steps.flatMap((step, at) => {
     const hit = hits.get(step.document);
     return [fact(step, hit), at === steps.length - 1 ? end(step, hit) : entity(step.to)];
   })];

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { counted, cut, el, empty, fill, section } from "./dom.js";
-import { KINDS, body, citation, table } from "./evidence.js";
+import { KINDS, body, citation, pictureOf, table } from "./evidence.js";
 import { openDocument } from "./panel.js";
 import { drawPath } from "./path.js";
 
@@ -46,13 +46,15 @@ function answerCard(answer, found) {
       numberOf(id) && el("span.number", {}, String(numberOf(id))),
       cut(found.get(id).document.title || id, 50)));
   const quotations = answer.quotation ? [{ text: answer.answer, context: answer.context }] : answer.sides;
-  const kind = answer.quotation ? "Answer · a quotation" : quotations.length ? "Answer · each side, quoted" : "Answer";
+  const kind = answer.quotation ? "Answer · a quotation" : quotations.length ? "Answer · each side, quoted"
+    : answer.picture ? "Answer · from a picture" : "Answer";
   return el(answer.answered ? "section.answer" : "section.answer.declined", {},
     el("h2.eyebrow", {}, answer.answered ? kind : "No answer"),
     quotations.length
       ? quotations.map(({ text, context }) =>
         [el("blockquote", { dir: "auto" }, text), context && el("p.context", { dir: "auto" }, context)])
       : el("p.written", { dir: "auto" }, withMarks),
+    answer.picture && [pictureOf(answer.picture, answer.answer), answer.context && el("p.context", { dir: "auto" }, answer.context)],
     answer.answered && answer.confidence !== null && el("label.confidence", {},
       el("meter", { value: answer.confidence }), `Confidence ${Math.round(100 * answer.confidence)}%`),
     answer.table && table(answer.table, []),

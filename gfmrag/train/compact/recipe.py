@@ -9,19 +9,21 @@ from gfmrag.readers.datasets.questions import read_questions
 from gfmrag.records import Question
 from gfmrag.store.view import View
 from gfmrag.train.collections import Collections
+from gfmrag.train.compact.albums import album, album_questions
 from gfmrag.train.compact.forms import RESPELT, copy_dataset, pour, poured_lessons
 from gfmrag.train.generate import generate_questions
 from gfmrag.train.lessons import as_questions
 from gfmrag.train.wording import with_typo
 
 EPOCHS = 3
+_ALBUM_TABLES, _ALBUM_ROUNDS = 60, 6
 
 
 @dataclass(frozen=True, slots=True)
 class Ingredient:
     """A corpus, and how many questions of each kind to generate from it.
 
-    It is a _train set, perhaps in one of the forms of `forms`, or else one of the `Collections`.
+    It is a _train set, perhaps in a form of `forms` or `albums`, or else one of the `Collections`.
     """
 
     name: str
@@ -38,6 +40,11 @@ class Ingredient:
     def family(self) -> str:
         return self.name.removesuffix("_train")
 
+    @property
+    def is_drawn(self) -> bool:
+        """Only these have pictures worth embedding."""
+        return self.form.startswith("drawn")
+
     def source(self, data: Path, collections: Collections, cache: Path) -> Path:
         """Return the folder or dataset to index."""
         if self.family == self.name:
@@ -45,6 +52,8 @@ class Ingredient:
         original = find_set(self.name, data, cache)
         if self.form == "poured":
             return pour(original, cache / self.label)
+        if self.is_drawn:
+            return album(original, cache / self.label, _ALBUM_TABLES, self.form == "drawn_files")
         return copy_dataset(original, self.form, cache / self.label) if self.form else original
 
     def questions(
@@ -54,6 +63,8 @@ class Ingredient:
             labelled = as_questions(collections.lessons(self.name), view)
         elif self.form == "poured":
             labelled = as_questions(poured_lessons(find_set(self.name, data, cache)), view)
+        elif self.is_drawn:
+            labelled = album_questions(view, _ALBUM_ROUNDS)
         else:
             labelled = read_questions(find_set(self.name, data, cache) / "raw" / "train.json")
         questions = self.repeats * labelled + generate_questions(view, self.generated, 0)
@@ -68,6 +79,7 @@ def _typed(text: str, random: Random) -> str:
 
 
 _PICTURES = {"picture": 500, "picture pair": 400, "picture chain": 250, "row bridge": 200}
+_BESIDE_PIXELS = {"passage": 300, "row": 150, "row bridge": 200, "picture": 80, "picture chain": 80}
 _DATASETS = (
     Ingredient("2wiki_train", {"passage": 150, "passage chain": 100}),
     Ingredient(
@@ -79,6 +91,8 @@ _DATASETS = (
     Ingredient("ottqa_train", {"passage": 300, "row": 200, "cell": 300}, "untitled"),
     Ingredient("2wiki_train", {"passage": 700}, "respelt"),
     Ingredient("ottqa_train", {"passage": 250, "passage pair": 100, **_PICTURES}, "pictured", 0),
+    Ingredient("ottqa_train", _BESIDE_PIXELS, "drawn"),
+    Ingredient("ottqa_train", _BESIDE_PIXELS, "drawn_files"),
 )
 _TWICE = ("messages", "housing", "annuals", "album")
 """Each of these is the only large one of its kind."""

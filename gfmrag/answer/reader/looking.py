@@ -1,0 +1,75 @@
+"""What the picture model can tell the reader of the pictures among the hits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import regex
+from scipy.special import softmax
+
+from gfmrag.graph.ragged import Array
+from gfmrag.records import Document
+from gfmrag.retrieve.pixels import DESCRIBED, Look, confidence, model_of, score_pixels
+from gfmrag.retrieve.query.description import COLOURS
+from gfmrag.retrieve.query.parsing import ParsedQuestion
+from gfmrag.store.view import View
+from gfmrag.text.words import terms_of
+
+_COLOUR = regex.compile(rf"(?i)\b(?:{'|'.join(COLOURS)}|gray)\b")
+_ASKS_COLOUR = regex.compile(
+    r"(?i)\b(?:(?:what|which) colou?rs? (?:is|are|was|were)|(?:what is|what['’]s) the colou?r of) $"
+)
+_ARTICLE = regex.compile(r"(?i)^(?:(?:the|an?) )?")
+_LEAST = 0.15
+_SLACK = 1.0
+"""By how many logits another colour may fit better, as in a striped thing it does."""
+_NARROWER = 2.0
+"""A thing in one colour is a part of what is seen, so it has a smaller margin than a caption."""
+
+
+def looks_at(
+    question: ParsedQuestion, numbers: Array, documents: Sequence[Document], view: View
+) -> dict[int, Look]:
+    """Return, by position, the documents whose pixels say something that their words do not."""
+    if not any(document.sight for document in documents):
+        return {}
+    pixels, _ = score_pixels(question, view)
+    if not (pixels and (described := pixels.description).words):
+        return {}
+    if _ASKS_COLOUR.search(question.text[: question.words[described.words[0]].start]):
+        colours = _colours(described.text, numbers, view)
+        return {at: look for at, look in colours.items() if not _COLOUR.search(documents[at].text)}
+    found = {
+        at: replace(look, share=float(pixels.share(numbers[[at]], DESCRIBED)[0]))
+        for at, number in enumerate(numbers.tolist())
+        if (look := pixels.look(number)) and look.confidence >= _LEAST
+        if not terms_of(look.description) <= terms_of(documents[at].content)
+    }
+    wrong = _miscoloured(described.text, numbers, view) if found else set()
+    return {at: look for at, look in found.items() if at not in wrong}
+
+
+def _colours(thing: str, numbers: Array, view: View) -> dict[int, Look]:
+    """Name the thing in each colour, and take the one that fits best."""
+    bare = _ARTICLE.sub("", thing)
+    owners, margins = _margins([f"the {colour} {bare}" for colour in COLOURS], numbers, view)
+    is_there = np.array([confidence(own.max() + _NARROWER) for own in margins])
+    found = {}
+    for owner, own, there in zip(owners.tolist(), margins, is_there, strict=True):
+        chance, share = softmax(own).max() * there, there / is_there.sum()
+        found[owner] = Look(f"the {bare}", float(chance), float(share), COLOURS[own.argmax()])
+    return found
+
+
+def _miscoloured(description: str, numbers: Array, view: View) -> set[int]:
+    """A description fits fairly well even with its colour wrong, so the other colours are tried."""
+    if not _COLOUR.search(description):
+        return set()
+    others = [_COLOUR.sub(colour, description, 1) for colour in COLOURS]
+    owners, margins = _margins([description, *others], numbers, view)
+    return set(owners[margins.max(1) > margins[:, 0] + _SLACK].tolist())
+
+
+def _margins(texts: Sequence[str], numbers: Array, view: View) -> tuple[Array, Array]:
+    pixels = view.graph.pixels.part(np.asarray(numbers))
+    return pixels.margins(model_of(view).read(texts))

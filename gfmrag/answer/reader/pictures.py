@@ -1,0 +1,91 @@
+"""Find the picture that a question asks for, or that it describes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+
+from gfmrag.answer.reader.passages import Passages, strength
+from gfmrag.graph.ragged import Array
+from gfmrag.records import Chain, Step
+from gfmrag.retrieve.query.description import find_description
+
+_PICKS_ONE = regex.compile(r"(?i)\W*(?:which|(?:is|are) there)\b")
+_REFERS_BACK = regex.compile(r"(?s)\s*[:,;.–—-]\s*(.*?)\b(?:it|them|him)\b(.*)")
+"""As in "The old pier: who built it?"."""
+_BY_WORDS, _NEARLY, _LEADING = 0.9, 0.8, 3
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """A picture, by its place among the documents that are read, and why it is the one."""
+
+    owner: int
+    confidence: float
+    path: Chain
+
+
+def requested_picture(passages: Passages) -> Shown | None:
+    """A mere description is a request too, if the pixels of a leading hit fit all of it."""
+    parsed = passages.asked.parsed
+    if not (described := find_description(parsed.text, parsed.words, parsed.english)):
+        return None
+    owners = [at for at, document in enumerate(passages.documents) if document.pictures]
+    if not described.is_request:
+        reach = _LEADING if _PICKS_ONE.match(parsed.text) else int(described.is_bare)
+        owners = [
+            at for at in owners if at < reach and at in passages.looks and described.share == 1
+        ]
+    wanted = np.isin(np.arange(len(parsed.terms)), parsed.slots[described.first :])
+    weights = passages.asked.weights * wanted
+    if not (owners and weights.any()):
+        return None
+    chances = [_chance(owner, weights / weights.sum(), passages) for owner in owners]
+    at = next(at for at, chance in enumerate(chances) if chance >= _NEARLY * max(chances))
+    owner, writer = owners[at], passages.writer
+    first, stop = passages.evidence.span_starts[owner : owner + 2]
+    if look := passages.looks.get(owner):
+        step = writer.likeness(owner, None, look)
+    else:
+        step = writer.excerpt(owner, None, first + int(passages.is_quotable[first:stop].argmax()))
+    return Shown(owner, chances[at], Chain(chances[at], (step,)))
+
+
+def _chance(owner: int, weights: Array, passages: Passages) -> float:
+    """Words or pixels must account for all that is asked. Pixels do not know who someone is."""
+    is_seen = passages.seen[owner] > 0
+    said = strength(passages.anywhere[owner])
+    if ((said < 1) & ~is_seen & passages.asked.is_name & (weights > 0)).any():
+        return 0.0
+    if not (look := passages.looks.get(owner)):
+        return _BY_WORDS * float(said @ weights) ** 3
+    return look.confidence * float(np.maximum(said, is_seen) @ weights) ** 2
+
+
+@dataclass(frozen=True, slots=True)
+class Recognised:
+    """A question with a picture's name in place of the words that describe it, and that step."""
+
+    question: str
+    confidence: float
+    step: Step
+
+
+def recognised(passages: Passages) -> Recognised | None:
+    """ "Who keeps the lighthouse with the green tower?" becomes "Who keeps Skerrow Light?".
+
+    A figure is not named by its title, which is its file's.
+    """
+    named = {
+        owner: look.confidence * look.share
+        for owner, look in passages.looks.items()
+        if not (look.colour or (document := passages.documents[owner]).previous or document.page)
+    }
+    if not named:
+        return None
+    owner, question = max(named, key=named.__getitem__), passages.asked.parsed.text
+    step = passages.writer.likeness(owner, None, passages.looks[owner], reverse=True)
+    before, _, after = question.partition(step.from_)
+    if not before and (pronoun := _REFERS_BACK.fullmatch(after)):
+        before, after = pronoun.groups()
+    return Recognised(before + step.to + after, named[owner], step)
