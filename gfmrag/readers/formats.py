@@ -58,9 +58,9 @@ _OF_DOCUMENTS = {
     ".csv .tsv": _text("tabular.delimited", "read_delimited"),
     ".jsonl .ndjson": _text("tabular.json_lines", "read_json_lines", in_order=False),
     ".html .htm .xhtml": _text("markup.html", "read_html", True),
-    ".pdf": Reader("pdf.reader", "read_pdf"),
-    ".docx": Reader("office.word.reader", "read_word"),
-    ".pptx": Reader("office.slides.reader", "read_slides"),
+    ".pdf": Reader("pdf.reader", "read_pdf", revision=1),
+    ".docx": Reader("office.word.reader", "read_word", revision=1),
+    ".pptx": Reader("office.slides.reader", "read_slides", revision=1),
     ".xlsx .xlsm .xlsb .xls .ods": Reader("tabular.sheets", "read_sheets"),
     " ".join(PICTURE_SUFFIXES): Reader("media.picture", "read_picture"),
     " ".join(CLIP_SUFFIXES): Reader("media.clip", "read_clip"),
@@ -80,7 +80,7 @@ _SCREENED = {
     ".odt": Reader("office.odt.reader", "read_odt"),
     ".rtf": _text("office.rtf.reader", "read_rtf", True),
     " ".join(SUBTITLES): _text("media.subtitles", "read_subtitle_file"),
-    ".eml .mbox .msg": Reader("mail.reader", "read_mail"),
+    ".eml .mbox .msg": Reader("mail.reader", "read_mail", revision=1),
 }
 READERS = {
     **{k: r._replace(is_screened=False) for keys, r in _OF_DOCUMENTS.items() for k in keys.split()},

@@ -8,6 +8,7 @@ import pypdfium2.raw as raw
 
 from gfmrag.readers.pdf.calls import Floats, Integers, handle, returned, written
 from gfmrag.readers.pdf.page import RULE, Box
+from gfmrag.readers.pdf.shapes import Path
 
 _MAX_SHAPES = 20_000
 _MAX_DEPTH = 4
@@ -27,6 +28,7 @@ class Drawing:
     strokes: list[Box] = field(default_factory=list)
     rules: list[Box] = field(default_factory=list)
     fills: list[tuple[Box, list[int], int]] = field(default_factory=list)
+    paths: list[Path] = field(default_factory=list)
     objects: list[Integers] = field(default_factory=list)
     forms: int = 0
 
@@ -58,6 +60,8 @@ def _add(drawing: Drawing, objects: Integers, matrix: Floats, page: Box, depth: 
                 drawing.pictures[before:] = [box]  # it is one figure
         else:
             drawing.strokes.append(box)
+            is_solid = bool(is_filled) or kinds[at] == raw.FPDF_PAGEOBJ_SHADING
+            drawing.paths.append(Path(shape, matrix, box, is_solid, bool(is_outlined), colour))
             if min(box.width, box.height) <= RULE:
                 is_seen = is_outlined or min(colour[:3]) < 250
                 drawing.rules += [box] * (is_seen and max(box.width, box.height) > RULE)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,14 @@ import numpy as np
 from gfmrag.readers.inline import HIDDEN
 from gfmrag.readers.pdf import bidi
 from gfmrag.readers.pdf.annotations import read_annotations
-from gfmrag.readers.pdf.calls import inside
+from gfmrag.readers.pdf.calls import inside, turned
 from gfmrag.readers.pdf.drawing import read_drawing
 from gfmrag.readers.pdf.fields import with_values
 from gfmrag.readers.pdf.glyphs import Glyphs, read_glyphs, spelt
 from gfmrag.readers.pdf.page import Box, Page, Run
 from gfmrag.readers.pdf.pieces import cut_into_pieces
 from gfmrag.readers.pdf.runs import runs_of
+from gfmrag.readers.pdf.shapes import Shapes, shapes_of
 from gfmrag.readers.pdf.tags import tagged_headings
 from gfmrag.readers.pdf.visibility import erase_overwritten, unseen
 from gfmrag.records import Link
@@ -63,10 +65,18 @@ def extract(drawn: Any, number: int, omit: Callable[[str], None], may_erase: boo
         list(map(page.from_file, boxes))
         for boxes in (drawing.pictures, drawing.strokes, drawing.rules)
     )
+    page.shapes = _upright(shapes_of(drawing.paths), page)
     if annotations.values:
         values = [value._replace(box=page.from_file(value.box)) for value in annotations.values]
         page.runs = with_values(page.runs, values)
     return page
+
+
+def _upright(shapes: Shapes, page: Page) -> Shapes:
+    boxes = turned(shapes.boxes, page.quarters)
+    if page.is_mirrored:
+        boxes = boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1)
+    return replace(shapes, boxes=boxes)
 
 
 def _logical(runs: Sequence[Run], is_mirrored: bool) -> Iterator[Run]:
@@ -81,7 +91,7 @@ def _place(page: Page, by_angle: dict[int, list[Run]]) -> None:
         if labels := _column_labels(page, runs, page.quarters - quarter):
             page.runs += labels
         else:
-            page.asides.append(runs)
+            page.asides[page.quarters - quarter] = runs
 
 
 def _column_labels(page: Page, runs: Sequence[Run], quarters: int) -> list[Run]:

@@ -6,47 +6,90 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from PIL.Image import Image
+
 from gfmrag.readers.blocks import Figure, Heading, Paragraph
-from gfmrag.readers.pdf.page import Box, Page, Placed
+from gfmrag.readers.pdf.charts import Chart
+from gfmrag.readers.pdf.page import BACKGROUND, Box, Page, Placed
+from gfmrag.readers.pdf.whole import is_mostly_graphics, name_of
 from gfmrag.readers.source import Source, opening
 from gfmrag.text.labels import caption_label
 
-_FIGURE_SIDE = 1_400
-"""Figures are cut from a page that is drawn with this many pixels on its longer side."""
+_FIGURE_SIDE, _PAGE_SIDE = 1_400, 1_024
+"""The pixels on a page's longer side, when figures are cut from it and when it is kept whole."""
 _LEAST_FIGURE = 0.015
 _LEAST_HEIGHT = 24
+_NEAR = 40
 _NEARBY_CHARACTERS = 200
 
 
-def with_figures(source: Source, pdf: Any, page: Page, placed: list[Placed]) -> list[Placed]:
+def with_figures(
+    source: Source, pdf: Any, page: Page, placed: list[Placed], charts: Sequence[Chart]
+) -> list[Placed]:
     """Put each figure in its caption's place, or else after the text that is nearest to it."""
-    area = page.box.width * page.box.height
-    # A picture under a whole page is a background, or a scan.
-    boxes = [box for box in page.pictures if _LEAST_FIGURE < box.width * box.height / area < 0.8]
+    loose = _with_pictures(charts, page)
     texts = {
         at: (b.text, box)
         for at, (b, box, *_) in enumerate(placed)
         if isinstance(b, Paragraph | Heading)
     }
+    slots = [*([each] for each in placed), []]
     figures: list[tuple[int, Box, Figure]] = []
     for at, (text, box) in texts.items():
         label = caption_label(text)
+        boxes = [each.box for each in loose]
         if label and label.kind == "image" and (parts := _captioned(box, boxes, page, placed)):
-            figures.append((at, Box.around(parts), Figure(None, text, page=page.number)))
-            boxes = [other for other in boxes if other not in parts]
-    for box in boxes if texts else ():
-        at = min(texts, key=lambda at: _distance(texts[at][1], box))
-        nearby = opening(texts[at][0], _NEARBY_CHARACTERS)
-        figures.append((at, box, Figure(None, nearby=nearby, page=page.number)))
-    slots = [[each] for each in placed]
-    pictures = _cut_out(source, pdf, page, [box for _, box, _ in figures]) if figures else ()
+            words = _words(text, [each for each in loose if each.box in parts])
+            figures.append((at, Box.around(parts), Figure(None, words, page=page.number)))
+            loose, slots[at] = [each for each in loose if each.box not in parts], []
+    for each in loose if texts or charts or not page.is_scan else ():
+        at = min(texts, key=lambda at: _distance(texts[at][1], each.box), default=-1)
+        nearby = opening(texts[at][0], _NEARBY_CHARACTERS) if texts else ""
+        figures.append((at, each.box, Figure(None, _words("", [each]), nearby, page=page.number)))
+    boxes = [box for _, box, _ in figures]
+    pictures = _cut_out(source, pdf, page, boxes) if figures else ()
     for (at, box, figure), picture in zip(figures, pictures, strict=True):
         if picture or figure.caption:
-            slots[at] = [
-                *slots[at] * (not figure.caption),
-                Placed(replace(figure, picture=picture), box),
-            ]
+            slots[at].append(Placed(replace(figure, picture=picture), box))
+    if is_mostly_graphics(page, placed, boxes, lambda side: _drawn(pdf, page, side)):
+        picture = source.keep_picture(_jpeg(_drawn(pdf, page, _PAGE_SIDE), quality=80))
+        name = name_of(placed) or opening(_words("", charts), _NEARBY_CHARACTERS)
+        slots[-1] += [Placed(Figure(picture, nearby=name, page=page.number), page.box)] * bool(
+            picture
+        )
     return [each for slot in slots for each in slot]
+
+
+def _with_pictures(charts: Sequence[Chart], page: Page) -> list[Chart]:
+    """A picture that is in a chart, or has a chart in it, makes one figure with it."""
+    found, bare = list(charts), []
+    for box in page.pictures:
+        if not _LEAST_FIGURE * page.box.area < box.area < BACKGROUND * page.box.area:
+            continue
+        for at, chart in enumerate(found):
+            down = min(box.bottom, chart.box.bottom) - max(box.top, chart.box.top)
+            if max(down, 0) * box.across(chart.box) > min(box.area, chart.box.area) / 2:
+                found[at] = chart._replace(box=Box.around((box, chart.box)))
+                break
+        else:
+            bare.append(Chart(box))
+    return [*sorted(found, key=lambda chart: (chart.box.top // _NEAR, chart.box.left)), *bare]
+
+
+def _words(caption: str, charts: Sequence[Chart]) -> str:
+    lines = (line for chart in charts for line in (chart.title, chart.labels))
+    return "\n".join(filter(None, (caption, *lines)))
+
+
+def _drawn(pdf: Any, page: Page, side: int) -> Image:
+    with closing(pdf[page.number - 1]) as drawn:
+        image: Image = drawn.render(scale=side / max(drawn.get_size())).to_pil().convert("RGB")
+    return image
+
+
+def _jpeg(image: Image, quality: int) -> bytes:
+    image.convert("RGB").save(buffer := io.BytesIO(), "JPEG", quality=quality)
+    return buffer.getvalue()
 
 
 def _cut_out(source: Source, pdf: Any, page: Page, boxes: Sequence[Box]) -> Iterator[str | None]:
@@ -61,10 +104,8 @@ def _cut_out(source: Source, pdf: Any, page: Page, boxes: Sequence[Box]) -> Iter
                 min(max(xs), image.width),
                 min(max(ys), image.height),
             )
-            buffer = io.BytesIO()
-            if cut.width > 0 < cut.height:
-                image.crop(cut).convert("RGB").save(buffer, "JPEG", quality=88)
-            yield source.keep_picture(buffer.getvalue())
+            is_seen = cut.width > 0 < cut.height
+            yield source.keep_picture(_jpeg(image.crop(cut), quality=88)) if is_seen else None
 
 
 def _captioned(
@@ -80,6 +121,7 @@ def _captioned(
     ]
     top = max((box.bottom for box in prose if box.bottom <= caption.top), default=page.box.top)
     bottom = min((box.top for box in prose if box.top >= caption.bottom), default=page.box.bottom)
+    found = []
     for high, low in ((top, caption.top), (caption.bottom, bottom)):
         for drawn in (pictures, page.strokes):
             parts = [
@@ -90,8 +132,8 @@ def _captioned(
                 and box.across(caption) > -10
             ]
             if parts and Box.around(parts).height > _LEAST_HEIGHT:
-                return parts
-    return []
+                found.append(parts)
+    return min(found, key=lambda parts: _distance(Box.around(parts), caption) > _NEAR, default=[])
 
 
 def _distance(one: Box, other: Box) -> float:

@@ -46,7 +46,7 @@ def lay_out(page: Page, body: float, before: Table | None = None) -> list[Placed
     placed = layout.placed
     placed += (Placed(Paragraph(line.text, page=page.number), line.box) for line in page.running)
     placed = _with_links(placed, page)
-    for runs in page.asides:
+    for runs in page.asides.values():
         turned = _Layout(Page(page.number, page.box, runs), float("inf"))
         turned.add(runs)
         placed += (Placed(each.block, page.box) for each in turned.placed)

@@ -7,12 +7,15 @@ from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from gfmrag.readers.blocks import Block
+from gfmrag.readers.pdf.shapes import Shapes
 from gfmrag.records import Link
 
 BREAK = "\xad"
 """Stands for a hyphen at the end of a line, until it is known whether the word has one."""
 RULE = 3.0
 """A drawn box that is no thicker than this is a line."""
+BACKGROUND = 0.8
+"""What covers this share of a page is its ground, or a scan of it."""
 
 
 class Box(NamedTuple):
@@ -33,6 +36,10 @@ class Box(NamedTuple):
     @property
     def height(self) -> float:
         return self.bottom - self.top
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
 
     @property
     def middle(self) -> float:
@@ -97,9 +104,12 @@ class Run(NamedTuple):
 
 @dataclass(slots=True)
 class Page:
-    """`runs` are in the order of the file, and `asides` are those at each other angle.
+    """`runs` are in the order of the file.
 
     Attributes:
+        asides: the runs at each other angle, by the quarters that turn them onto the page.
+        is_scan: whether its words, if it has any, are only in its pixels.
+        shapes: the outlines in the `strokes`, less those that page after page has.
         quarters: how far the page was turned to make its text upright.
         is_mirrored: whether left and right were then swapped, for a script that needs it.
         is_recognised: whether OCR read it, so that its boxes are in pixels.
@@ -112,15 +122,17 @@ class Page:
     number: int
     box: Box
     runs: list[Run]
-    asides: list[list[Run]] = field(default_factory=list)
+    asides: dict[int, list[Run]] = field(default_factory=dict)
     pictures: list[Box] = field(default_factory=list)
     strokes: list[Box] = field(default_factory=list)
     rules: list[Box] = field(default_factory=list)
+    shapes: Shapes = field(default_factory=Shapes)
     links: list[tuple[Box, Link]] = field(default_factory=list)
     running: list["Line"] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
     quarters: int = 0
     is_mirrored: bool = False
+    is_scan: bool = False
     is_recognised: bool = False
 
     def from_file(self, box: Box) -> Box:

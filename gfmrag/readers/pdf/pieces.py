@@ -49,10 +49,14 @@ def cut_into_pieces(
     is_walled = _walled(
         glyphs, is_spaced & (gaps > 0.35 * sizes) & (gaps < CELL_GAP * sizes), rules
     )
+    # Slanted text, such as a chart's labels, has a new baseline at every letter.
+    is_slanted = np.append(False, glyphs.is_oblique[1:] & glyphs.is_oblique[:-1])
+    steps = np.hypot(*np.diff(boxes[:, :2] + boxes[:, 2:], axis=0, prepend=0).T) / 2
+    is_walled |= is_slanted & (steps > 1.4 * sizes)
     is_first = is_after_cut | is_walled | (gaps >= CELL_GAP * sizes)
     is_first[0] = True
     is_first[1:] |= (
-        (np.abs(np.diff(glyphs.baselines)) > 0.05 * sizes[1:])
+        ((np.abs(np.diff(glyphs.baselines)) > 0.05 * sizes[1:]) & ~is_slanted[1:])
         | (np.abs(np.diff(sizes)) > 0.05 * sizes[1:])
         | (np.diff(glyphs.quarters) != 0)
         | np.isin(glyphs.codes[:-1], _HYPHENS)

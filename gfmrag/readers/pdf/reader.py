@@ -12,6 +12,7 @@ from gfmrag.readers.chunker.compose import compose
 from gfmrag.readers.pdf import ocr
 from gfmrag.readers.pdf.bookmarks import mark_bookmarks
 from gfmrag.readers.pdf.breaks import flowed
+from gfmrag.readers.pdf.charts import take_charts
 from gfmrag.readers.pdf.extract import extract
 from gfmrag.readers.pdf.figures import with_figures
 from gfmrag.readers.pdf.headings import title_of, with_settled_levels
@@ -39,9 +40,9 @@ def read_pdf(source: Source) -> list[Document]:
         _open_forms(source, pdf)
         about = pdf.get_metadata_dict()
         source.describe(author=about.get("Author"), subject=about.get("Subject"))
-        pages, scans = _read_pages(source, pdf)
+        pages = _read_pages(source, pdf)
         mark_bookmarks(pdf, pages)
-        blocks = with_hyphens(flowed(list(_laid_out(source, pdf, pages, set(scans)))))
+        blocks = with_hyphens(flowed(list(_laid_out(source, pdf, pages))))
     title = title_of(source, about.get("Title", ""), blocks)
     return compose(source, title, with_settled_levels(blocks, len(pages)), join=True)
 
@@ -54,23 +55,22 @@ def _open_forms(source: Source, pdf: Any) -> None:
         source.omit("attached files")
 
 
-def _laid_out(
-    source: Source, pdf: Any, pages: Sequence[Page], scans: set[int]
-) -> Iterator[list[Placed]]:
-    body = body_size(run for page in pages if page.number not in scans for run in page.runs)
+def _laid_out(source: Source, pdf: Any, pages: Sequence[Page]) -> Iterator[list[Placed]]:
+    body = body_size(run for page in pages if not page.is_scan for run in page.runs)
     strip_running(pages, body or float("inf"))
     last = None
     for page in pages:
         source.tick(len(pdf) + page.number, 2 * len(pdf))
         before = last.table if isinstance(last, Grid) and last.page == page.number - 1 else None
-        placed = lay_out(page, body_size(page.runs) if page.number in scans else body, before)
+        size = body_size(page.runs) if page.is_scan else body
+        charts = take_charts(page, size)
+        placed = lay_out(page, size, before)
         flow = (each.block for each in placed[::-1] if each.size or isinstance(each.block, Grid))
         last = next(flow, None)
-        yield with_figures(source, pdf, page, placed)
+        yield with_figures(source, pdf, page, placed, charts)
 
 
-def _read_pages(source: Source, pdf: Any) -> tuple[list[Page], list[int]]:
-    """Also return the numbers of the scanned pages."""
+def _read_pages(source: Source, pdf: Any) -> list[Page]:
     pages, scans, broken = [], [], []
     for number in range(1, len(pdf) + 1):
         source.tick(number, 2 * len(pdf))
@@ -82,6 +82,7 @@ def _read_pages(source: Source, pdf: Any) -> tuple[list[Page], list[int]]:
                     page.runs = []
                 if garbled or _is_scan(page, len(text)):
                     scans.append(number)
+                    page.is_scan = True
                     if ocr.available():
                         pages[-1] = _recognised(drawn, page)
         except pdfium.PdfiumError:
@@ -91,7 +92,7 @@ def _read_pages(source: Source, pdf: Any) -> tuple[list[Page], list[int]]:
     if scans and not ocr.available():
         source.lacks_ocr = True
         source.warnings.append(f"These pages need OCR to be read: {_listed(scans)}. {ocr.REMEDY}")
-    return pages, scans
+    return pages
 
 
 def _is_scan(page: Page, letters: int) -> bool:
@@ -109,7 +110,7 @@ def _recognised(drawn: Any, page: Page) -> Page:
     runs = ocr.recognise(image)
     found, own = (sum(len(run.text) for run in each) for each in (runs, page.runs))
     return (
-        Page(page.number, Box(0, 0, *image.size), runs, is_recognised=True)
+        Page(page.number, Box(0, 0, *image.size), runs, is_scan=True, is_recognised=True)
         if found > 1.5 * own
         else page
     )

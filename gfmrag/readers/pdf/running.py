@@ -3,15 +3,19 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import regex
 
 from gfmrag.readers.pdf.page import Box, Line, Page, lines_of
+from gfmrag.readers.pdf.shapes import FREE
 
 _MARGIN, _EDGE = 0.15, 0.08
 """Shares of the page's height: where a running line may be, and where any repeated line is one."""
 _DEPTH = 3
 _SHARE = 0.3
 _MAX_OFFSET = 30
+_DIGITS = (1 << 45, 1 << 30, 1 << 15, 1)
+"""These make one number of a box."""
 _NUMERAL = regex.compile(r"\d+|[ivx]+")
 _PAGE_NUMBER = regex.compile(
     r"(?i)\W*(?:page|seite|p\.)?\W*(?:\d+|[ivx]+)(?: ?(?:of|von|/) ?\d+)?\W*"
@@ -43,6 +47,7 @@ def strip_running(pages: Sequence[Page], body: float) -> None:
                     page.running += [line] * (is_kept and not _PAGE_NUMBER.fullmatch(line.text))
         page.runs = [run for run in page.runs if id(run) not in gone]
     _strip_logos(pages)
+    _strip_ornaments(pages)
 
 
 def _is_running(lines: Sequence[Line], are_repeated: Sequence[bool], at: int) -> bool:
@@ -65,6 +70,18 @@ def _strip_logos(pages: Sequence[Page]) -> None:
             for box in page.pictures
             if logos[_place(box)] < often or box.height > _MARGIN * page.box.height
         ]
+
+
+def _strip_ornaments(pages: Sequence[Page]) -> None:
+    """Only free forms go, since charts on page after page may have the same axes and legend."""
+    places = [page.shapes.boxes.round().astype(np.int64) @ _DIGITS for page in pages]
+    if len(pages) < 3:
+        return
+    known, counts = np.unique(np.concatenate([*map(np.unique, places)]), return_counts=True)
+    repeated = known[counts >= max(3, _SHARE * len(pages))]
+    for page, own in zip(pages, places, strict=True):
+        is_ornament = np.isin(own, repeated) & (page.shapes.kinds == FREE)
+        page.shapes = page.shapes[~is_ornament]
 
 
 def _outermost(page: Page) -> Iterator[list[Line]]:
