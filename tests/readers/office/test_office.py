@@ -67,7 +67,7 @@ def test_powerpoint(read):
             "table",
             "talk",
             "slide 2",
-            Table("", ("", "Depth"), (("Orin", "40"), ("Ettrey", "12.5"))),
+            Table("pie chart", ("", "Depth"), (("Orin", "40"), ("Ettrey", "12.5"))),
         ),
         ("text", "talk (Thanks)", "slide 3", "Thanks"),
     ]

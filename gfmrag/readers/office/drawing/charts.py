@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from gfmrag.readers.blocks import Block, Paragraph
 from gfmrag.readers.grids import Cell, grid_blocks
@@ -21,6 +23,7 @@ from gfmrag.readers.office.elements import (
     name_of,
     switch,
     text_of,
+    value,
 )
 from gfmrag.readers.office.package import Part
 from gfmrag.readers.source import cell_text, opening, tidy
@@ -28,6 +31,14 @@ from gfmrag.readers.source import cell_text, opening, tidy
 UNREADABLE_CHARTS = "charts that have no saved values"
 _DAYS_TO_1904 = 1_462
 _MAX_LABEL, _MAX_FORMAT, _MAX_LEVELS = 100, 100, 5
+_NEWER_KINDS = {
+    "boxWhisker": "box",
+    "clusteredColumn": "histogram",
+    "paretoLine": "Pareto",
+    "regionMap": "map",
+}
+_DRAWN = ("bar", "line", "area", "pie", "doughnut")
+_MAX_SERIES, _MAX_POINTS = 20, 1_000
 _SPARSE = 10
 """Series get a column each, unless the table would have so many times more places than values."""
 
@@ -39,21 +50,95 @@ class _Series:
     values: dict[int, str]
 
 
+@dataclass(frozen=True, slots=True)
+class Plot:
+    """The series of one kind in a chart, to draw them by.
+
+    Attributes:
+        values: (series, categories), NaN where one is missing.
+        paints: the shape properties of each series, or if it `is_round`, of each slice.
+    """
+
+    kind: str
+    names: list[str]
+    categories: list[str]
+    values: NDArray[np.float64]
+    paints: list[Element]
+    is_round: bool
+    is_level: bool
+    is_stacked: bool
+
+
 def chart_blocks(part: Part) -> list[Block]:
     chart = find(part.root, "chart")
-    name = _title(chart) or tidy(text_of(descendant(find(chart, "title"), "v")))
+    name = chart_title(part.root)
     tables = [rows for rows in _tables(part.root) if rows[1:]]
     if not tables:
         part.archive.source.omit(UNREADABLE_CHARTS)
     axes = [_title(axis) for axis in find_all(chart, "plotArea/*") if name_of(axis).endswith("Ax")]
     if units := ", ".join(filter(None, axes)):
         name = f"{name} ({units})" if name else units
+    named = with_kind(opening(name, 3 * _MAX_LABEL), part.root)
     blocks: list[Block] = []
     for header, *rows in tables:
         marked = [Cell(text, is_header=True) for text in header]
-        blocks += grid_blocks([marked, *rows], opening(name, 3 * _MAX_LABEL))
+        blocks += grid_blocks([marked, *rows], named)
     notes = map(plain_text, descendants(part.related("chartUserShapes").root, "txBody"))
     return [*(blocks or [Paragraph(name)]), *map(Paragraph, notes)]
+
+
+def chart_title(root: Element) -> str:
+    chart = find(root, "chart")
+    return _title(chart) or tidy(text_of(descendant(find(chart, "title"), "v")))
+
+
+def with_kind(name: str, root: Element) -> str:
+    """Write "Sales" as "Sales, pie chart", which is how a question may ask for it."""
+    kinds = [_kind(plot) for plot in find_all(root, "chart/plotArea/*")]
+    newer = (each.get("layoutId", "") for each in descendants(root, "series"))
+    kinds += (_NEWER_KINDS.get(layout, layout[:_MAX_LABEL]) for layout in newer)
+    kind = " and ".join(list(dict.fromkeys(filter(None, kinds)))[:3])
+    return ", ".join(filter(None, (name, f"{kind} chart".strip())))
+
+
+def first_plot(root: Element) -> Plot | None:
+    """A chart may combine several, which have scales of their own."""
+    plot = next((p for p in find_all(root, "chart/plotArea/*") if _kind(p) in _DRAWN), None)
+    series = find_all(plot, "ser")[:_MAX_SERIES]
+    values = np.full((len(series), _MAX_POINTS), np.nan)
+    for row, each in zip(values, series, strict=True):
+        for point in descendants(find(each, "val"), "pt"):
+            with suppress(ValueError, IndexError):
+                row[integer(point.get("idx", ""))] = float(text_of(point))
+    if not len(known := np.flatnonzero(np.isfinite(values).any(0))):
+        return None
+    places, kind = range(known[-1] + 1), _kind(plot)
+    labels = _labels(find(series[0], "cat"), switch(root, "date1904"))
+    slices = {integer(value(p, "idx")): find(p, "spPr") for p in find_all(series[0], "dPt")}
+    paints = [find(each, "spPr/ln" if kind == "line" else "spPr") for each in series]
+    is_round, grouping = kind in ("pie", "doughnut"), value(plot, "grouping").lower()
+    if "percent" in grouping:
+        values *= 100 / np.nansum(np.abs(values), 0).clip(1e-12)
+    return Plot(
+        kind,
+        [_name(each, number) for number, each in enumerate(series, 1)],
+        [labels.get(at, "") for at in places],
+        values[:, places],
+        [*map(slices.get, places)] if is_round else paints,
+        is_round,
+        is_level=value(plot, "barDir") == "bar",
+        is_stacked="stacked" in grouping,
+    )
+
+
+def _kind(plot: Element) -> str:
+    found = regex.fullmatch(r"(?:of)?(\w{1,20}?)(?:3D)?Chart", name_of(plot))
+    return found[1].lower() if found else ""
+
+
+def _name(series: Element, number: int) -> str:
+    name = tidy(" ".join(map(text_of, descendants(find(series, "tx"), "v"))))
+    return name or f"Series {number}"
 
 
 def _title(element: Element) -> str:
@@ -78,10 +163,9 @@ def _tables(root: Element) -> Iterator[list[list[str]]]:
 
 
 def _series(element: Element, number: int, labels: str, axis: str, is_1904: bool) -> _Series:
-    name = tidy(" ".join(map(text_of, descendants(find(element, "tx"), "v"))))
     xs, ys = ("cat", "val") if find(element, "yVal") is None else ("xVal", "yVal")
     values = _points(find(element, ys), _format(find(element, "dLbls")) or labels, axis)
-    return _Series(name or f"Series {number}", _labels(find(element, xs), is_1904), values)
+    return _Series(_name(element, number), _labels(find(element, xs), is_1904), values)
 
 
 def _format(element: Element) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from gfmrag.readers.office.elements import Element, descendants, text_of
+from gfmrag.readers.office.elements import Element, attribute, descendants, find, integer, text_of
 
 _NEAR = 200_000
 """Edges no more EMU apart than this, about half a centimetre, are in line."""
@@ -25,6 +25,12 @@ class Frame(NamedTuple):
             and self.y <= other.y + other.height
             and other.y <= self.y + self.height
         )
+
+
+def inner_space(group: Element) -> Frame:
+    """Return a group's frame in the measures of its own shapes."""
+    sides = ("chOff", "x"), ("chOff", "y"), ("chExt", "cx"), ("chExt", "cy")
+    return Frame(group, *(integer(attribute(find(group, f"*/xfrm/{t}"), key)) for t, key in sides))
 
 
 def reading_order(frames: Sequence[Frame]) -> Iterator[Frame]:

@@ -1,9 +1,11 @@
 """PowerPoint presentations. A slide's number is its page."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from gfmrag.readers.blocks import Block, Figure, Heading, Paragraph
 from gfmrag.readers.chunker.compose import compose
+from gfmrag.readers.office.drawing.charts import chart_title, with_kind
 from gfmrag.readers.office.drawing.text import plain_text
 from gfmrag.readers.office.elements import (
     attribute,
@@ -19,12 +21,15 @@ from gfmrag.readers.office.flow import comment, once, placed
 from gfmrag.readers.office.package import Archive, Part, described
 from gfmrag.readers.office.slides.layout import Frame
 from gfmrag.readers.office.slides.shapes import Sheet, placeholder
-from gfmrag.readers.source import Source, check_pages, tidy
+from gfmrag.readers.office.slides.sketch.canvas import Canvas
+from gfmrag.readers.office.slides.sketch.scene import is_mostly_graphics, items_of
+from gfmrag.readers.source import Source, check_pages, opening, tidy
 from gfmrag.readers.strict import transitional
 from gfmrag.records import Document
 from gfmrag.text.dates import find_date
 
 _TITLES, _RUNNING = ("title", "ctrTitle"), ("ftr", "hdr", "dt", "sldNum")
+_MAX_SHAPES, _SKETCH_CHARACTERS = 500, 400
 
 
 def read_slides(source: Source) -> list[Document]:
@@ -82,7 +87,27 @@ class _Deck:
             *placed(
                 self._comments(part.related("comments")), page=number, place=f"{place}, comment"
             ),
+            *placed(self._sketch(slide, heading), page=number, place=place),
         ]
+
+    def _sketch(self, slide: Sheet, heading: Heading) -> list[Block]:
+        """Return a picture of the slide, if it is mostly graphics."""
+        if not self.page or not self.source.assets:
+            return []
+        try:
+            items = list(islice(items_of(slide, slide.tree, self.page), _MAX_SHAPES))
+            if not is_mostly_graphics(items):
+                return []
+            data = Canvas(slide, self.page.width, self.page.height).jpeg(items)
+            charts = (slide.part.referred(c) for i in items for c in descendants(i.shape, "chart"))
+            named = [with_kind(chart_title(chart.root), chart.root) for chart in charts if chart]
+        except Exception:  # whatever is wrong with the drawing, the slide's text has been read
+            self.source.omit("pictures of slides that could not be drawn")
+            return []
+        words = dict.fromkeys(map(tidy, (heading.text, *named, *(item.text for item in items))))
+        picture = self.source.keep_picture(data)
+        text = opening("; ".join(filter(None, words)), _SKETCH_CHARACTERS)
+        return [Figure(picture, nearby=text)] if picture else []
 
     def _template(self, layout: Part) -> Sheet:
         if layout.name not in self.templates:

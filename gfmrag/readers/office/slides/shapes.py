@@ -49,7 +49,7 @@ class Sheet:
 
     def shapes(self) -> Iterator[Element]:
         may_fly_in = descendant(self.part.root, "animMotion") is not None
-        return self._in_order(self._tree, None if may_fly_in else self.page)
+        return self._in_order(self.tree, None if may_fly_in else self.page)
 
     def blocks(self, shape: Element) -> list[Block]:
         label = find(shape, "*/cNvPr")
@@ -60,6 +60,9 @@ class Sheet:
             if name_of(each.getparent()) != "buBlip":
                 blocks += graphic(self.part, each, attribute(label, "descr"))
         return blocks
+
+    def shown_text(self, shape: Element) -> str:
+        return "\n".join(b.text for b in self._text(shape, "") if isinstance(b, Paragraph))
 
     def _text(self, shape: Element, target: str) -> list[Block]:
         styles = [find(each, "txBody/lstStyle") for each in self._models(shape)]
@@ -86,7 +89,7 @@ class Sheet:
         ]
 
     def _in_order(self, group: Element, page: Frame | None = None) -> Iterator[Element]:
-        for frame in reading_order(self._frames(group)):
+        for frame in reading_order(self.frames(group)):
             shape = frame.shape
             if is_on(attribute(find(shape, "*/cNvPr"), "hidden")):
                 self.part.archive.source.omit(HIDDEN_SHAPES)
@@ -97,7 +100,7 @@ class Sheet:
             else:
                 yield shape
 
-    def _frames(self, group: Element) -> list[Frame]:
+    def frames(self, group: Element) -> list[Frame]:
         return [self._frame(each) for each in find_all(group, "*") if name_of(each) in _SHAPES]
 
     def _frame(self, shape: Element) -> Frame:
@@ -113,36 +116,32 @@ class Sheet:
 
     def _paper(self, shape: Element) -> frozenset[str]:
         """Return the colour behind a shape, unless it has a fill or lies on something that has."""
-        if (
-            not self.page
-            or shape.getparent() is not self._tree
-            or len(self._painted) > _MAX_PAINTED
-        ):
+        if not self.page or shape.getparent() is not self.tree or len(self._painted) > _MAX_PAINTED:
             return frozenset()
         is_covered = any(map(self._frame(shape).meets, self._painted))
         return frozenset() if is_covered else self._background
 
     @cached_property
     def _background(self) -> frozenset[str]:
-        return background(self._parts, self._theme)
+        return background(self.parts, self.theme)
 
     @cached_property
-    def _theme(self) -> Element:
-        return self.parent._theme if self.parent else self.part.related("theme").root
+    def theme(self) -> Element:
+        return self.parent.theme if self.parent else self.part.related("theme").root
 
     @cached_property
-    def _tree(self) -> Element:
+    def tree(self) -> Element:
         return find(self.part.root, "cSld/spTree")
 
     @cached_property
-    def _parts(self) -> tuple[Part, ...]:
-        return self.part, *(self.parent._parts if self.parent else ())
+    def parts(self) -> tuple[Part, ...]:
+        return self.part, *(self.parent.parts if self.parent else ())
 
     @cached_property
     def _painted(self) -> list[Frame]:
         own = [
             frame
-            for frame in self._frames(self._tree)
+            for frame in self.frames(self.tree)
             if any(map(is_painted, (frame.shape, *self._models(frame.shape))))
         ]
         return [*own, *(self.parent._painted if self.parent else ())][: _MAX_PAINTED + 1]
