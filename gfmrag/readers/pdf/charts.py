@@ -170,7 +170,7 @@ class _Search:
             is_beside = (text[near, 2] > box.left) & (text[near, 0] < box.right)
             is_beside |= (text[near, 3] > box.top) & (text[near, 1] < box.bottom)
             near = near[is_beside & self._may_join(box, text[near])]
-            near = near[~self._head_body(box, text[near])]
+            near = near[~self._head_body(box, text[near]) | is_keyed[near].any(1)]
             box = around(np.vstack((box, text[near], swatches[is_keyed[near].any(0)])))
             reach = np.minimum(reach, 1.2 * self._sizes)
         return box, is_free & inside(text, box)

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from PIL.Image import Image
@@ -63,7 +64,7 @@ def with_figures(
 def _with_pictures(charts: Sequence[Chart], page: Page) -> list[Chart]:
     """A picture that is in a chart, or has a chart in it, makes one figure with it."""
     found, bare = list(charts), []
-    for box in page.pictures:
+    for box in _unsliced(page.pictures):
         if not _LEAST_FIGURE * page.box.area < box.area < BACKGROUND * page.box.area:
             continue
         for at, chart in enumerate(found):
@@ -74,6 +75,18 @@ def _with_pictures(charts: Sequence[Chart], page: Page) -> list[Chart]:
         else:
             bare.append(Chart(box))
     return [*sorted(found, key=lambda chart: (chart.box.top // _NEAR, chart.box.left)), *bare]
+
+
+def _unsliced(pictures: Sequence[Box]) -> list[Box]:
+    """Some programs write a photograph as level strips, one after the other."""
+    found = list(pictures[:1])
+    for last, box in pairwise(pictures):
+        is_flush = max(abs(last.left - box.left), abs(last.right - box.right)) < 1
+        if is_flush and last.width > 2.5 * last.height and _distance(last, box) < 1:
+            found[-1] = Box.around((found[-1], box))
+        else:
+            found.append(box)
+    return found
 
 
 def _words(caption: str, charts: Sequence[Chart]) -> str:

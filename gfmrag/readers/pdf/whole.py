@@ -12,10 +12,11 @@ from gfmrag.readers.pdf.page import BACKGROUND, Box, Page, Placed
 from gfmrag.readers.pdf.shapes import FREE, LINE
 from gfmrag.readers.source import opening, tidy
 
-_MOSTLY = 0.35
-"""Margins and gaps leave little more than this of a page for its graphics to cover."""
+_MOSTLY, _SCANNED = 0.35, 0.15
+"""Margins and gaps leave little more than this of a page for graphics to cover, or in a scan ink."""
 _PROSE_CHARACTERS, _MOST_PROSE, _MOST_TEXT = 120, 300, 1_200
 _NAME_CHARACTERS = 200
+_ICON = 36
 _SIDE, _STRIPS, _LINE_PIXELS = 640, 10, 20
 
 
@@ -36,7 +37,9 @@ def is_mostly_graphics(
     is_painted |= shapes.kinds == FREE
     drawn = np.vstack((shapes.boxes[is_painted], rows_of([*figures, *page.pictures])))
     in_front = coverage(drawn[areas(drawn) < BACKGROUND * area], page.box)
-    if in_front >= _MOSTLY and not (page.is_scan or tables):
+    # A table's shading covers as much, but has no large icons among its words.
+    has_icons = ((shapes.kinds == FREE) & (shapes.sides.min(1) > _ICON)).sum() >= 3
+    if in_front >= _MOSTLY and not page.is_scan and (has_icons or not tables):
         return len(figures) > 1 or prose == 0
     if not page.is_scan and coverage(drawn, page.box) < _MOSTLY:
         return False
@@ -45,7 +48,7 @@ def is_mostly_graphics(
     if letters > _MOST_TEXT / 2 or prose > _MOST_PROSE / 2:
         return False
     graphics, text = _ink(draw(_SIDE))
-    return graphics > (0.1 if page.is_scan else _MOSTLY) and graphics > 2 * text
+    return graphics > (_SCANNED if page.is_scan else _MOSTLY) and graphics > 2 * text
 
 
 def name_of(placed: Sequence[Placed]) -> str:

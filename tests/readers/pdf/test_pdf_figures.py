@@ -195,6 +195,14 @@ def test_a_page_is_not_kept_beside_its_only_figure(pdf, count):
     assert len(shown(pdf)[0]) == (1, 3)[count - 1]
 
 
+def test_a_photo_in_strips_is_one_figure(pdf):
+    prose(pdf)
+    for at in range(4):
+        pdf.drawImage(photo(), 100, 500 - 50 * at, 240, 50)
+    (figure,) = shown(pdf)[0]
+    assert Image.open(figure.pictures[0]).size == (240 * PIXELS, 200 * PIXELS)
+
+
 def test_prose_over_a_background_is_no_picture(pdf):
     pdf.drawImage(photo(), 0, 0, 600, 800)
     pdf.lines(60, 100, [LINE] * 8)
