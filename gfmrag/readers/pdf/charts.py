@@ -18,6 +18,7 @@ _GAP, _FAR = 10.0, 60.0
 """Shapes so near to a drawing belong to it. Its own bars and its legend may be further off."""
 _LEAST_SIDE, _LEAST_SHARE, _LEAST_BARE_SHARE = 30, 0.012, 0.04
 _MARGIN, _SWATCH = 4.0, 30.0
+_KEY_CHARACTERS = 50
 _MAX_TRIES, _MAX_STEPS, _LABEL_STEPS, _MAX_RUNS = 40, 80, 4, 1_500
 
 
@@ -80,7 +81,7 @@ class _Search:
         captions = [box for box, label in labels if label and label.kind == "image"]
         if not (signs.any() or captions):
             return
-        self._find_body()
+        self._find_body(signs)
         self._signs = signs & self._is_loose
         drawings = list(self._drawings())
         self._drawn = rows_of(around(self._shapes.boxes[own]) for own in drawings)
@@ -102,11 +103,13 @@ class _Search:
             waiting &= ~own
             yield own
 
-    def _find_body(self) -> None:
+    def _find_body(self, signs: Flags) -> None:
         upright, shapes = len(self._page.runs), self._shapes
         turned = [prose_in(runs) for runs in self._page.asides.values()]
         self._is_body = np.concatenate([prose_in(self._page.runs), *turned])
-        rest = np.flatnonzero(~self._is_body[:upright])
+        is_key = self._keys(signs)
+        self._is_body &= ~is_key
+        rest = np.flatnonzero(~(self._is_body | is_key)[:upright])
         rules = np.vstack((rows_of(self._page.rules), shapes.boxes[shapes.kinds == LINE]))
         self._is_body[rest] = cells_in([self._runs[at] for at in rest], rules)
         self._walls = self._text[self._is_body]
@@ -114,6 +117,17 @@ class _Search:
         large = np.flatnonzero(np.isin(shapes.kinds, (BOX, FREE)) & shapes.is_filled)[:_MAX_RUNS]
         written = shared(shapes.boxes[large], self._walls).sum(1)
         self._is_loose[large] = written <= 0.08 * areas(shapes.boxes[large])
+
+    def _keys(self, signs: Flags) -> Flags:
+        """A legend's lines follow swatches in several plotted colours. Bullets have one."""
+        shapes, codes = self._shapes, self._shapes.codes
+        is_swatch = shapes.is_filled & (shapes.sides.max(1) < _SWATCH) & ~signs
+        swatches = np.flatnonzero(is_swatch & np.isin(codes, codes[signs]))[:_MAX_RUNS]
+        before = np.add(self._text[:, (0, 1, 0, 3)], (-_SWATCH / 2, 0, 0, 0))
+        is_keyed = holds(before, shapes.boxes[swatches])
+        is_keyed[[len(run.text) > _KEY_CHARACTERS or run.text[-1] == "." for run in self._runs]] = 0
+        is_legend = len(set(codes[swatches[is_keyed.any(0)]])) > 1
+        return np.array(is_keyed.any(1) & is_legend, bool)
 
     def _grown(self, seed: int) -> Flags:
         boxes = self._shapes.boxes

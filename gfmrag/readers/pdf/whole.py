@@ -13,7 +13,7 @@ from gfmrag.readers.pdf.shapes import FREE, LINE
 from gfmrag.readers.source import opening, tidy
 
 _MOSTLY, _SCANNED = 0.35, 0.15
-"""Margins and gaps leave little more than this of a page for graphics to cover, or in a scan ink."""
+"""Graphics cover this share of a page, or their ink of a scan. Margins take much of the rest."""
 _PROSE_CHARACTERS, _MOST_PROSE, _MOST_TEXT = 120, 300, 1_200
 _NAME_CHARACTERS = 200
 _ICON = 36
@@ -26,7 +26,8 @@ def is_mostly_graphics(
     """`draw` gives the page with so many pixels on its longer side, and is called only in doubt."""
     texts = [block.text for block, *_ in placed if isinstance(block, Paragraph | Heading)]
     prose = sum(len(text) for text in texts if len(text) > _PROSE_CHARACTERS)
-    tables = sum(len(block.table.text) for block, *_ in placed if isinstance(block, Grid))
+    grids = [block.table for block, *_ in placed if isinstance(block, Grid)]
+    tables = sum(len(table.text) for table in grids)
     letters, area = sum(map(len, texts)) + tables, page.box.area
     if prose + tables > _MOST_PROSE or letters > _MOST_TEXT:
         return False
@@ -37,9 +38,13 @@ def is_mostly_graphics(
     is_painted |= shapes.kinds == FREE
     drawn = np.vstack((shapes.boxes[is_painted], rows_of([*figures, *page.pictures])))
     in_front = coverage(drawn[areas(drawn) < BACKGROUND * area], page.box)
-    # A table's shading covers as much, but has no large icons among its words.
+    # A table's shading covers as much. Cards side by side have large icons, or make a single row.
     has_icons = ((shapes.kinds == FREE) & (shapes.sides.min(1) > _ICON)).sum() >= 3
-    if in_front >= _MOSTLY and not page.is_scan and (has_icons or not tables):
+    if (
+        in_front >= _MOSTLY
+        and not page.is_scan
+        and (has_icons or all(len(t.rows) < 2 for t in grids))
+    ):
         return len(figures) > 1 or prose == 0
     if not page.is_scan and coverage(drawn, page.box) < _MOSTLY:
         return False

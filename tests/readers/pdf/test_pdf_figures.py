@@ -195,6 +195,14 @@ def test_a_page_is_not_kept_beside_its_only_figure(pdf, count):
     assert len(shown(pdf)[0]) == (1, 3)[count - 1]
 
 
+def test_a_page_of_cards_is_a_picture(pdf):
+    pdf.put(40, 60, "Our coasts", 30)
+    for at, name in enumerate(("North", "South", "East")):
+        box(pdf, 40 + 180 * at, 150, 160, 500, "tan")
+        pdf.lines(90 + 180 * at, 400, [name, f"{20 + at}%"])
+    assert [d.text for d in shown(pdf)[0]] == ["Our coasts"]
+
+
 def test_a_photo_in_strips_is_one_figure(pdf):
     prose(pdf)
     for at in range(4):
