@@ -78,7 +78,7 @@ def field_sets(arguments: argparse.Namespace) -> Iterator[tuple[str, Index, list
         return
     for name in (name for name in arguments.sets if (folder / name).is_dir()):
         with Index(arguments.cache / "indexes" / name, progress=progress_bars) as index:
-            index.add(folder / name / "files")
+            index.add(folder / name / "files", pictures="none")  # as with no extra
             yield name, index, read_labelled(folder / name / "questions.json")
 
 

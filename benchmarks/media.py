@@ -15,10 +15,13 @@ from PIL import Image
 from benchmarks.clips import SPEAKER, spoken, write_clip
 from benchmarks.sets import datasets, parse_arguments
 from gfmrag import Index, MediaOptions
+from gfmrag.settings import DEFAULT_PICTURES
 from gfmrag.terminal import progress_bars
 from gfmrag.text.words import split_words
 
-DETECTOR = "google/owlvit-base-patch32"
+DETECTORS = (DEFAULT_PICTURES, "google/owlvit-base-patch32")
+ENCODERS = (DEFAULT_PICTURES, "facebook/dinov2-small")
+EXAMPLE = Path(__file__).parents[1] / "data" / "example" / "pictures"
 CROP = 0.6
 SCENES = {
     "The ferry to the island leaves at seven every morning.": "When does the boat depart?",
@@ -65,7 +68,7 @@ def _cropped(photo: Path, path: Path, random: Random) -> Path:
     with Image.open(photo) as image:
         left, upper = (random.uniform(0, 1 - CROP) * side for side in image.size)
         box = left, upper, left + CROP * image.width, upper + CROP * image.height
-        image.crop(box).save(path, quality=75)
+        image.crop(box).convert("RGB").save(path, quality=75)
     return path
 
 
@@ -77,18 +80,24 @@ def _album(data: Path, folder: Path, captions: dict[str, str]) -> Path:
 
 
 def crops(data: Path, work: Path, captions: dict[str, list[str]]) -> None:
+    """The example's drawings differ only in their towers, so each is near all the others."""
     album = _album(data, work / "album", {name: own[0] for name, own in captions.items()})
-    random, found, has_its_fact = Random(0), [], []
-    with _index(work / "photos", album) as index:
-        for name in captions:
-            result = index.search(image=_cropped(album / name, work / "crop.jpg", random))
-            found.append(any(hit.source.endswith(name) for hit in result.hits[:1]))
-            has_its_fact.append(any(fact.source.endswith(name) for fact in result.facts[:1]))
-    _row("A crop: the first hit is its original", found, 1 / len(captions))
-    _row("A crop: the first fact is its original's", has_its_fact, 1 / len(captions))
+    drawings = sorted(EXAMPLE.glob("*.png"))
+    for what, originals in ("photo", [album / name for name in captions]), ("drawing", drawings):
+        with _index(work / what, *originals) as index:
+            for encoder in ENCODERS:
+                random, found, has_its_fact = Random(0), [], []
+                for path in originals:
+                    crop = _cropped(path, work / "crop.jpg", random)
+                    result = index.search(image=crop, media=MediaOptions(picture_encoder=encoder))
+                    found.append(any(hit.source.endswith(path.name) for hit in result.hits[:1]))
+                    has_its_fact.append(any(f.source.endswith(path.name) for f in result.facts[:1]))
+                chance = 1 / len(originals)
+                _row(f"A crop of a {what}, by {encoder}: the first hit is it", found, chance)
+                _row("The same: the first fact is its", has_its_fact, chance)
 
 
-def grounding(data: Path, work: Path, captions: dict[str, list[str]]) -> None:
+def grounding(data: Path, work: Path, captions: dict[str, list[str]], detector: str) -> None:
     """Plant another photo's caption on each, and count its facts that share no word with any of
     the photo's own five captions. The threshold was set on the even-numbered photos."""
     names = list(captions)
@@ -101,15 +110,15 @@ def grounding(data: Path, work: Path, captions: dict[str, list[str]]) -> None:
             own = {word.term for word in split_words(" ".join(captions[name]))} - {0}
             every, left = (
                 [f for f in index.search(image=album / name, media=o).facts if name in f.source]
-                for o in (None, MediaOptions(detector=DETECTOR))
+                for o in (None, MediaOptions(detector=detector))
             )
-            for fact in every:
+            for fact in (fact for fact in every if fact.quote):
                 is_true = (fact.quote or "") in captions[name][0]
                 if is_true or own.isdisjoint(word.term for word in split_words(fact.tail)):
                     survives = fact.tail in {each.tail for each in left}
                     kept.setdefault((is_true, number % 2), []).append(survives == is_true)
     for is_true, what in ((True, "keeps a true fact"), (False, "drops a planted fact")):
-        _row(f"Grounding {what}", kept[is_true, 0] + kept[is_true, 1])
+        _row(f"Grounding by {detector} {what}", kept[is_true, 0] + kept[is_true, 1])
         _row("The same, on held-out photos", kept[is_true, 1])
 
 
@@ -143,7 +152,8 @@ def main() -> None:
                 video(data, work, list(captions))
             else:
                 print("Skipped the video: its voice needs espeak-ng.")
-            grounding(data, work, captions)
+            for detector in DETECTORS:
+                grounding(data, work, captions, detector)
             sounds(data, work)
 
 

@@ -150,7 +150,7 @@ def main() -> None:
         print_passages(list(texts))
         shares = {}
         with Index(arguments.cache / "indexes" / dataset.name, progress=progress_bars) as index:
-            index.add(dataset / "files")
+            index.add(dataset / "files", pictures="none")
             print("| Scorer | Page recall | Development | Held out |\n|---|--:|--:|--:|")
             for scorer, rerank in WAYS:
                 found = []

@@ -124,8 +124,6 @@ class SearchSettings:
     """None switches pattern activation off."""
     scope: bool = True
     """Whether a question that names the owner of some long files stays out of others'."""
-    pixels: bool = True
-    """Whether a question is compared with the pictures' vectors, where the index has any."""
     foundation: FoundationSettings = FoundationSettings()
 
 

@@ -20,6 +20,7 @@ _FULL, _HALF_AT, _WIDTH = 1.3, -4.0, 2.0
 _EVEN_AT, _DOUBT = -2.0, 1.2
 _LEAST_LEAD, _TEMPERATURE = 4.0, 1.5
 _PLAUSIBLE = -9.0
+_RUNNER_UP = 0.1
 _RIVALS = 2.0
 """A picture that is this far behind the best does not fit as the best does."""
 
@@ -72,6 +73,11 @@ class PixelScores:
         """A description that is a small part of the question counts for little."""
         return self._of(documents, self._flat)
 
+    def least_relevance(self, documents: Array) -> Array:
+        """Where a picture is sought, the second and third likeliest are worth more than text."""
+        is_sought = self.description.is_bare or self.description.is_request
+        return np.asarray(is_sought * _RUNNER_UP * self.flat(documents) ** 2)
+
     def best(self, k: int, wording: int) -> Array:
         """Return up to k documents that may fit, best first."""
         best = top(self.margins[:, wording], k)
@@ -116,11 +122,12 @@ def model_of(view: View) -> PictureModel:
 
 
 def score_pixels(
-    question: ParsedQuestion, view: View
+    question: ParsedQuestion, view: View, typed: str | None = None
 ) -> tuple[PixelScores | None, tuple[str, ...]]:
     """The model is not loaded if there are no pixels, or if the question plainly needs none.
 
-    The notes say why pixels that would have been used were not.
+    The notes say why pixels that would have been used were not. `typed` is the question before
+    its spelling was corrected, since the model knows many words that the index lacks.
     """
     if not len(view.graph.pixels):
         return None, ()
@@ -128,13 +135,19 @@ def score_pixels(
         return None, ()
     if not extra.has_pictures_extra():
         return None, (f"Pixels were not searched, which needs an extra. {extra.REMEDY}",)
-    whole = described.text if described.share == 1 else question.text
+    whole = (
+        described.text if described.is_request and described.share == 1 else typed or question.text
+    )
     try:
         vectors = model_of(view).read([*dict.fromkeys([whole, described.text])])
     except ModelUnavailableError as error:
         return None, (f"Pixels were not searched. {error}",)
     documents, margins = view.graph.pixels.margins(vectors)
-    return PixelScores(described, documents, margins[:, [0, -1]]), ()
+    margins, places = margins[:, [0, -1]], view.graph.tree.places[documents]
+    # The model reads, so a figure fits any question that has its words. Keywords find those.
+    is_figure = (places["previous"] >= 0) & (described.share < 1)
+    margins[is_figure, WHOLE] = margins[is_figure].min(1)
+    return PixelScores(described, documents, margins) if margins.max() > _PLAUSIBLE else None, ()
 
 
 def _sigmoid(values: Array) -> Array:

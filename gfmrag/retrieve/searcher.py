@@ -199,7 +199,7 @@ class Searcher:
             vector = self._embed(text)
         question, keywords, activation = worded.result()
         english_only = self._encoder().name == DEFAULT_ENCODER
-        pixels, notes = score_pixels(question, self.view) if self._settings.pixels else (None, ())
+        pixels, notes = score_pixels(question, self.view, request.text)
         flat = FlatScores(question, keywords, vector, graph, english_only, pixels)
         reader = EvidenceReader(question, graph, table)
         named = request.entities
@@ -243,6 +243,8 @@ class Searcher:
         logits, affinity = self._network().score(inputs)
         tree = self._graph.tree
         chances = relevance(logits, inputs, tree.places["file"][local.documents] >= 0)
+        if pixels := query.flat.pixels:
+            chances = np.maximum(chances, pixels.least_relevance(local.documents))
         chances = up_to_date(local.documents, chances, tree, query.question.time)
         scores = with_context(local, chances, tree)
         best = top(scores, k)

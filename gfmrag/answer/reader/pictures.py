@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
-from gfmrag.answer.reader.passages import Passages, strength
+from gfmrag.answer.reader.passages import Passages
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Chain, Step
-from gfmrag.retrieve.query.description import find_description
+from gfmrag.retrieve.evidence import KIN
+from gfmrag.retrieve.query.description import find_description, names_medium
 
 _PICKS_ONE = regex.compile(r"(?i)\W*(?:which|(?:is|are) there)\b")
 _REFERS_BACK = regex.compile(r"(?s)\s*[:,;.–—-]\s*(.*?)\b(?:it|them|him)\b(.*)")
@@ -36,11 +37,12 @@ def requested_picture(passages: Passages) -> Shown | None:
         owners = [
             at for at in owners if at < reach and at in passages.looks and described.share == 1
         ]
-    wanted = np.isin(np.arange(len(parsed.terms)), parsed.slots[described.first :])
-    weights = passages.asked.weights * wanted
-    if not (owners and weights.any()):
+    places = range(described.first, len(parsed.words))
+    slots = parsed.slots[[at for at in places if not names_medium(parsed.words[at])]]
+    wanted = np.isin(np.arange(len(parsed.terms)), slots) & (passages.asked.weights > 0)
+    if not (owners and (wanted.any() or passages.looks)):
         return None
-    chances = [_chance(owner, weights / weights.sum(), passages) for owner in owners]
+    chances = [_chance(owner, wanted, passages) for owner in owners]
     at = next(at for at, chance in enumerate(chances) if chance >= _NEARLY * max(chances))
     owner, writer = owners[at], passages.writer
     first, stop = passages.evidence.span_starts[owner : owner + 2]
@@ -51,15 +53,14 @@ def requested_picture(passages: Passages) -> Shown | None:
     return Shown(owner, chances[at], Chain(chances[at], (step,)))
 
 
-def _chance(owner: int, weights: Array, passages: Passages) -> float:
-    """Words or pixels must account for all that is asked. Pixels do not know who someone is."""
-    is_seen = passages.seen[owner] > 0
-    said = strength(passages.anywhere[owner])
-    if ((said < 1) & ~is_seen & passages.asked.is_name & (weights > 0)).any():
+def _chance(owner: int, wanted: Array, passages: Passages) -> float:
+    """Words or pixels must account for the wanted terms. Pixels do not know who someone is."""
+    missed = wanted & (passages.anywhere[owner] < KIN) & (passages.seen[owner] == 0)
+    look = passages.looks.get(owner)
+    if (missed & passages.asked.is_name).any() or not (look or wanted.any()):
         return 0.0
-    if not (look := passages.looks.get(owner)):
-        return _BY_WORDS * float(said @ weights) ** 3
-    return look.confidence * float(np.maximum(said, is_seen) @ weights) ** 2
+    share = 1 - missed.sum() / max(wanted.sum(), 1)
+    return float((look.confidence if look else _BY_WORDS) * share**3)
 
 
 @dataclass(frozen=True, slots=True)

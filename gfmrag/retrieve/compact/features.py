@@ -188,7 +188,6 @@ def _standing_columns(
         "best_span": span,
         "best_span_gap": 2 * (span - span.max()),
         "best_two_spans_gap": 2 * (window - window.max()),
-        "question_length": np.full(size, np.log1p(len(query.question.terms)) / 3),
     }
 
 

@@ -5,7 +5,7 @@ The network compares its best candidates by these, so that it chooses a set and 
 
 import numpy as np
 
-from gfmrag.graph.dual import DualGraph, Mark
+from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array, find, group_max, run_max, top_by_group
 from gfmrag.retrieve.compact.local_graph import LocalGraph
 from gfmrag.retrieve.compact.pixel_features import pixel_pairs
@@ -38,17 +38,9 @@ def describe_pairs(local: LocalGraph, query: PreparedQuery, graph: DualGraph) ->
         "cosine": query.flat.trust * (vectors @ vectors.T),
         "same_subject": subject[:, None] == subject,
         "term_cosine": alike,
-        "is_other_namesake": _other_namesakes(local),
-        **tree_pairs(documents, query, graph),
+        **tree_pairs(documents, graph),
         **pixel_pairs(local, query),
     }
-
-
-def _other_namesakes(local: LocalGraph) -> Array:
-    barred = np.zeros((len(local.documents),) * 2, bool)
-    for source, _, target in local.false_hops.namesakes:
-        barred[target, source] = True
-    return barred
 
 
 def _bridged(local: LocalGraph, graph: DualGraph) -> dict[str, Array]:
@@ -65,7 +57,6 @@ def _bridged(local: LocalGraph, graph: DualGraph) -> dict[str, Array]:
         "subject_span_fit": about * meant,
         "subject_both_fits": about * (meant * fit),
         "subject_joint_coverage": about * bridges.joint,
-        "is_linked": evidence.mentions["marks"][bridges.mention] & Mark.LINK > 0,
         "shared_name_rarity": shared * rarity,
         "shared_name_span_fit": shared * rarity * meant,
         "shared_name_relation_fit": shared * rarity * fit,

@@ -30,8 +30,8 @@ _REQUEST = regex.compile(
     rf"|(?=(?:\w+ ){{0,3}}(?:{_MEDIA})s?\W*$)"
     rf"|(?=(?:\w+ )?(?:{_GRAPHICS})s? (?:of|with|showing|shows?|that|about|has)\b))\s*"
 )
-_LOOKS = f"""{" ".join(COLOURS)} gray golden silver striped stripes spotted round square wooden
-    stone hair beard wings tail sky water grass wall cover symbol animal person people boy girl
+_LOOKS = f"""{" ".join(COLOURS)} gray striped stripes wooden
+    hair beard wings tail sky water grass wall cover symbol animal person people boy girl
     food"""
 _CUES = f"""{_MEDIA} {_GRAPHICS} colour color shape depicted visible wearing holding look
     background foreground"""
@@ -40,7 +40,9 @@ _HELPING = frozenset("do does did can could should would will".split())  # noqa:
 _OPENING = _HELPING | frozenset("is are was were has have".split())  # noqa: SIM905
 _ARTICLES = frozenset("a an the two three four some".split())  # noqa: SIM905
 _BREAK = regex.compile(r"[,;:?()|]|\s[-–—]\s")
-_GOES_ON = regex.compile(rf"(?:{'|'.join(COLOURS)}) \w+$|\w+ (?:on|in) (?:a|the|its) \w+$")
+_GOES_ON = regex.compile(
+    rf"(?:{'|'.join(COLOURS)}) (?!(?:and|or|on|in|of|with|is|are|was)\b)\w+|\w+ (?:on|in) (?:a|the|its) \w+$"
+)
 _LIKE = 0.62
 """A word this close to a label is a word for something that can be seen."""
 _ADJECTIVES = 2
@@ -64,6 +66,10 @@ class Description:
     is_request: bool = False
     is_bare: bool = False
     first: int = 0
+
+
+def names_medium(word: Word) -> bool:
+    return word.term in terms_of(f"{_MEDIA} {_GRAPHICS} shows")
 
 
 def asks_for_picture(text: str) -> bool:
@@ -121,8 +127,10 @@ def _phrases(
 def _are_visual(words: Sequence[Word]) -> Array:
     table, (terms, vectors) = word_table(), _lexicon()
     close = (table.vectors[[table.row(word) for word in words]] @ vectors.T).max(1) >= _LIKE
-    is_content = np.array([bool(word.term) for word in words])
-    return np.asarray(is_content & (close | [word.term in terms for word in words]))
+    is_thing = [
+        bool(w.term) and (w.folded in _LOOKS.split() or not w.folded.endswith("ed")) for w in words
+    ]
+    return np.asarray(is_thing & (close | [word.term in terms for word in words]))
 
 
 @cache

@@ -46,7 +46,7 @@ def corrected(text: str, view: View, table: WordTable) -> Spelling:
         if term < 0
         and word.folded.isalpha()
         and (ROOT_LETTERS + 1 if stop > first else _SHORTEST) <= len(word.folded) <= _LONGEST
-        and not table.row(word)
+        and not _is_ordinary(word, table)
         and (text.isupper() or not text[word.start : word.end].isupper())
     ]
     changes = {}
@@ -56,6 +56,14 @@ def corrected(text: str, view: View, table: WordTable) -> Spelling:
             changes[text[word.start : word.end]] = meant
             text = text[: word.start] + meant + text[word.end :]
     return Spelling(text, codes | dict(reversed(changes.items())))
+
+
+def _is_ordinary(word: Word, table: WordTable) -> bool:
+    """The table lacks many plurals."""
+    return any(
+        table.row(word._replace(folded=each))
+        for each in (word.folded, word.folded.removesuffix("s"))
+    )
 
 
 def likeliest(word: Word, others: Array, english: bool, view: View) -> str | None:

@@ -9,7 +9,8 @@ from PIL import Image
 from benchmarks.clips import write_clip
 from gfmrag import Filter, MediaOptions, ModelUnavailableError, UsageError
 from gfmrag.models.detector import Detector
-from gfmrag.models.media_encoders import PictureEncoder, SoundEncoder
+from gfmrag.models.media_encoders import SoundEncoder
+from gfmrag.models.pictures.model import PictureModel
 from gfmrag.retrieve.media.similarity import nearest, stream_of
 from scripted import good_reply, pictures, said
 
@@ -45,7 +46,7 @@ def embedded(monkeypatch):
             [[band.sum() for band in np.split(np.abs(np.fft.fft(samples[:16000]))[:1000], 4)]]
         )
 
-    monkeypatch.setattr(PictureEncoder, "encode", see)
+    monkeypatch.setattr(PictureModel, "encode", see)
     monkeypatch.setattr(SoundEncoder, "encode", hear)
     return given
 
@@ -180,12 +181,21 @@ def test_a_garbled_pruning_keeps_everything(album, model, server, reply):
     assert "all were kept" in result.notes[0]
 
 
-def test_without_the_extra_only_a_model_can_use_a_picture(album, model, monkeypatch):
-    monkeypatch.setattr(PictureEncoder, "encode", lambda self, frames: self.loaded)
-    monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ModelUnavailableError, match=r'pip install "\.\[media\]"'):
+def test_without_its_model_only_a_chat_model_can_use_a_picture(album, model, monkeypatch):
+    def offline(self, frames):
+        raise ModelUnavailableError("There is no network.")
+
+    monkeypatch.setattr(PictureModel, "encode", offline)
+    with pytest.raises(ModelUnavailableError, match="no network"):
         album.search(image="q.png")
     assert "not compared" in album.ask("What is it?", model=model, image="q.png").notes[0]
+
+
+def test_only_another_encoder_needs_pytorch(album, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert album.search(image="q.png").hits[0].title == "Red Point"
+    with pytest.raises(ModelUnavailableError, match=r'pip install "\.\[media\]"'):
+        album.search(image="q.png", media=MediaOptions(picture_encoder="facebook/dinov2-small"))
 
 
 def test_options_without_their_media_are_refused(album):
