@@ -21,14 +21,14 @@ _FIGURE_SIDE, _PAGE_SIDE = 1_400, 1_024
 _LEAST_FIGURE = 0.015
 _LEAST_HEIGHT = 24
 _NEAR = 40
-_NEARBY_CHARACTERS = 200
+_NEARBY_CHARACTERS, _PROSE_CHARACTERS = 200, 150
 
 
 def with_figures(
     source: Source, pdf: Any, page: Page, placed: list[Placed], charts: Sequence[Chart]
 ) -> list[Placed]:
     """Put each figure in its caption's place, or else after the text that is nearest to it."""
-    loose = _with_pictures(charts, page)
+    loose = [each._replace(box=_trimmed(each.box, placed)) for each in _with_pictures(charts, page)]
     texts = {
         at: (b.text, box)
         for at, (b, box, *_) in enumerate(placed)
@@ -129,7 +129,7 @@ def _captioned(
         box
         for block, box, *_ in placed
         if isinstance(block, Paragraph)
-        and (len(block.text) > 150 or caption_label(block.text))
+        and (len(block.text) > _PROSE_CHARACTERS or caption_label(block.text))
         and box.across(caption) > 0
     ]
     top = max((box.bottom for box in prose if box.bottom <= caption.top), default=page.box.top)
@@ -147,6 +147,24 @@ def _captioned(
             if parts and Box.around(parts).height > _LEAST_HEIGHT:
                 found.append(parts)
     return min(found, key=lambda parts: _distance(Box.around(parts), caption) > _NEAR, default=[])
+
+
+def _trimmed(figure: Box, placed: Sequence[Placed]) -> Box:
+    """A drawing's bounds include what is clipped away, so they may reach into the text around."""
+    for block, box, *_ in placed:
+        overlaps = figure.across(box) > 0 and box.top < figure.bottom and figure.top < box.bottom
+        if not (overlaps and isinstance(block, Paragraph)):
+            continue
+        if caption_label(block.text) and box.top > figure.top + _LEAST_HEIGHT:
+            figure = figure._replace(bottom=box.top)
+        elif len(block.text) > _PROSE_CHARACTERS and Box.around((figure, box)) != figure:
+            cuts = (
+                *(figure._replace(left=box.right), figure._replace(right=box.left)),
+                *(figure._replace(top=box.bottom), figure._replace(bottom=box.top)),
+            )
+            best = max(cuts, key=lambda cut: cut.area)
+            figure = best if best.area > figure.area / 3 else figure
+    return figure
 
 
 def _distance(one: Box, other: Box) -> float:

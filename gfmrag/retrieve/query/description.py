@@ -41,7 +41,8 @@ _OPENING = _HELPING | frozenset("is are was were has have".split())  # noqa: SIM
 _ARTICLES = frozenset("a an the two three four some".split())  # noqa: SIM905
 _BREAK = regex.compile(r"[,;:?()|]|\s[-–—]\s")
 _GOES_ON = regex.compile(
-    rf"(?:{'|'.join(COLOURS)}) (?!(?:and|or|on|in|of|with|is|are|was)\b)\w+|\w+ (?:on|in) (?:a|the|its) \w+$"
+    rf"(?:{'|'.join(COLOURS)}) (?!(?:and|or|on|in|of|with|is|are|was)\b)\w+"
+    r"|\w+ (?:on|in) (?:a|the|its) \w+$"
 )
 _LIKE = 0.62
 """A word this close to a label is a word for something that can be seen."""

@@ -235,3 +235,16 @@ def test_a_dense_drawing_takes_linear_time(pdf):
     start = time.process_time()
     assert len(shown(pdf)[0]) == 1
     assert time.process_time() - start < 10  # comparing every pair would take minutes
+
+
+def test_a_picture_that_is_clipped_is_cut_out_without_the_text_around_it(pdf):
+    pdf.saveState()
+    (shape := pdf.beginPath()).rect(100, 450, 300, 150)
+    pdf.clipPath(shape, stroke=0)
+    pdf.drawImage(photo(), 100, 250, 300, 350)
+    pdf.restoreState()
+    pdf.put(100, 370, "Figure 1: The outer channel.")
+    prose(pdf, 420)
+    (figure,), text, _ = shown(pdf)
+    assert (figure.text, text) == ("Figure 1: The outer channel.", PROSE)
+    assert Image.open(figure.pictures[0]).height / PIXELS == pytest.approx(160, abs=8)
