@@ -25,7 +25,6 @@ from gfmrag.records import READS, SHOWS, Document, Seen, Sight
 from gfmrag.settings import DEFAULT_PICTURES, NO_MODEL
 from gfmrag.store import codec
 from gfmrag.store.tables import PICTURES
-from gfmrag.text.words import terms_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -158,9 +157,8 @@ class Viewer:
             self.warnings[document.source] = f"A picture of it is known by words alone. {errors[0]}"
         if not (whole := [look for look in looks if isinstance(look, _Look)]):
             return None
-        said = terms_of(document.content)
         labels = [each for look in whole for each in self._labeller.shown(look.row)]
-        lines = [each for look in whole for each in look.lines if not terms_of(each[0]) <= said]
+        lines = [each for look in whole for each in look.lines]
         seen = (
             *_distinct(SHOWS, sorted(labels, key=lambda each: -each[1]))[:_MOST_LABELS],
             *_distinct(READS, lines)[:_MOST_LINES],

@@ -38,7 +38,7 @@ def describe_pairs(local: LocalGraph, query: PreparedQuery, graph: DualGraph) ->
         "cosine": query.flat.trust * (vectors @ vectors.T),
         "same_subject": subject[:, None] == subject,
         "term_cosine": alike,
-        **tree_pairs(documents, graph),
+        **tree_pairs(documents, query, graph),
         **pixel_pairs(local, query),
     }
 

@@ -26,11 +26,14 @@ def tree_columns(
     return {"is_part": is_part, **columns}
 
 
-def tree_pairs(documents: Array, graph: DualGraph) -> dict[str, Array]:
-    places = graph.tree.places[documents]
+def tree_pairs(documents: Array, query: PreparedQuery, graph: DualGraph) -> dict[str, Array]:
+    places, time = graph.tree.places[documents], query.question.time
+    file, day = places["file"], places["day"]
+    newer = (day > day[:, None]) & (day[:, None] > 0)
     return {
-        "same_file": (places["file"][:, None] == places["file"]) & (places["file"] >= 0),
+        "same_file": (file[:, None] == file) & (file >= 0),
         "is_next": places["next"][:, None] == documents,
+        "is_newer_asked": newer * (time.latest - 1.0 * time.earlier),
     }
 
 
@@ -41,7 +44,7 @@ def _columns(
         **_beside(documents, places, query, graph, hybrid),
         **_under_heading(documents, places, query, graph),
         **_in_file(documents, places, query, graph, hybrid),
-        "in_period": query.question.time.closeness(places["day"]),
+        **_in_time(documents, places, query, graph, hybrid),
     }
 
 
@@ -111,6 +114,22 @@ def _in_file(
         "reciprocal_rank_in_file": 1 / (1 + (same & (hybrid > hybrid[:, None])).sum(1)),
         "file_share_of_best": same[:, leading].sum(1) / _LEADING,
         "log_file_size": np.log(sizes.clip(1, 200)) / 5,
+    }
+
+
+def _in_time(
+    documents: Array, places: Array, query: PreparedQuery, graph: DualGraph, hybrid: Array
+) -> dict[str, Array]:
+    time, day = query.question.time, places["day"]
+    vectors = graph.vectors[documents]
+    rivalry = (vectors @ vectors.T).clip(0) * hybrid * (day > 0) * (day[:, None] > 0)
+    newer, older = (
+        (rivalry * m).max(1, initial=0) for m in (day > day[:, None], day < day[:, None])
+    )
+    return {
+        "in_period": time.closeness(day),
+        "rival_at_time_asked": 2 * (time.latest * newer + time.earlier * older),
+        "rival_at_other_time": 2 * (time.latest * older + time.earlier * newer),
     }
 
 

@@ -27,7 +27,7 @@ _REQUEST = regex.compile(
     r"(?:(?:a|an|the|any|some|all|all the|my|our|that) )?"
     rf"(?:(?:{_MEDIA})s?\b(?: (?:that|which))?"
     r"(?: (?:of|with|showing|shows?|has|have|where|in which|contains?)\b|:)"
-    rf"|(?=(?:\w+ ){{0,3}}(?:{_MEDIA})s?\W*$)"
+    rf"|(?=(?:\w+ ){{0,3}}(?:{_MEDIA}|{_GRAPHICS})s?\W*$)"
     rf"|(?=(?:\w+ )?(?:{_GRAPHICS})s? (?:of|with|showing|shows?|that|about|has)\b))\s*"
 )
 _LOOKS = f"""{" ".join(COLOURS)} gray striped stripes wooden

@@ -10,6 +10,7 @@ from math import radians
 
 from PIL import Image, ImageDraw
 
+from gfmrag.models.pictures.extra import picture_formats
 from gfmrag.readers.office.drawing.charts import chart_title, first_plot
 from gfmrag.readers.office.elements import Element, attribute, descendant, find, integer, is_on
 from gfmrag.readers.office.package import Part
@@ -17,7 +18,6 @@ from gfmrag.readers.office.slides.colours import GREY, Colour, fill_of, themed
 from gfmrag.readers.office.slides.shapes import Sheet, placeholder
 from gfmrag.readers.office.slides.sketch.plots import draw_plot
 from gfmrag.readers.office.slides.sketch.scene import Area, Item
-from gfmrag.readers.source import PICTURE_FORMATS
 from gfmrag.settings import MAX_PIXELS
 
 _SIDE, _MAX_PICTURES = 960, 40
@@ -87,7 +87,10 @@ class Canvas:
         target = None if blip is None else part.referred(blip, "embed")
         if target and next(self._pasted) < _MAX_PICTURES:
             data, (x, y, w, h) = io.BytesIO(part.archive.read(target.name)), map(round, on)
-            with suppress(OSError, ValueError), Image.open(data, formats=PICTURE_FORMATS) as image:
+            with (
+                suppress(OSError, ValueError),
+                Image.open(data, formats=picture_formats()) as image,
+            ):
                 if image.width * image.height <= MAX_PIXELS:
                     image.draft("RGB", (w or 1, h or 1))
                     self._image.paste(shown := image.convert("RGBA").resize((w, h)), (x, y), shown)
