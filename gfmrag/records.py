@@ -472,6 +472,7 @@ class Answer(SearchResult):
         context: what a quotation needs to be understood, such as its subject or its column.
         sides: for a comparison, what the documents say of each thing compared.
         table: the one to look at, where the question needs counting, adding or ranking.
+        short_answer: the few words of the quotation that answer, where the reader is sure of them.
         picture: the id of the hit whose picture is the answer, or shows it.
     """
 
@@ -484,6 +485,7 @@ class Answer(SearchResult):
     sides: tuple[Quotation, ...] = field(default=(), kw_only=True)
     table: Table | None = field(default=None, kw_only=True)
     picture: str | None = field(default=None, kw_only=True)
+    short_answer: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

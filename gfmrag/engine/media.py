@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from gfmrag.answer.declining import saying
 from gfmrag.engine.core import Engine
 from gfmrag.errors import UsageError
 from gfmrag.filters import Filter
@@ -14,22 +15,30 @@ from gfmrag.models.media_encoders import PictureEncoder, SoundEncoder, SoundMatc
 from gfmrag.models.pictures.labels import Labeller
 from gfmrag.models.pictures.model import picture_model
 from gfmrag.readers.media.query import PICTURE_SIDE, Media, read_media
-from gfmrag.records import Chain, Document, FoundFact, Given, Hit, SearchResult, user_path
+from gfmrag.records import Answer, Chain, Document, FoundFact, Given, Hit, SearchResult, user_path
 from gfmrag.retrieve.media.facts import linked_facts
 from gfmrag.retrieve.media.grasp import ground, prune
-from gfmrag.retrieve.media.similarity import Stream, Streams, nearest
-from gfmrag.settings import DEFAULT_PICTURES, MAX_QUESTION_CHARACTERS, NO_MODEL, MediaOptions
+from gfmrag.retrieve.media.similarity import Stream, Streams, nearest, sameness
+from gfmrag.settings import (
+    DEFAULT_PICTURES,
+    MAX_QUESTION_CHARACTERS,
+    MIN_CONFIDENCE,
+    NO_MODEL,
+    MediaOptions,
+)
 from gfmrag.store.tables import PICTURES
 from gfmrag.text.words import key_of
 
 _EXPANDED = 5
+_ONLY_ALIKE = "Some pictures are like the one given, but none seems to show the same thing."
 
 
 @dataclass(frozen=True, slots=True)
 class MediaMatch:
     """The documents that are like the query's media, and what GRASP left of their facts.
 
-    `lead` is the nearest of them, unless GRASP refused all that it says.
+    `lead` is the nearest of them, unless GRASP refused all that it says. `sameness` is the
+    chance that its picture is of the very thing, and not merely of its kind.
     """
 
     hits: tuple[Hit, ...] = ()
@@ -37,6 +46,7 @@ class MediaMatch:
     lead: Hit | None = None
     notes: tuple[str, ...] = ()
     stated_in: Mapping[str, Document] = field(default_factory=dict)
+    sameness: float = 1.0
 
     def worded(self, question: str) -> str:
         """Name what was recognised, so that the graph can be searched from it."""
@@ -53,6 +63,14 @@ class MediaMatch:
         return replace(
             words, question=question, hits=hits, paths=paths, facts=self.facts, notes=notes
         )
+
+    def doubting(self, answer: Answer, k: int, least: float | None) -> Answer:
+        """The reader takes the lead for the thing that is shown, so it is no surer than that is."""
+        if not (self.lead and answer.answered) or (answer.confidence or 0) <= self.sameness:
+            return answer
+        if self.sameness >= (MIN_CONFIDENCE if least is None else least):
+            return replace(answer, confidence=self.sameness)
+        return saying(answer, _ONLY_ALIKE, k, self.sameness)
 
     def _passes_lead(self, path: Chain) -> bool:
         if not self.lead:
@@ -104,6 +122,8 @@ def match_media(
             if len((stream := streams.of(ear)).owners):
                 asked.append((stream, ear.encode(media.sound)))
         matches = nearest(asked, max(k, _EXPANDED))
+        is_picture = bool(matches and media.is_picture)
+        same = sameness(*asked[0], matches[0][0]) if is_picture else 1.0
         hits = tuple(Hit.of(view.document(number), score) for number, score in matches)
         linked = linked_facts(view, matches[:_EXPANDED], options.facts)
         stated_in = {fact.document: view.document_with(fact.document) for fact in linked}
@@ -122,7 +142,7 @@ def match_media(
             f"pruning {len(grounded) - len(facts)}." + " None is left." * (not facts)
         )
     lead = hits[0] if hits and hits[0].id not in refused else None
-    return MediaMatch(hits[:k], tuple(facts), lead, tuple(notes), stated_in)
+    return MediaMatch(hits[:k], tuple(facts), lead, tuple(notes), stated_in, same)
 
 
 def _detector(engine: Engine, name: str, own: str) -> Detector | PictureDetector:

@@ -65,7 +65,7 @@ class Search:
         query = match.worded(question) if match else question
         with single_threaded_blas(), self.engine.searcher(where=self.where) as searcher:
             (found,) = searcher.search([query], depth, self.scorer)
-            return read_answer(
+            answer = read_answer(
                 match.joined(query, found, depth) if match else found,
                 searcher,
                 k,
@@ -74,6 +74,7 @@ class Search:
                 min_confidence=min_confidence,
                 question=question,
             )
+        return match.doubting(answer, k, min_confidence) if match else answer
 
     def generate(
         self, question: str, k: int, options: AnswerOptions | None, on_text: OnText | None

@@ -13,6 +13,7 @@ from gfmrag.retrieve.query.description import Description, find_description
 from gfmrag.retrieve.query.parsing import ParsedQuestion
 from gfmrag.store.tables import PICTURES
 from gfmrag.store.view import View
+from gfmrag.text.words import terms_of
 
 WHOLE, DESCRIBED = 0, 1
 _FULL, _HALF_AT, _WIDTH = 1.3, -4.0, 2.0
@@ -20,7 +21,9 @@ _FULL, _HALF_AT, _WIDTH = 1.3, -4.0, 2.0
 _EVEN_AT, _DOUBT = -2.0, 1.2
 _LEAST_LEAD, _TEMPERATURE = 4.0, 1.5
 _PLAUSIBLE = -9.0
-_RUNNER_UP = 0.1
+_RUNNER_UP = 0.15
+_ONE_WORD = 1.5
+"""A general word such as "bird" fits a picture less well than its best label does."""
 _RIVALS = 2.0
 """A picture that is this far behind the best does not fit as the best does."""
 
@@ -73,10 +76,16 @@ class PixelScores:
         """A description that is a small part of the question counts for little."""
         return self._of(documents, self._flat)
 
-    def least_relevance(self, documents: Array) -> Array:
-        """Where a picture is sought, the second and third likeliest are worth more than text."""
-        is_sought = self.description.is_bare or self.description.is_request
-        return np.asarray(is_sought * _RUNNER_UP * self.flat(documents) ** 2)
+    def steered(self, documents: Array, chances: Array) -> Array:
+        """Where a picture is sought, one that fits well comes before what only has the words.
+
+        The second and third likeliest are still worth more than unrelated text.
+        """
+        if not (self.description.is_bare or self.description.is_request):
+            return chances
+        fit = self.flat(documents) / _FULL
+        least = np.maximum(_RUNNER_UP * fit**2, fit**2 * self.share(documents, DESCRIBED))
+        return np.asarray(np.maximum(chances * (1 - least.max(initial=0) / 2), least))
 
     def best(self, k: int, wording: int) -> Array:
         """Return up to k documents that may fit, best first."""
@@ -88,7 +97,8 @@ class PixelScores:
         (at,), margins = find(self.documents, np.array([document])), self.margins[:, DESCRIBED]
         if at < 0 or not self.description.words or margins[at] < margins.max() - _RIVALS:
             return None
-        return Look(self.description.text, confidence(margins[at]))
+        bonus = _ONE_WORD * (len(terms_of(text := self.description.text)) == 1)
+        return Look(text, confidence(margins[at] + bonus))
 
     @cached_property
     def most(self) -> float:

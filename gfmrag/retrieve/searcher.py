@@ -244,7 +244,7 @@ class Searcher:
         tree = self._graph.tree
         chances = relevance(logits, inputs, tree.places["file"][local.documents] >= 0)
         if pixels := query.flat.pixels:
-            chances = np.maximum(chances, pixels.least_relevance(local.documents))
+            chances = pixels.steered(local.documents, chances)
         chances = up_to_date(local.documents, chances, tree, query.question.time)
         scores = with_context(local, chances, tree)
         best = top(scores, k)

@@ -1,6 +1,6 @@
 """Answer without a language model: quote what answers, or say that nothing does."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from gfmrag.answer.declining import cautions, declined, reasons_to_decline, saying
@@ -9,8 +9,9 @@ from gfmrag.answer.reader.choice import Choice, ReaderInput
 from gfmrag.answer.reader.clauses import named_clause
 from gfmrag.answer.reader.graph_lines import accounted_for, graph_path
 from gfmrag.answer.reader.head import SHORTLIST, shipped_heads
+from gfmrag.answer.reader.looking import looks_at, names_colour
 from gfmrag.answer.reader.passages import Passages
-from gfmrag.answer.reader.pictures import Recognised, recognised, requested_picture
+from gfmrag.answer.reader.pictures import recognised, requested_picture
 from gfmrag.answer.reader.sides import sides_of
 from gfmrag.answer.reader.statements import MAX_QUOTATION
 from gfmrag.answer.reader.tables import MOST_ROWS, whole_table
@@ -19,7 +20,8 @@ from gfmrag.errors import UsageError
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.records import Answer, Chain, Document, Hit, Quotation, SearchResult
 from gfmrag.retrieve.excerpts import with_excerpts
-from gfmrag.retrieve.paths.step_writer import differ, opening
+from gfmrag.retrieve.paths.step_writer import opening
+from gfmrag.retrieve.pixels import Look
 from gfmrag.retrieve.rerank import READ, reranked
 from gfmrag.retrieve.searcher import Searcher
 from gfmrag.settings import DEFAULT_ENCODER, MIN_CONFIDENCE, AnswerOptions
@@ -67,35 +69,35 @@ def read_answer(
     given = replace(result, question=question or result.question)
     if not result.hits:
         return saying(given, NOT_FOUND, k, 0.0)
-    reading = ReaderInput(result, view, searcher.reader, has_chances)
+    looks, has_own_encoder = looks_at(result, view), searcher.encoder.name != DEFAULT_ENCODER
+    asks_colour = any(look.colour for look in looks.values())
+    reading = ReaderInput(
+        result, view, searcher.reader, has_chances, None if asks_colour else looks
+    )
     if rerank and reading.model:
         given = replace(given, hits=reranked(result, reading.found.logits))
-    answer = _decided(given, reading, k, min_confidence, searcher.encoder.name != DEFAULT_ENCODER)
-    if (
-        reading.looks
-        and not answer.picture
-        and (seen := recognised(reading.passages(reading.question)))
-    ):
-        named = ReaderInput(
-            replace(result, question=seen.question), view, searcher.reader, has_chances
+    answer = _decided(given, reading, k, min_confidence, has_own_encoder)
+
+    def read_again(text: str, seen: Mapping[int, Look]) -> Answer:
+        again = ReaderInput(
+            replace(result, question=text), view, searcher.reader, has_chances, seen
         )
-        answer = _by_name(
-            answer, _decided(given, named, READ, min_confidence, False), seen, k, min_confidence
+        return _decided(given, again, READ, min_confidence, has_own_encoder)
+
+    other = None
+    if asks_colour and not (answer.answered and names_colour(answer.answer)):
+        other = read_again(result.question, looks)
+        other = other if other.picture else None
+    elif looks and not answer.picture and (found := recognised(reading.passages(reading.question))):
+        other = found.leading(read_again(found.question, {}))
+        least = max(
+            MIN_CONFIDENCE if min_confidence is None else min_confidence,
+            answer.answered * (answer.confidence or 0),
         )
+        other = other if other and (other.confidence or 0) >= least else None
+    if other:
+        answer = replace(other, hits=_with_cited(other.hits, other.citations, k))
     return with_excerpts(answer, view)
-
-
-def _by_name(plain: Answer, named: Answer, seen: Recognised, k: int, least: float | None) -> Answer:
-    """Take the answer about the picture's subject if it is surer, and its path starts there."""
-    confidence = min(named.confidence or 0, seen.confidence)
-    is_joined = len(named.paths) == 1 and not differ(named.paths[0].steps[0].from_, seen.step.to)
-    is_surer = not plain.answered or confidence > (plain.confidence or 0)
-    if not (is_joined and is_surer) or confidence < (MIN_CONFIDENCE if least is None else least):
-        return plain
-    cited = tuple(dict.fromkeys((*named.citations, seen.step.document)))
-    chain = Chain(confidence, (seen.step, *named.paths[0].steps))
-    hits = _with_cited(named.hits, cited, k)
-    return replace(named, hits=hits, paths=(chain,), citations=cited, confidence=confidence)
 
 
 def _decided(

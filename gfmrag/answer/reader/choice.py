@@ -1,6 +1,6 @@
 """Choose among the candidates for one question."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -10,7 +10,6 @@ from gfmrag.answer.reader.asked import read_asked
 from gfmrag.answer.reader.candidates import Candidate, extents, find_candidates, model_pair
 from gfmrag.answer.reader.features import Retrieved, with_model, word_features
 from gfmrag.answer.reader.head import SHORTLIST, Heads
-from gfmrag.answer.reader.looking import looks_at
 from gfmrag.answer.reader.passages import Passages, strength
 from gfmrag.answer.reader.siblings import is_about_sibling
 from gfmrag.answer.reader.statements import spanning
@@ -39,35 +38,38 @@ class ReaderInput:
 
     Args:
         has_chances: whether the hits' scores are the compact scorer's.
+        looks: by place among the hits, what a picture's pixels add to its words.
 
     Attributes:
         model: None if it does not know the question's language. The words alone then decide.
-        looks: by place among the hits, what a picture's pixels add to its words.
     """
 
     def __init__(
-        self, result: SearchResult, view: View, model: PairScorer, has_chances: bool
+        self,
+        result: SearchResult,
+        view: View,
+        model: PairScorer,
+        has_chances: bool,
+        looks: Mapping[int, Look] | None = None,
     ) -> None:
-        self.hits = result.hits[:READ]
+        self.hits, self._looks = result.hits[:READ], looks or {}
         self._numbers = np.array([view.number(hit.id) for hit in self.hits], np.int64)
         self._view = view
         self._fetch: Callable[[int], Document] = cache(view.document)
         self.question = question = corrected(result.question, view, word_table()).text
         self.model = model if knows_language(model, question, self.hits) else None
         scores = np.array([hit.score for hit in self.hits], np.float32)
-        self._parse = cache(partial(parse_question, graph=view.graph, table=word_table()))
-        documents = [*map(self._fetch, self._numbers.tolist())]
-        self.looks = looks_at(self._parse(question), self._numbers, documents, view)
-        read = [_with_colour(hit, self.looks.get(at)) for at, hit in enumerate(self.hits)]
+        read = [_with_colour(hit, self._looks.get(at)) for at, hit in enumerate(self.hits)]
         logits = passage_scores(question, read, model) if self.model else 0 * scores
         unknown = len(result.unknown_names)
         self.found = Retrieved(scores, scores * has_chances, logits, result.paths, unknown)
 
     def passages(self, question: str) -> Passages:
-        parsed = self._parse(question)
+        parse = partial(parse_question, graph=self._view.graph, table=word_table())
+        parsed = parse(question)
         if (unowned := without_owner(parsed, self._numbers, self._view)) != question:
-            parsed = self._parse(unowned)
-        return Passages(read_asked(parsed), self._numbers, self._view, self._fetch, self.looks)
+            parsed = parse(unowned)
+        return Passages(read_asked(parsed), self._numbers, self._view, self._fetch, self._looks)
 
     def choose(self, passages: Passages, heads: Heads, shortlist: int = SHORTLIST) -> Choice | None:
         """Return None if there is nothing to quote."""

@@ -1,20 +1,22 @@
 """Find the picture that a question asks for, or that it describes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import regex
 
 from gfmrag.answer.reader.passages import Passages
 from gfmrag.graph.ragged import Array
-from gfmrag.records import Chain, Step
+from gfmrag.records import Answer, Chain, Step
 from gfmrag.retrieve.evidence import KIN
+from gfmrag.retrieve.paths.step_writer import differ
 from gfmrag.retrieve.query.description import find_description, names_medium
+from gfmrag.text.words import split_words, terms_of
 
 _PICKS_ONE = regex.compile(r"(?i)\W*(?:which|(?:is|are) there)\b")
 _REFERS_BACK = regex.compile(r"(?s)\s*[:,;.–—-]\s*(.*?)\b(?:it|them|him)\b(.*)")
 """As in "The old pier: who built it?"."""
-_BY_WORDS, _NEARLY, _LEADING = 0.9, 0.8, 3
+_BY_WORDS, _NEARLY, _LEADING, _FAMOUS = 0.9, 0.8, 3, 0.85
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +56,11 @@ def requested_picture(passages: Passages) -> Shown | None:
 
 
 def _chance(owner: int, wanted: Array, passages: Passages) -> float:
-    """Words or pixels must account for the wanted terms. Pixels do not know who someone is."""
-    missed = wanted & (passages.anywhere[owner] < KIN) & (passages.seen[owner] == 0)
+    """Words or pixels must account for the wanted terms. Pixels must be very sure of a name."""
     look = passages.looks.get(owner)
+    knows_names = bool(look and look.confidence >= _FAMOUS)
+    is_seen = (passages.seen[owner] > 0) & (knows_names | ~passages.asked.is_name)
+    missed = wanted & (passages.anywhere[owner] < KIN) & ~is_seen
     if (missed & passages.asked.is_name).any() or not (look or wanted.any()):
         return 0.0
     share = 1 - missed.sum() / max(wanted.sum(), 1)
@@ -71,6 +75,19 @@ class Recognised:
     confidence: float
     step: Step
 
+    def leading(self, answer: Answer) -> Answer | None:
+        """Put the step before the answer's path, if that starts there and has the other names."""
+        if len(answer.paths) != 1 or differ(
+            (steps := answer.paths[0].steps)[0].from_, self.step.to
+        ):
+            return None
+        said = terms_of(" ".join(f"{s.from_} {s.quote} {s.to} {answer.context}" for s in steps))
+        if any(w.capital and w.term and w.term not in said for w in split_words(self.question)[1:]):
+            return None
+        chain = Chain(min(answer.confidence or 0, self.confidence), (self.step, *steps))
+        cited = tuple(dict.fromkeys((*answer.citations, self.step.document)))
+        return replace(answer, paths=(chain,), citations=cited, confidence=chain.score)
+
 
 def recognised(passages: Passages) -> Recognised | None:
     """ "Who keeps the lighthouse with the green tower?" becomes "Who keeps Skerrow Light?".
@@ -82,7 +99,7 @@ def recognised(passages: Passages) -> Recognised | None:
         for owner, look in passages.looks.items()
         if not (look.colour or (document := passages.documents[owner]).previous or document.page)
     }
-    if not named:
+    if not named or (passages.seen.any(0) | (passages.asked.weights == 0)).all():
         return None
     owner, question = max(named, key=named.__getitem__), passages.asked.parsed.text
     step = passages.writer.likeness(owner, None, passages.looks[owner], reverse=True)

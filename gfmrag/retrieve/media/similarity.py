@@ -23,6 +23,7 @@ from gfmrag.store.view import View
 _NEIGHBOUR = 5
 _PERCENTILE = 90
 _SAMPLE = 300
+_SAME_THING, _SPREAD = 0.6, 0.05
 _SAME_PICTURE = 0.75
 """The least reach for pictures. Where all are alike, a crop is further off than any neighbour."""
 
@@ -91,6 +92,12 @@ def nearest(asked: Sequence[tuple[Stream, Array]], k: int) -> list[tuple[int, fl
     return [
         (int(numbers[n]), float(1 / (1 + distance[n]))) for n in within[top(-distance[within], k)]
     ]
+
+
+def sameness(stream: Stream, query: Array, document: int) -> float:
+    """Return the chance that a picture shows the same thing as a document's, by their distance."""
+    documents, distances = stream.distances(query)
+    return float(1 / (1 + np.exp((distances[documents == document][0] - _SAME_THING) / _SPREAD)))
 
 
 class _IncompleteError(Exception):

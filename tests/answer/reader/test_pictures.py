@@ -98,6 +98,7 @@ def test_a_caption_serves_for_a_request_without_the_extra(example):
     "question",
     [
         "Who keeps the lighthouse with the purple tower?",
+        "Who keeps the blue lighthouse in Quillon?",
         "Show me a photo of a cat",
         "Show me a photo of a pink lighthouse",
         "Show me the photo of Petra Lunde at a lighthouse",
@@ -149,3 +150,11 @@ def test_the_picture_model_grounds_facts(index, root, write, pictures_extra):
     index.add("in")
     found = index.search(image="in/light.png", media=MediaOptions(detector=DEFAULT_PICTURES))
     assert {fact.tail for fact in found.facts} == {"lighthouse"}
+
+
+def test_a_stated_colour_comes_before_one_that_is_seen(index, root, write, pictures_extra):
+    write("in/notes.md", "# Painting\nThe lighthouse is white. The door was mended in May.")
+    shutil.copyfile(root / "data/example/pictures/Skerrow_Light.png", "in/IMG_1.png")
+    index.add("in")
+    assert "is white" in index.ask("What colour is the lighthouse?").answer
+    assert not index.ask("What colour is the lighthouse in the garden?").picture

@@ -198,6 +198,14 @@ def test_only_another_encoder_needs_pytorch(album, monkeypatch):
         album.search(image="q.png", media=MediaOptions(picture_encoder="facebook/dinov2-small"))
 
 
+def test_a_picture_that_is_only_alike_gives_no_answer_about_its_match(album):
+    question = "Who built this?"
+    assert "Ana Roe" in album.ask(question, image="q.png").answer
+    unsure = album.ask(question, image=paint("alike.png", "#a07060"))
+    assert (unsure.answered, unsure.hits[0].title) == (False, "Red Point")
+    assert "none seems to show the same thing" in unsure.answer
+
+
 def test_options_without_their_media_are_refused(album):
     with pytest.raises(UsageError, match="need a picture"):
         album.search("What?", media=MediaOptions(detector="owl"))
