@@ -97,7 +97,8 @@ class PixelScores:
         (at,), margins = find(self.documents, np.array([document])), self.margins[:, DESCRIBED]
         if at < 0 or not self.description.words or margins[at] < margins.max() - _RIVALS:
             return None
-        bonus = _ONE_WORD * (len(terms_of(text := self.description.text)) == 1)
+        text = self.description.text
+        bonus = _ONE_WORD * (len(terms_of(text)) == 1 and text[1:].islower() and not text.istitle())
         return Look(text, confidence(margins[at] + bonus))
 
     @cached_property
@@ -145,9 +146,7 @@ def score_pixels(
         return None, ()
     if not extra.has_pictures_extra():
         return None, (f"Pixels were not searched, which needs an extra. {extra.REMEDY}",)
-    whole = (
-        described.text if described.is_request and described.share == 1 else typed or question.text
-    )
+    whole = described.text if described.first and described.share == 1 else typed or question.text
     try:
         vectors = model_of(view).read([*dict.fromkeys([whole, described.text])])
     except ModelUnavailableError as error:

@@ -78,18 +78,19 @@ def read_answer(
         given = replace(given, hits=reranked(result, reading.found.logits))
     answer = _decided(given, reading, k, min_confidence, has_own_encoder)
 
-    def read_again(text: str, seen: Mapping[int, Look]) -> Answer:
-        again = ReaderInput(
-            replace(result, question=text), view, searcher.reader, has_chances, seen
-        )
-        return _decided(given, again, READ, min_confidence, has_own_encoder)
+    def read_again(found: SearchResult, seen: Mapping[int, Look]) -> Answer:
+        hits = {hit.id: hit for hit in (*given.hits, *found.hits)}
+        again = ReaderInput(found, view, searcher.reader, has_chances, seen)
+        both = replace(given, hits=tuple(hits.values()))
+        return _decided(both, again, len(hits), min_confidence, has_own_encoder)
 
     other = None
     if asks_colour and not (answer.answered and names_colour(answer.answer)):
-        other = read_again(result.question, looks)
+        other = read_again(result, looks)
         other = other if other.picture else None
     elif looks and not answer.picture and (found := recognised(reading.passages(reading.question))):
-        other = found.leading(read_again(found.question, {}))
+        (named,) = searcher.search([found.question], READ, "compact" if has_chances else "flat")
+        other = found.leading(read_again(named, {}))
         least = max(
             MIN_CONFIDENCE if min_confidence is None else min_confidence,
             answer.answered * (answer.confidence or 0),

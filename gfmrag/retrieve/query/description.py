@@ -30,6 +30,7 @@ _REQUEST = regex.compile(
     rf"|(?=(?:\w+ ){{0,3}}(?:{_MEDIA}|{_GRAPHICS})s?\W*$)"
     rf"|(?=(?:\w+ )?(?:{_GRAPHICS})s? (?:of|with|showing|shows?|that|about|has)\b))\s*"
 )
+_SHOW = regex.compile(r"(?i)\W*(?:show|find) me ")
 _LOOKS = f"""{" ".join(COLOURS)} gray striped stripes wooden
     hair beard wings tail sky water grass wall cover symbol animal person people boy girl
     food"""
@@ -80,7 +81,8 @@ def asks_for_picture(text: str) -> bool:
 def find_description(text: str, words: Sequence[Word], english: float) -> Description | None:
     """Return None for an English question in which nothing has to do with looks."""
     request = _REQUEST.match(text)
-    first = sum(word.start < request.end() for word in words) if request else 0
+    opening = request or _SHOW.match(text)
+    first = sum(word.start < opening.end() for word in words) if opening else 0
     own = range(first, len(words))
     if not (content := [at for at in own if words[at].term]):
         return None
