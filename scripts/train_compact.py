@@ -19,7 +19,7 @@ from gfmrag.settings import DEFAULT_PICTURES, NO_MODEL
 from gfmrag.terminal import progress_bars, reporting_errors
 from gfmrag.train.collections import Collections
 from gfmrag.train.compact.fit import Example, make_examples, train_network
-from gfmrag.train.compact.recipe import EPOCHS, Ingredient, ingredients
+from gfmrag.train.compact.recipe import EPOCHS, SEED, Ingredient, ingredients
 
 WRITTEN = Path(__file__).parents[1] / "data" / "training"
 FAMILIES = ("2wiki", "ottqa")
@@ -52,7 +52,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=data_folder(), help="folder of the sets")
     parser.add_argument("--cache", type=Path, default=Path(".cache"), help="keeps the indexes")
     parser.add_argument("--output", type=Path, default=SHIPPED_WEIGHTS)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=SEED)
     parser.add_argument(
         "--study", action="store_true", help="instead, three seeds and each family left out"
     )

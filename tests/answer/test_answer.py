@@ -77,7 +77,7 @@ def test_rules_take_over_from_unreadable_replies_and_the_result_says_so(example,
     ("question", "budget", "shown"),
     [
         (PIER, "rule", 0),
-        ("a black tower", "rule", 4),
+        ("a black tower", "rule", 5),
         (LIGHT, 0, 0),
         (LIGHT, 1, 1),
         (LIGHT, "model", 0),

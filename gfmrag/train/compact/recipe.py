@@ -15,7 +15,7 @@ from gfmrag.train.generate import generate_questions
 from gfmrag.train.lessons import as_questions
 from gfmrag.train.wording import with_typo
 
-EPOCHS = 3
+EPOCHS, SEED = 3, 1
 _ALBUM_TABLES, _ALBUM_ROUNDS = 60, 6
 
 
