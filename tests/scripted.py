@@ -45,10 +45,20 @@ def good_reply(request):
     return f"A {colour} kite."
 
 
+def completion(request, message, finish="stop", **fields):
+    """Return a reply with any fields, as a body or as events, whichever the request asks for."""
+    if not request.get("stream"):
+        return {"choices": [{"message": message, "finish_reason": finish}], **fields}
+    deltas = [{"choices": [{"delta": {name: value}}]} for name, value in message.items()]
+    return [*deltas, {"choices": [{"delta": {}, "finish_reason": finish}], **fields}]
+
+
 class ScriptedServer(ThreadingHTTPServer):
     """`faults` are used up one a request; None in it, or an empty list, lets `reply` answer.
 
     A fault is a status, (status, headers, message), "hang", "drop", "cut", "html", or a reply.
+    A message may be the error's whole object. A dict is the body of a reply, and a list has the
+    events of a stream. `pages` holds what a GET of each path gives, if not the list of models.
     """
 
     daemon_threads = True
@@ -58,6 +68,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.reply = good_reply
         self.faults = []
+        self.pages = {}
         self.requests = []
         self.times = []
         self.keys = set()
@@ -75,7 +86,8 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        self._send(200, json.dumps({"data": [{"id": "scripted"}]}))
+        page = self.server.pages.get(self.path, {"data": [{"id": "scripted"}]})
+        self._send(*((page, "{}") if isinstance(page, int) else (200, json.dumps(page))))
 
     def do_POST(self):
         server = self.server
@@ -95,7 +107,12 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(outcome, int):
             outcome = outcome, {}, "scripted fault"
         if isinstance(outcome, tuple):
-            self._send(outcome[0], json.dumps({"error": {"message": outcome[2]}}), outcome[1])
+            error = outcome[2] if isinstance(outcome[2], dict) else {"message": outcome[2]}
+            self._send(outcome[0], json.dumps({"error": error}), outcome[1])
+        elif isinstance(outcome, dict):
+            self._send(200, json.dumps(outcome))
+        elif isinstance(outcome, list):
+            self._stream(outcome)
         elif outcome in ("hang", "drop"):
             time.sleep(3 * (outcome == "hang"))
         elif outcome == "html":
@@ -123,6 +140,9 @@ class _Handler(BaseHTTPRequestHandler):
                 {"choices": [{"delta": {}, "finish_reason": finish}]},
                 {"choices": [], "usage": usage},
             ]
+        self._stream(chunks, bool(broken))
+
+    def _stream(self, chunks, broken=False):
         events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
         self._send(
             200, events + "data: [DONE]\n\n" * (not broken), {"Content-Type": "text/event-stream"}

@@ -4,6 +4,8 @@ import json
 from functools import wraps
 from typing import Annotated, Any
 
+import typer
+
 from gfmrag.cli import display
 from gfmrag.cli.groups import Command, option, with_group
 from gfmrag.errors import UsageError
@@ -21,7 +23,11 @@ def _chosen_model(
     backend: Annotated[str | None, option("--backend", "NAME", ", ".join(BACKENDS) + ".")] = None,
     options: Annotated[
         list[str] | None,
-        option("--model-option", "KEY=VALUE", "For vllm.LLM or the transformers processor."),
+        option(
+            "--model-option",
+            "KEY=VALUE",
+            "A field of each request to a server, or for vllm.LLM or the transformers processor.",
+        ),
     ] = None,
     picture_side: Annotated[
         int, option("--picture-side", "PIXELS", "Scale pictures down to this longer side.")
@@ -38,6 +44,12 @@ def _chosen_model(
     max_tokens: Annotated[
         int | None, option("--max-tokens", "N", "Start no call after this many tokens in all.")
     ] = None,
+    reasoning_tokens: Annotated[
+        int, option("--reasoning-tokens", "N", "More tokens a call, for a model that reasons.")
+    ] = ChatModel.reasoning_tokens,
+    patient: Annotated[
+        bool, typer.Option("--patient", help="Wait out a failing server for questions too.")
+    ] = False,
 ) -> ChatModel | None:
     if not (name or base_url or backend or options):
         return None
@@ -51,6 +63,8 @@ def _chosen_model(
         timeout=timeout,
         max_calls=max_calls,
         max_tokens=max_tokens,
+        reasoning_tokens=reasoning_tokens,
+        patient=patient,
     )
 
 

@@ -8,7 +8,15 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Generic, Protocol, TypeVar
 
-from gfmrag.models.chat import Backend, CallError, NotTriedError, Prompt, Reply, estimate_tokens
+from gfmrag.models.chat import (
+    Backend,
+    CallError,
+    NotTriedError,
+    Prompt,
+    Reply,
+    context_window_of,
+    estimate_tokens,
+)
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.replies import hiding_reasoning, without_reasoning
 
@@ -67,7 +75,8 @@ class Caller:
             return None
 
     def one(self, task: Task[T]) -> T | CallError:
-        ((_, outcome),) = self.many([(None, task)])
+        """Ask for someone who is waiting: unlike `many`, it soon gives up on a failing server."""
+        ((_, outcome),) = self.many([(None, replace(task, prompt=self._urgent(task.prompt)))])
         return outcome
 
     def many(self, tasks: Iterable[tuple[K, Task[T]]]) -> Iterator[tuple[K, T | CallError]]:
@@ -98,19 +107,65 @@ class Caller:
 
     def stream(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
         """Stream a reply without its reasoning, or raise `CallError`. Only a whole one is kept."""
+        prompt = self._urgent(prompt)
         if (text := self._recall(prompt, is_limited=True)) is not None:
             self.model.usage.cached += 1
             on_text(text)
             return Reply(text, whole=True)
-        if not self._permit():
-            raise CallError(_CAPPED)
-        reply = self._start(self.model).stream(prompt, hiding_reasoning(on_text))
-        self._count(prompt, reply)
-        if not (text := without_reasoning(reply.text)):
+        shown: list[str] = []
+
+        def show(piece: str) -> None:
+            shown.append(piece)
+            on_text(piece)
+
+        sent = self._with_room(prompt)
+        reply = self._stream(sent, show)
+        if not (reply.whole or shown) and (roomier := self._roomier(prompt, sent, reply)):
+            reply = self._stream(sent := roomier, show)
+        if not (text := without_reasoning(reply.text, prompt.text)):
+            if not reply.whole and _is_all_reasoning(prompt, reply):
+                raise _lost_in_reasoning(sent)
             raise CallError("the reply was empty" if reply.whole else "it ran out of tokens")
+        if not shown:  # it was held back, since it might have been reasoning
+            on_text(text)
         if reply.whole:
             self._cache.put(self._key(prompt, Reply(text, whole=True), is_limited=True), text)
         return replace(reply, text=text)
+
+    def _stream(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
+        if not self._permit():
+            raise CallError(_CAPPED)
+        try:
+            reply = self._start(self.model).stream(prompt, hiding_reasoning(on_text, prompt.text))
+        except NotTriedError:
+            with self._counting:
+                self.model.usage.calls -= 1
+            raise
+        self._count(prompt, reply)
+        return reply
+
+    def _urgent(self, prompt: Prompt) -> Prompt:
+        if self.model.patient:
+            return prompt
+        if not self.model.name:  # the cache's key needs the name, which is a request too
+            self.model.start(is_urgent=True)
+        return replace(prompt, is_urgent=True)
+
+    def _with_room(self, prompt: Prompt, prompt_tokens: int = 0) -> Prompt:
+        """Raise the limit for a model that reasons, as far as its context allows."""
+        if not self.model.is_reasoning:
+            return prompt
+        limit = prompt.max_tokens + self.model.reasoning_tokens
+        if window := context_window_of(self._start(self.model)):
+            limit = min(limit, window - (prompt_tokens or estimate_tokens(*prompt.all_parts)))
+        return replace(prompt, max_tokens=max(limit, prompt.max_tokens))
+
+    def _roomier(self, prompt: Prompt, sent: Prompt, cut: Reply) -> Prompt | None:
+        """Return what to send after reasoning took a reply's tokens, if it can be given more."""
+        if not _has_reasoned(prompt, cut):
+            return None
+        roomier = self._with_room(prompt, cut.prompt_tokens)
+        return roomier if roomier.max_tokens > sent.max_tokens else None
 
     def _key(self, prompt: Prompt, reply: Reply, is_limited: bool) -> bytes:
         """A reply that the limit may have shaped is kept for that limit alone."""
@@ -168,18 +223,22 @@ class Caller:
         tasks = dict(batch)
         outcomes: dict[bytes, T | CallError] = dict.fromkeys(tasks, CallError(_CAPPED))
         prompts = {key: task.prompt for key, task in batch}
+        roomier: dict[bytes, Prompt] = {}
         for _ in range(_ATTEMPTS):
             asked, prompts = {k: p for k, p in prompts.items() if self._permit()}, {}
-            for (key, prompt), reply in zip(
-                asked.items(), self._send([*asked.values()]), strict=True
-            ):
+            sending = [roomier.pop(k, None) or self._with_room(p) for k, p in asked.items()]
+            replies = self._send(sending)
+            for (key, prompt), sent, reply in zip(asked.items(), sending, replies, strict=True):
                 task = tasks[key]
                 if isinstance(reply, CallError):
                     outcomes[key] = reply
+                elif not reply.whole and (again := self._roomier(prompt, sent, reply)):
+                    outcomes[key] = _lost_in_reasoning(sent)
+                    prompts[key], roomier[key] = prompt, again
+                elif not reply.whole and _is_all_reasoning(prompt, reply):
+                    outcomes[key] = _lost_in_reasoning(sent)
                 elif not (reply.whole or task.may_be_cut):
-                    outcomes[key] = CallError(
-                        f"the reply was cut off at {prompt.max_tokens} tokens"
-                    )
+                    outcomes[key] = CallError(f"the reply was cut off at {sent.max_tokens} tokens")
                     prompts[key] = replace(prompt, max_tokens=2 * prompt.max_tokens)
                 else:
                     try:
@@ -214,9 +273,25 @@ class Caller:
 
     def _count(self, prompt: Prompt, reply: Reply) -> None:
         with self._counting:
+            self.model.is_reasoning |= _has_reasoned(prompt, reply)
             given = reply.prompt_tokens or estimate_tokens(*prompt.all_parts)
             self.model.usage.prompt_tokens += given
             self.model.usage.reply_tokens += reply.reply_tokens or estimate_tokens(reply.text)
+
+
+def _has_reasoned(prompt: Prompt, reply: Reply) -> bool:
+    return reply.has_reasoned or without_reasoning(reply.text, prompt.text) != reply.text.strip()
+
+
+def _is_all_reasoning(prompt: Prompt, reply: Reply) -> bool:
+    return _has_reasoned(prompt, reply) and not without_reasoning(reply.text, prompt.text)
+
+
+def _lost_in_reasoning(sent: Prompt) -> CallError:
+    return CallError(
+        f"the model spent its {sent.max_tokens:,} tokens on reasoning; raise --reasoning-tokens "
+        "or the server's context, or give a server --model-option reasoning_effort=low"
+    )
 
 
 def _fits(text: str, prompt: Prompt) -> bool:

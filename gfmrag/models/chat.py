@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from gfmrag.errors import InputError
 from gfmrag.models.pictures.extra import picture_formats
@@ -105,17 +105,23 @@ class Prompt:
     """A user turn, answered at temperature 0. It has no system turn: not every model takes one.
 
     `schema` is the JSON Schema of the reply, which a back end enforces if it can. `earlier` holds
-    the user turns that came before, each with its reply.
+    the user turns that came before, each with its reply. `is_urgent` says that someone is waiting,
+    so a server that fails is soon given up on.
     """
 
     parts: tuple[Part, ...]
     max_tokens: int
     schema: Mapping[str, Any] | None = None
     earlier: tuple[tuple[tuple[Part, ...], str], ...] = ()
+    is_urgent: bool = False
 
     @property
     def all_parts(self) -> list[Part]:
         return [part for parts, reply in self.earlier for part in (*parts, reply)] + [*self.parts]
+
+    @property
+    def text(self) -> str:
+        return "".join(part for part in self.all_parts if isinstance(part, str))
 
     @property
     def pictures(self) -> list[Picture]:
@@ -155,12 +161,16 @@ def _text_part(text: str) -> dict[str, str]:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """`whole` is False for a reply that was cut off. Token counts are 0 where unknown."""
+    """`whole` is False for a reply that was cut off. Token counts are 0 where unknown.
+
+    `has_reasoned` says that the server kept reasoning out of the text. It still took tokens.
+    """
 
     text: str
     whole: bool
     prompt_tokens: int = 0
     reply_tokens: int = 0
+    has_reasoned: bool = False
 
 
 class CallError(Exception):
@@ -169,6 +179,18 @@ class CallError(Exception):
 
 class NotTriedError(CallError):
     """The call was never sent, so it cost nothing."""
+
+
+class PictureRefusedError(CallError):
+    """The model reads only text. The same prompt without its pictures may succeed."""
+
+
+class PromptCutError(CallError):
+    """The prompt was longer than the context, and the server answered from a part of it."""
+
+
+class ContentRefusedError(CallError):
+    """The model or a content filter would not reply, so asking again is of no use."""
 
 
 class Backend(Protocol):
@@ -190,3 +212,13 @@ class Backend(Protocol):
 
     def stream(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
         """Answer one prompt, passing on its text as it comes."""
+
+
+@runtime_checkable
+class _KnowsContext(Protocol):
+    def context_window(self) -> int | None: ...
+
+
+def context_window_of(backend: Backend) -> int | None:
+    """Return how many tokens a prompt and its reply may have together, if the back end knows."""
+    return backend.context_window() if isinstance(backend, _KnowsContext) else None

@@ -12,7 +12,7 @@ from typing import Any
 from gfmrag.environment import MODEL_KEY, OPENAI_KEY, OPENAI_URL, setting
 from gfmrag.errors import ModelUnavailableError, UsageError
 from gfmrag.models.addresses import Address
-from gfmrag.models.chat import Backend, CallError, Prompt
+from gfmrag.models.chat import Backend, CallError, Prompt, context_window_of
 from gfmrag.records import Usage
 
 BACKENDS = ("server", "vllm", "transformers")
@@ -29,11 +29,14 @@ class ChatModel:
         backend: by default a server if a base URL is known; else vLLM in this process if it is
             installed and the name is a hub id or folder; else OpenAI if its key is set. A
             planner that was trained here runs in this process, unless `base_url` is given.
-        options: for `vllm.LLM`, or for the transformers processor.
+        options: further fields of each request to a server, such as reasoning_effort; or for
+            `vllm.LLM`, or for the transformers processor.
         picture_side: pictures are scaled down to this many pixels on their longer side.
         max_calls, max_tokens: no call starts once `usage` has reached either.
         key_variable: the environment variable that holds the key of the server at `base_url`. By
             default GFMRAG_MODEL_KEY, or else OPENAI_API_KEY for the servers that may have that.
+        reasoning_tokens: added to each limit on a reply, once the model is seen to reason.
+        patient: wait out a failing server for questions too, as indexing does.
         usage: the totals so far.
     """
 
@@ -47,10 +50,13 @@ class ChatModel:
     max_calls: int | None = field(default=None, kw_only=True)
     max_tokens: int | None = field(default=None, kw_only=True)
     key_variable: str | None = field(default=None, kw_only=True)
+    reasoning_tokens: int = field(default=8192, kw_only=True)
+    patient: bool = field(default=False, kw_only=True)
     usage: Usage = field(default_factory=Usage, init=False)
 
     def __post_init__(self) -> None:
         self.stopping = threading.Event()
+        self.is_reasoning = False  # until a reply shows that it is
         self._running: Backend | None = None
         self._starting = threading.Lock()
         if self.backend not in (None, *BACKENDS):
@@ -63,6 +69,8 @@ class ChatModel:
             raise UsageError("Name a model, or give the base URL of a server that has one.")
         if not all(0 < n < 10**6 for n in (self.picture_side, self.concurrency, self.timeout)):
             raise UsageError("Picture size, concurrency and timeout must be above 0 and finite.")
+        if self.reasoning_tokens < 0:
+            raise UsageError("The tokens for reasoning cannot be negative. Give 0 or more.")
 
     @property
     def identity(self) -> str:
@@ -93,11 +101,24 @@ class ChatModel:
             "--backend transformers."
         )
 
-    def start(self) -> Backend:
+    def start(self, is_urgent: bool = False) -> Backend:
         """Load the back end, or raise `ModelUnavailableError`."""
         with self._starting:
-            self._running = self._running or self._load(self.chosen_backend)
+            self._running = self._running or self._load(self.chosen_backend, is_urgent)
             return self._running
+
+    def context_window(self) -> int | None:
+        """Return how many tokens a prompt and its reply may have together, or None if unknown."""
+        return context_window_of(self.start(is_urgent=not self.patient))
+
+    def prompt_room(self, reply_tokens: int) -> int | None:
+        """Return how many tokens a prompt may have beside such a reply, or None if unknown.
+
+        The reply is given half of the context at most.
+        """
+        if window := self.context_window():
+            return window - min(reply_tokens, window // 2)
+        return None
 
     def check(self) -> None:
         """Have the model write one token, or raise `ModelUnavailableError`."""
@@ -121,7 +142,7 @@ class ChatModel:
             return "vllm" if find_spec("vllm") else None
         return "server" if setting(OPENAI_KEY) else None
 
-    def _load(self, backend: str) -> Backend:
+    def _load(self, backend: str, is_urgent: bool) -> Backend:
         if backend == "vllm":
             from gfmrag.models.chat_vllm import VllmBackend
 
@@ -130,12 +151,10 @@ class ChatModel:
             from gfmrag.models.chat_transformers import TransformersBackend
 
             return TransformersBackend(self.name or "", self.options)
-        if self.options:
-            raise UsageError("Options are for the vllm and transformers back ends, not a server.")
 
         from gfmrag.models.chat_server import ServerBackend
         from gfmrag.models.server import Server
 
         address, named = Address.chosen(self.base_url), self.key_variable
         server = Server(address, named or MODEL_KEY, self.timeout, self.stopping, bool(named))
-        return ServerBackend(self.name, server)
+        return ServerBackend(self.name, server, self.options, is_urgent)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from gfmrag.models.chat import CallError, Prompt, Reply
+from gfmrag.models.chat import CallError, PictureRefusedError, Prompt, Reply
 from gfmrag.models.extras import loading, require
 
 
@@ -18,12 +18,15 @@ class TransformersBackend:
         self._model, self._processor, self._sees = load_chat_network(name, options)
         self._tokenizer = getattr(self._processor, "tokenizer", self._processor)
 
+    def context_window(self) -> int | None:
+        return getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
+
     def complete(self, prompts: Sequence[Prompt]) -> list[Reply]:
         return [self.stream(prompt, lambda _: None) for prompt in prompts]
 
     def stream(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
         if prompt.pictures and not self._sees:
-            raise CallError(f"{self.name} takes no pictures")
+            raise PictureRefusedError(f"{self.name} takes no pictures")
         # A processor's template wants lists of parts.
         messages = prompt.messages(lambda p: {"type": "image", "image": p.image()}, self._sees)
         streamer = require("transformers").TextStreamer(

@@ -1,13 +1,15 @@
 """Chat through vLLM in this process, in batches."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gfmrag.errors import ModelUnavailableError
-from gfmrag.models.chat import CallError, Prompt, Reply
+from gfmrag.models.chat import CallError, PictureRefusedError, Prompt, Reply
 from gfmrag.models.extras import loading, require
 
-_DEFAULTS = {"max_model_len": 32768, "limit_mm_per_prompt": {"image": 16, "video": 0}}
+# A length of -1 is the model's own, or as much of it as the GPU has room for.
+_DEFAULTS = {"max_model_len": -1, "limit_mm_per_prompt": {"image": 16, "video": 0}}
 
 
 class VllmBackend:
@@ -17,6 +19,8 @@ class VllmBackend:
     threaded = False
 
     def __init__(self, name: str, options: Mapping[str, Any]) -> None:
+        # vLLM and the processes that it starts would log to standard output, among the results.
+        os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
         try:
             import qwen_vl_utils
             import vllm
@@ -30,6 +34,9 @@ class VllmBackend:
         with loading(name):
             self._processor = require("transformers").AutoProcessor.from_pretrained(name)
             self._engine = vllm.LLM(model=name, **{**_DEFAULTS, **options})
+
+    def context_window(self) -> int:
+        return int(self._engine.model_config.max_model_len)
 
     def complete(self, prompts: Sequence[Prompt]) -> list[Reply]:
         from vllm import SamplingParams
@@ -46,7 +53,14 @@ class VllmBackend:
             for p in prompts
         ]
         try:
-            results = self._engine.generate([*map(self._input, prompts)], settings, use_tqdm=False)
+            results = self._engine.generate(
+                [*map(self._input, prompts)],
+                settings,
+                use_tqdm=False,
+                tokenization_kwargs={"add_special_tokens": False},  # the template has them
+            )
+        except CallError:
+            raise
         except Exception as error:
             # A bad prompt, such as one longer than the context: the type depends on the release.
             if {"ValueError", "VLLMClientError"} & {kind.__name__ for kind in type(error).__mro__}:
@@ -77,7 +91,7 @@ class VllmBackend:
         if not prompt.pictures:
             return {"prompt": text}
         if not hasattr(self._processor, "image_processor"):
-            raise CallError(f"{self.name} takes no pictures")
+            raise PictureRefusedError(f"{self.name} takes no pictures")
         patch = getattr(self._processor.image_processor, "patch_size", 14)
         pictures, _ = self._read_pictures(messages, image_patch_size=patch)
         return {"prompt": text, "multi_modal_data": {"image": pictures}}

@@ -110,7 +110,12 @@ class EndpointEncoder:
             model=self.name.removeprefix(_ENDPOINT), input=texts, encoding_format="float"
         )
         try:
-            by_position = {item.index: item.embedding for item in reply.data}
+            # Gemini leaves out an index of 0. Rows with no index at all are in the texts' order.
+            is_numbered = any(item.index is not None for item in reply.data)
+            by_position = {
+                (item.index or 0) if is_numbered else at: item.embedding
+                for at, item in enumerate(reply.data)
+            }
             return normalised([by_position[at] for at in range(len(texts))])
         except (AttributeError, KeyError, TypeError) as error:
             raise ValueError("not a list of embeddings") from error

@@ -7,9 +7,10 @@ import regex
 
 from gfmrag.records import Triple
 
-_OPENERS = ("<think>", "<thinking>", "[THINK]")
-_OPEN = regex.compile("|".join(map(regex.escape, _OPENERS)))
-_CLOSE = regex.compile(r"</think(?:ing)?>|\[/THINK\]")
+_TAGS = {"<think>": "</think>", "<thinking>": "</thinking>", "[THINK]": "[/THINK]"}
+# A tag that is spoken of has a space or a mark beside it, as a word would.
+_NOT_AFTER_WORD = r"(?<![ `(])"
+_NOT_BEFORE_WORD = r"""(?![`'",.;:)]| [a-z\[])"""
 _BRACKET = regex.compile(r"[\[{]")
 _BRACKET_OR_STRING = regex.compile(r'[\[\]{}]|"(?:[^"\\\n]|\\.)*+"')
 _NOTHING = regex.compile(r"(?:```\w*)?\s*\[\s*\]\s*(?:```)?")
@@ -17,22 +18,51 @@ _MAX_DEPTH = 16
 _MAX_TERM_CHARACTERS = 300
 
 
-def without_reasoning(text: str) -> str:
-    """Drop a reasoning block. Some templates open it themselves, so only its end may be there."""
-    return _OPEN.split(_CLOSE.split(text)[-1])[0].strip()
+def without_reasoning(text: str, prompt: str = "") -> str:
+    """Drop the reasoning that a reply begins with. A tag anywhere else is a part of the reply.
+
+    Some templates open the block themselves, so only its end may be there. A tag that the
+    `prompt` has too may be a quotation, and counts only where it is laid out as templates do.
+    """
+    text = text.lstrip()
+    if closer := _opened(text, prompt):
+        rest = _after(closer, text, prompt)
+        return (text.partition(closer)[2] if rest is None else rest).strip()
+    for opener, closer in _TAGS.items():
+        ending = r"\n\n" if closer in prompt else _NOT_BEFORE_WORD
+        end = regex.search(_NOT_AFTER_WORD + regex.escape(closer) + ending, text)
+        if end and opener not in text[: end.start()]:
+            return text[end.end() :].strip()
+    return text.rstrip()
 
 
-def hiding_reasoning(on_text: Callable[[str], None]) -> Callable[[str], None]:
+def _opened(text: str, prompt: str) -> str | None:
+    """Return the tag that would close the reasoning with which a text begins."""
+    begun = (tag for tag in _TAGS if text.startswith(tag + "\n" * (tag in prompt)))
+    return _TAGS.get(next(begun, ""))
+
+
+def _after(closer: str, text: str, prompt: str) -> str | None:
+    """Return what follows a block of reasoning, if it has surely ended."""
+    tag = regex.escape(closer)
+    end = regex.search(rf"\n{tag}|{_NOT_AFTER_WORD}{tag}\n\n" if closer in prompt else tag, text)
+    return text[end.end() :] if end else None
+
+
+def hiding_reasoning(on_text: Callable[[str], None], prompt: str = "") -> Callable[[str], None]:
     """Wrap a stream's receiver so that it gets no leading reasoning block or space."""
     held: str | None = ""
+    is_past = False
 
     def receive(piece: str) -> None:
-        nonlocal held
+        nonlocal held, is_past
         if held is not None:
             held = (held + piece).lstrip()
-            if _OPEN.match(held):
-                held = _CLOSE.split(held, 1)[-1].lstrip()
-            if _OPEN.match(held) or any(opener.startswith(held) for opener in _OPENERS):
+            if not is_past and (closer := _opened(held, prompt)):
+                if (rest := _after(closer, held, prompt)) is None:
+                    return
+                held, is_past = rest.lstrip(), True
+            if not held or (not is_past and any(tag.startswith(held) for tag in _TAGS)):
                 return
             piece, held = held, None
         on_text(piece)

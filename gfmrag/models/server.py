@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
+from math import ceil, inf
 from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
@@ -16,7 +17,7 @@ from tenacity import RetryError, Retrying, TryAgain, retry_never, wait_exponenti
 from gfmrag.environment import OPENAI_KEY
 from gfmrag.errors import ModelUnavailableError, UsageError
 from gfmrag.models.addresses import Address
-from gfmrag.models.chat import CallError, NotTriedError
+from gfmrag.models.chat import CallError, NotTriedError, PictureRefusedError
 
 T = TypeVar("T")
 
@@ -24,6 +25,7 @@ _ATTEMPTS = 7
 _FEW_ATTEMPTS = 3
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 120.0
+_URGENT_SECONDS = 3.0
 _CONNECT_SECONDS = 5.0
 _FAILURES_IN_A_ROW = 8
 _REST_SECONDS = 60.0
@@ -31,10 +33,33 @@ _BAD_KEY = re.compile(r"api[ _-]?key", re.IGNORECASE)
 _BAD_MODEL = re.compile(
     r"model.{0,99}(not found|not exist)|(invalid|unknown|not a valid) model", re.IGNORECASE
 )
+_NO_PICTURES = re.compile(  # llama.cpp, also behind Ollama; then vLLM
+    r"image input is not supported|is not a multimodal model|At most 0 image"
+)
+_SPENT = re.compile(r"insufficient_quota|credit_balance_exhausted|\w*(spend|usage)_limit_exceeded")
 
 
 class RefusedError(CallError):
     """The server will not take the request as it is written."""
+
+
+class FailedReplyError(Exception):
+    """A request raises this for an error that came with HTTP 200, such as one inside a stream.
+
+    With `is_shown`, a part of the reply has been passed on, so the request is not made again.
+    """
+
+    def __init__(self, body: object, is_shown: bool = False) -> None:
+        self.body = body
+        self.is_shown = is_shown
+
+    @property
+    def status(self) -> int:
+        """The HTTP status that the error stands for."""
+        fields = self.body if isinstance(self.body, dict) else {}
+        if isinstance(code := fields.get("code"), int) and 400 <= code < 600:
+            return code
+        return 400 if fields.get("type") == "invalid_request_error" else 500
 
 
 class Server:
@@ -62,6 +87,7 @@ class Server:
                 "No server is named and OPENAI_API_KEY is not set. Give a server's URL, or the key."
             )
         self.address = str(address)
+        self.is_openai = address.is_openai
         self.client = openai.OpenAI(
             base_url=address.url,
             api_key=key or "none",
@@ -76,32 +102,75 @@ class Server:
         self._key_remedy = f"Check {variable}." if key else f"Set {variable}{where}."
         self._silence = f"no reply within {timeout:g} s"
         self._stopping = stopping or threading.Event()
-        self._reached = self._worked = False
+        self._reached = self._worked = self._is_failing = False
         self._given_up = 0.0, ""
         self._paused_until = 0.0
         self._failures = 0
         self._lock = threading.Lock()
 
-    def call(self, request: Callable[[], T]) -> T:
-        """Make a request, again after a 408, 429, 5xx, time-out, lost line or garbled body."""
+    @property
+    def has_worked(self) -> bool:
+        return self._worked
+
+    def call(self, request: Callable[[], T], is_urgent: bool = False) -> T:
+        """Make a request, again after a 408, 429, 5xx, time-out, lost line or garbled body.
+
+        An urgent one is tried again only in its first few seconds, and not at all if the call
+        before it failed too.
+        """
         faults: list[str] = []
+        attempts, silences = _ATTEMPTS, _FEW_ATTEMPTS
+        if is_urgent:
+            attempts, silences = 1 if self._is_failing else _FEW_ATTEMPTS, 1
+        deadline = time.monotonic() + _URGENT_SECONDS if is_urgent else inf
+
+        def is_over(_: object) -> bool:
+            is_late = time.monotonic() > deadline
+            return is_late or len(faults) == attempts or faults.count(self._silence) == silences
+
         backoff = wait_exponential(_FIRST_WAIT) + wait_random(0, _FIRST_WAIT / 2)
         retrying = Retrying(
             sleep=self._stopping.wait,  # type: ignore[arg-type]
-            stop=lambda _: len(faults) == _ATTEMPTS or faults.count(self._silence) == _FEW_ATTEMPTS,
+            stop=is_over,
             wait=lambda state: 0 if self._paused_until > time.monotonic() else backoff(state),
             retry=retry_never,  # but for TryAgain
         )
         with suppress(RetryError):
-            return cast(T, retrying(self._attempt, request, faults))
+            return cast(T, retrying(self._attempt, request, faults, deadline))
         with self._lock:
-            self._failures += 1
+            self._is_failing = True
+            # Quick failures would let a few seconds of trouble shut everyone out for a minute.
+            self._failures += not is_urgent or self._silence in faults
             if self._failures >= _FAILURES_IN_A_ROW:
                 self._give_up(_REST_SECONDS, "it had stopped answering")
-        raise CallError(f"{faults[-1]} ({len(faults)} tries)")
+        raise CallError(f"{faults[-1]} ({len(faults)} {'tries' if faults[1:] else 'try'})")
 
-    def _attempt(self, request: Callable[[], T], faults: list[str]) -> T:
-        if self._stopping.wait(max(0, self._paused_until - time.monotonic())):
+    def look_up(self, route: str) -> Any:
+        """Return the JSON at a route beside /v1, or None. It is asked for once, and briefly."""
+        base = self.client.base_url
+        if not base.path.endswith("/v1/"):
+            return None
+        url = base.copy_with(path=base.path.removesuffix("v1/") + route)
+        try:
+            return self.client.get(str(url), cast_to=object, options={"timeout": _URGENT_SECONDS})
+        except (openai.APIError, ValueError):
+            return None
+
+    def hide(self, said: object) -> str:
+        """Return a server's words on one short line, without any secret."""
+        text = str(said)
+        for secret in self._secrets:
+            text = text.replace(secret, "[hidden]")
+        return " ".join(text.split())[:300]
+
+    def _attempt(self, request: Callable[[], T], faults: list[str], deadline: float) -> T:
+        pause = max(0, self._paused_until - time.monotonic())
+        if pause and self._paused_until > deadline:
+            reason = f"it asks for a {ceil(pause)} s wait"
+            if faults:
+                raise CallError(f"{faults[-1]}; {reason}")
+            raise NotTriedError(f"{self.address} was not tried: {reason}")
+        if self._stopping.wait(pause):
             raise NotTriedError("the run was interrupted")
         if time.monotonic() < self._given_up[0]:
             raise CallError(faults[-1]) if faults else NotTriedError(self._given_up[1])
@@ -109,11 +178,16 @@ class Server:
             result = request()
         except openai.APIStatusError as error:
             self._reached = True
-            faults.append(self._judge(error))
+            faults.append(self._judge(error.status_code, error.body, f"HTTP {error.status_code}"))
             if (asked := _retry_after(error)) > _LONGEST_WAIT:
                 self._give_up(asked, reason := f"it asks for a {asked:.0f} s wait")
                 raise CallError(f"{faults[-1]}; {reason}") from None
             self._paused_until = max(self._paused_until, time.monotonic() + asked)
+        except FailedReplyError as error:
+            self._reached = True
+            faults.append(self._judge(error.status, error.body, "the server failed in its reply"))
+            if error.is_shown:
+                raise CallError(faults[-1]) from None
         except openai.APIConnectionError as error:
             faults.append(self._judge_connection(error))
         except (openai.APIError, ValueError):
@@ -125,19 +199,28 @@ class Server:
                 ) from None
         else:
             self._reached, self._worked, self._failures = True, True, 0
+            self._is_failing = False
             return result
         raise TryAgain
 
     def _give_up(self, seconds: float, reason: str) -> None:
         self._given_up = time.monotonic() + seconds, f"{self.address} was not tried: {reason}"
 
-    def _judge(self, error: openai.APIStatusError) -> str:
+    def _judge(self, status: int, body: object, heading: str) -> str:
         """Describe an error that may pass, or raise for one that will not."""
-        body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-        said = f"{body} {error.param or ''}"
-        for secret in self._secrets:
-            said = said.replace(secret, "[hidden]")
-        said, status = " ".join(said.split())[:300], error.status_code
+        fields = body if isinstance(body, dict) else {}
+        said = self.hide(f"{fields.get('message', body)} {fields.get('param') or ''}")
+        kinds = (str(fields.get(name)) for name in ("code", "type"))
+        if (spent := next(filter(_SPENT.fullmatch, kinds), None)) or status == 402:
+            raise ModelUnavailableError(
+                f"The account at {self.address} has no credit left, or has reached a limit on "
+                f"spending ({spent or heading}). Add credit or raise the limit, and run again."
+            ) from None
+        if _NO_PICTURES.search(said):
+            raise PictureRefusedError(
+                f"the model takes no pictures ({heading}: {said}); use one that can see, or "
+                "--extract passages to index and --visual-budget 0 to ask"
+            ) from None
         unproven = status == 400 and not self._worked  # some servers give 400 for all of these
         if status in (401, 403) or (unproven and _BAD_KEY.search(said)):
             # Not the server's words: some repeat a part of the key.
@@ -149,13 +232,9 @@ class Server:
                 f"{self.address} does not have that model or route (HTTP {status}: {said}). "
                 "Check the model's name, and that the URL ends in /v1."
             ) from None
-        if status == 402 or error.code == "insufficient_quota":
-            raise ModelUnavailableError(
-                f"The account at {self.address} has no credit left. Add some, and run again."
-            ) from None
         if status < 500 and status not in (408, 409, 429):
-            raise RefusedError(f"HTTP {status}: {said}") from None
-        return f"HTTP {status}: {said}"
+            raise RefusedError(f"{heading}: {said}") from None
+        return f"{heading}: {said}"
 
     def _judge_connection(self, error: openai.APIConnectionError) -> str:
         cause = type(error.__cause__).__name__

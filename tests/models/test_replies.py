@@ -1,6 +1,6 @@
 import pytest
 
-from gfmrag.models.replies import hiding_reasoning, read_json, read_triples
+from gfmrag.models.replies import hiding_reasoning, read_json, read_triples, without_reasoning
 from gfmrag.retrieve.query.model_patterns import read_pattern
 
 TRIPLE = ("Orin", "depth", "40")
@@ -70,3 +70,36 @@ def test_a_pattern_is_its_conditions_or_else_its_targets():
     )
     with pytest.raises(ValueError, match="named anything"):
         read_pattern('[["UNKNOWN 1", "is", "UNKNOWN 2"]]')
+
+
+@pytest.mark.parametrize("reasoning", ["", "<think>\nIt says <think>.\n</think>\n\n"])
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Notes go in <think> tags [1].",
+        "Notes end with </think>, it says [1].",
+        "They go between `<think>` and `</think>` [1].",
+        "It has <think>a note</think>Then more.",
+        "In [THINK] and [/THINK], or <thinking>.",
+        '[["log", "ends with", "</think>"], ["log", "starts with", "<think>"]]',
+    ],
+)
+def test_a_tag_within_a_reply_is_kept(said, reasoning):
+    assert without_reasoning(reasoning + said) == said
+
+
+@pytest.mark.parametrize("size", [1, 3, 100])
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ("<think> and </think> [1].", "<think> and </think> [1]."),
+        ("```\n</think>\n```", "```\n</think>\n```"),
+        ("<think>\nIt has </think> in it.\n</think>\n\n<think> [1].", "<think> [1]."),
+    ],
+)
+def test_a_tag_of_the_prompt_is_reasoning_only_on_a_line_of_its_own(written, said, size):
+    prompt, pieces = "Notes go between <think> and </think>.", []
+    receive = hiding_reasoning(pieces.append, prompt)
+    for at in range(0, len(written), size):
+        receive(written[at : at + size])
+    assert "".join(pieces) == without_reasoning(written, prompt) == said

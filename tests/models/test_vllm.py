@@ -1,5 +1,6 @@
 """vLLM needs a GPU, so this checks only how it is called, against stand-ins for its API."""
 
+import os
 import sys
 from types import SimpleNamespace as Bag
 
@@ -8,7 +9,7 @@ from PIL import Image
 
 from gfmrag import ChatModel
 from gfmrag.models.calls import Caller, Task
-from gfmrag.models.chat import CallError, Picture, Prompt
+from gfmrag.models.chat import CallError, Picture, PictureRefusedError, Prompt
 from gfmrag.store.caches import ReplyStore
 
 
@@ -16,7 +17,8 @@ from gfmrag.store.caches import ReplyStore
 def calls(monkeypatch):
     seen = Bag(engine=None, batches=[])
 
-    def generate(prompts, sampling_params, *, use_tqdm):
+    def generate(prompts, sampling_params, *, use_tqdm, tokenization_kwargs):
+        seen.tokenization = tokenization_kwargs
         seen.batches.append(list(zip(prompts, sampling_params, strict=True)))
         if any("too long" in prompt["prompt"] for prompt in prompts):
             raise type("VLLMClientError", (Exception,), {})("longer than the maximum model length")
@@ -25,9 +27,12 @@ def calls(monkeypatch):
 
     def engine(**options):
         seen.engine = options
-        return Bag(generate=generate)
+        seen.log = os.environ.get("VLLM_LOGGING_STREAM")
+        return Bag(generate=generate, model_config=Bag(max_model_len=8192))
 
-    processor = Bag(
+    monkeypatch.setenv("VLLM_LOGGING_STREAM", "")  # so that it is put back
+    monkeypatch.delenv("VLLM_LOGGING_STREAM")
+    seen.processor = processor = Bag(
         apply_chat_template=lambda messages, **_: str(messages[0]["content"])[:8],
         image_processor=Bag(patch_size=16),
     )
@@ -68,3 +73,17 @@ def test_prompts_go_in_batches_with_their_pictures_and_schemas(calls, tmp_path):
 def test_one_bad_prompt_does_not_fail_its_batch(calls, tmp_path):
     replies = run([Prompt((text,), 5) for text in ("a", "too long", "b")], tmp_path)
     assert (replies[0], type(replies[1]), replies[2]) == ("a", CallError, "b")
+
+
+def test_the_length_is_the_models_the_log_is_apart_and_no_token_is_added(calls, tmp_path):
+    run([Prompt(("a",), 5)], tmp_path)
+    assert (calls.engine["max_model_len"], calls.log) == (-1, "ext://sys.stderr")
+    assert calls.tokenization == {"add_special_tokens": False}
+    assert ChatModel("org/m", backend="vllm").context_window() == 8192
+
+
+def test_a_text_model_refuses_a_picture_and_answers_the_rest(calls, tmp_path):
+    del calls.processor.image_processor
+    pictured = Prompt((Picture.of(Image.new("RGB", (8, 8)), 99), "?"), 7)
+    replies = run([pictured, Prompt(("a",), 5)], tmp_path)
+    assert (type(replies[0]), replies[1]) == (PictureRefusedError, "a")

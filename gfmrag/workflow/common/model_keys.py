@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from gfmrag.environment import OPENAI_URL, setting
 from gfmrag.errors import ModelUnavailableError, UsageError
@@ -33,6 +33,7 @@ class Serving(Section):
     options: dict[str, Any] = {}
     picture_side: Count = ChatModel.picture_side
     timeout: Positive = ChatModel.timeout
+    reasoning_tokens: NonNegativeInt = ChatModel.reasoning_tokens
 
 
 class VisionModel(Section):
@@ -64,6 +65,7 @@ class TextExtractor(Section):
     llm_api: Literal["qwen_vl_vllm", "openai", "nvidia", "together", "ollama", "llama.cpp"]
     model_name: str | None
     base_url: str | None = None
+    options: dict[str, Any] = {}
 
 
 class Llm(Section):
@@ -72,6 +74,7 @@ class Llm(Section):
     target: str = Field(default="ChatGPT", alias="_target_")
     model_name_or_path: str | None = None
     base_url: str | None = None
+    options: dict[str, Any] = {}
 
 
 class Models:
@@ -97,8 +100,8 @@ class Models:
                 raise UsageError(f"llm_api={keys.llm_api} needs a model. Give its model_name.")
             return None
         if keys.llm_api == _LOCAL and not keys.base_url:
-            return self.local(keys.model_name)
-        return self._hosted(keys.model_name, keys.llm_api, keys.base_url)
+            return self._shared(keys.model_name, keys.options)
+        return self._hosted(keys.model_name, keys.llm_api, keys.base_url, keys.options)
 
     def llm(self, keys: Llm) -> ChatModel | None:
         """The name of a local model that is already in use means that model."""
@@ -106,8 +109,8 @@ class Models:
         if not (name := keys.model_name_or_path):
             return None
         if not keys.base_url and (is_local or (name, _LOCAL) in self._made):
-            return self.local(name)
-        return self._hosted(name, "openai", keys.base_url)
+            return self._shared(name, keys.options)
+        return self._hosted(name, "openai", keys.base_url, keys.options)
 
     def check(self, embedded: Mapping[str, object]) -> None:
         """Try every model, and say once which steps have none. `embedded` has each step's model."""
@@ -120,14 +123,32 @@ class Models:
         if steps := [step for step, model in embedded.items() if not model]:
             _LOG.info("No model is named for %s: the embedded defaults are used.", ", ".join(steps))
 
-    def _hosted(self, name: str, service: str, url: str | None) -> ChatModel:
+    def _shared(self, name: str, options: Mapping[str, Any]) -> ChatModel | None:
+        if options:
+            raise UsageError(
+                f"{name} is a local model, which its roles share, so one role cannot give it "
+                "options. Put them in serving.options."
+            )
+        return self.local(name)
+
+    def _hosted(
+        self, name: str, service: str, url: str | None, options: Mapping[str, Any]
+    ) -> ChatModel:
         address, variable = _SERVICES.get(service, _SERVICES["openai"])
         if variable and not setting(variable):
             raise ModelUnavailableError(f"llm_api={service} needs a key. Set {variable}.")
         url = url or address
-        return self._make(name, url, base_url=url, backend="server", key_variable=variable)
+        return self._make(
+            name,
+            f"{url} {sorted(options.items())}",
+            base_url=url,
+            backend="server",
+            key_variable=variable,
+            options=options,
+        )
 
     def _make(self, name: str, place: str | None, **how: Any) -> ChatModel:
-        limits = self._serving.model_dump(include={"picture_side", "timeout"})
-        model = ChatModel(name, concurrency=self._concurrency, **limits, **how)
+        limits = self._serving.model_dump(include={"picture_side", "timeout", "reasoning_tokens"})
+        # A stage runs unattended, so it waits out a failing server for every call.
+        model = ChatModel(name, concurrency=self._concurrency, patient=True, **limits, **how)
         return self._made.setdefault((name, place), model)
