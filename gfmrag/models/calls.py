@@ -226,7 +226,9 @@ class Caller:
         roomier: dict[bytes, Prompt] = {}
         for _ in range(_ATTEMPTS):
             asked, prompts = {k: p for k, p in prompts.items() if self._permit()}, {}
-            sending = [roomier.pop(k, None) or self._with_room(p) for k, p in asked.items()]
+            sending = [
+                roomier.pop(k) if k in roomier else self._with_room(p) for k, p in asked.items()
+            ]
             replies = self._send(sending)
             for (key, prompt), sent, reply in zip(asked.items(), sending, replies, strict=True):
                 task = tasks[key]
