@@ -1,5 +1,7 @@
 """What every command shares: progress on standard error, safe text, and plain errors."""
 
+import io
+import os
 import re
 import sys
 import time
@@ -23,6 +25,7 @@ def plain(text: str) -> str:
 @contextmanager
 def reporting_errors() -> Iterator[None]:
     """Load .env, and end on any error that a user can act on with its message alone."""
+    _write_utf8()
     try:
         with dotenv_settings():
             yield
@@ -31,6 +34,15 @@ def reporting_errors() -> Iterator[None]:
         remedy = ". Check the path, its permissions and the disk." * isinstance(error, OSError)
         print(plain(f"Error: {error}{remedy}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _write_utf8() -> None:
+    """Windows gives a pipe or file a code page, which lacks most of the world's letters."""
+    if os.environ.get("PYTHONIOENCODING", "").partition(":")[0]:
+        return
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 class ProgressBars:

@@ -1,9 +1,11 @@
 """The documents' vectors at one byte a number, with an approximate index once there are many."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
+from importlib.util import find_spec
 from math import isqrt
 from typing import Any
 
@@ -61,7 +63,8 @@ class Vectors:
 
     def indexed(self) -> "Vectors":
         """Add the lists, if there are enough vectors to need them."""
-        return self if len(self) < APPROXIMATE_FROM else replace(self, lists=_lists(self))
+        is_wanted = len(self) >= APPROXIMATE_FROM and _is_faiss_safe()
+        return replace(self, lists=_lists(self)) if is_wanted else self
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -75,7 +78,7 @@ class Vectors:
 
     @property
     def is_indexed(self) -> bool:
-        return len(self.lists) > 0
+        return len(self.lists) > 0 and _is_faiss_safe()
 
     def cosines(self, vector: Array, documents: Array | slice = slice(None)) -> Array:
         """Return each document's cosine, which for a long one is that of its nearest window."""
@@ -104,6 +107,15 @@ class Vectors:
     def _index(self) -> Any:
         faiss: Any = import_module("faiss")
         return faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(self.lists), len(self.lists)))
+
+
+@cache
+def _is_faiss_safe() -> bool:
+    """On macOS, FAISS and PyTorch each bring an OpenMP runtime, and a process with both can crash.
+
+    PyTorch may be loaded at any later time, so where it is installed every vector is scanned.
+    """
+    return sys.platform != "darwin" or find_spec("torch") is None
 
 
 def _cosines(codes: Array, scales: Array, vector: Array) -> Array:

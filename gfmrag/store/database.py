@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from gfmrag.errors import StoreError
 
@@ -101,7 +101,7 @@ def connect(folder: Path, create: bool) -> sqlite3.Connection:
     # A write-ahead log needs files beside the database, which a read-only folder cannot take.
     frozen = not os.access(folder, os.W_OK) and not (folder / f"{DATABASE}-wal").exists()
     connection = sqlite3.connect(
-        path.resolve().as_uri() + "?immutable=1" * frozen,
+        sqlite_uri(path.resolve()) + "?immutable=1" * frozen,
         uri=True,
         timeout=30,
         isolation_level=None,
@@ -119,6 +119,12 @@ def connect(folder: Path, create: bool) -> sqlite3.Connection:
         connection.close()
         raise
     return connection
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """SQLite refuses a host in a URI, so that of a Windows share goes into the URI's path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
 def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
