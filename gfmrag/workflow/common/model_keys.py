@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field
 
 from gfmrag.environment import OPENAI_URL, setting
 from gfmrag.errors import ModelUnavailableError, UsageError
@@ -33,7 +33,6 @@ class Serving(Section):
     options: dict[str, Any] = {}
     picture_side: Count = ChatModel.picture_side
     timeout: Positive = ChatModel.timeout
-    reasoning_tokens: NonNegativeInt = ChatModel.reasoning_tokens
 
 
 class VisionModel(Section):
@@ -148,7 +147,7 @@ class Models:
         )
 
     def _make(self, name: str, place: str | None, **how: Any) -> ChatModel:
-        limits = self._serving.model_dump(include={"picture_side", "timeout", "reasoning_tokens"})
+        limits = self._serving.model_dump(include={"picture_side", "timeout"})
         # A stage runs unattended, so it waits out a failing server for every call.
         model = ChatModel(name, concurrency=self._concurrency, patient=True, **limits, **how)
         return self._made.setdefault((name, place), model)
