@@ -29,7 +29,7 @@ from gfmrag.retrieve.paths.endpoint import choose_endpoint
 from gfmrag.retrieve.rerank import reranked
 from gfmrag.settings import DEFAULT_READER, SearchSettings
 from gfmrag.text.words import split_words
-from gfmrag.train.reader.examples import CachedScorer
+from gfmrag.train.reader.cached import CachedScorer
 from gfmrag.train.wording import with_typo
 
 T = TypeVar("T")

@@ -10,6 +10,7 @@ DEFAULT_FACTS = 50
 TRAINING_FACTS = 1_000
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_READER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+SPAN_MODEL = "deepset/tinyroberta-squad2"
 DEFAULT_PICTURES = "google/siglip-base-patch16-224"
 MIN_CONFIDENCE = 0.34
 DEFAULT_SPEECH = "openai/whisper-base"

@@ -20,11 +20,13 @@ from gfmrag.engine.core import Engine
 from gfmrag.evaluate.sets import data_folder, find_set
 from gfmrag.graph.ragged import Array
 from gfmrag.models.cross_encoder import cross_encoder
+from gfmrag.models.span_model import span_model
 from gfmrag.settings import DEFAULT_READER, MIN_CONFIDENCE, NO_MODEL
 from gfmrag.terminal import progress_bars, reporting_errors
 from gfmrag.train.collections import Collections
 from gfmrag.train.lessons import Lesson, dataset_lessons
-from gfmrag.train.reader.examples import CachedScorer, Example, make_examples
+from gfmrag.train.reader.cached import CachedFinder, CachedScorer
+from gfmrag.train.reader.examples import Example, make_examples
 from gfmrag.train.reader.fit import calibrated, fit
 
 WRITTEN = Path(__file__).parents[1] / "data" / "training"
@@ -38,6 +40,7 @@ POOL, POOLED = (
 """Among a few files, any shared word is a sign. So these are also asked of one large index."""
 ASKED_ELSEWHERE = {"manuals": "ottqa_train", "advice": "2wiki_train"}
 """These short questions are also asked of a corpus that cannot answer them."""
+SCORES = "reader scores.sqlite"
 QUICK_EPOCHS = 6
 """For the heads that read all the candidates, not just the shortlist."""
 
@@ -71,7 +74,7 @@ def indexed(data: Path, cache: Path) -> dict[str, list[Course]]:
 
 
 def scorer(cache: Path) -> CachedScorer:
-    return CachedScorer(cross_encoder(DEFAULT_READER), cache / "reader scores.sqlite")
+    return CachedScorer(cross_encoder(DEFAULT_READER), cache / SCORES)
 
 
 def examples_from(name: str, courses: Sequence[Course], cache: Path) -> list[Example]:
@@ -118,8 +121,11 @@ def main() -> None:
         corpora, list(filter(is_for_any_language, words.features)), QUICK_EPOCHS
     )
     scored = {name: [each.scored(words, model) for each in own] for name, own in corpora.items()}
-    head, outcomes = calibrated(scored, list(scored[names[0]][0].features))
-    arguments.output.write_bytes(Heads(words, head, foreign).to_bytes())
+    head, _ = calibrated(scored, list(scored[names[0]][0].features))
+    finder = CachedFinder(span_model(), arguments.cache / SCORES)
+    marked = {name: [each.marked(head, finder) for each in own] for name, own in scored.items()}
+    spans, outcomes = calibrated(marked, list(marked[names[0]][0].features))
+    arguments.output.write_bytes(Heads(words, head, spans, foreign).to_bytes())
     report(outcomes)
     print(f"\nTrained on {len(every):,} examples. Wrote {arguments.output}.")
 

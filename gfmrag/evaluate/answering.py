@@ -32,7 +32,8 @@ def measure_answers(
         else:
             right.append(is_right)
             if _is_short(answer):
-                short.append([answer_scores(said * answer.answered, [each]) for each in gold])
+                words = answer.short_answer or said * answer.answered
+                short.append([answer_scores(words, [each]) for each in gold])
         progress("Answering", done, len(labelled))
     em, f1 = ([max(each[name] for each in own) for own in short] for name in ("em", "f1"))
     shares = map(_percent, (right, trusted, declined, em, f1))
@@ -44,9 +45,9 @@ def _agrees(said: str, gold: str) -> bool:
 
 
 def _is_short(answer: Answer) -> bool:
-    """A model's answer and a cell can match exactly. A whole sentence cannot."""
+    """A model's answer, a cell and a short answer can match exactly. A whole sentence cannot."""
     is_cell = answer.quotation and any(p.steps[-1].origin == "cell" for p in answer.paths[:1])
-    return is_cell or answer.confidence is None
+    return is_cell or bool(answer.short_answer) or answer.confidence is None
 
 
 def _percent(values: Sequence[float]) -> float | None:

@@ -1,4 +1,4 @@
-"""A BERT or RoBERTa sequence classifier, run on ONNX Runtime from its safetensors."""
+"""A BERT or RoBERTa classifier or span marker, run on ONNX Runtime from its safetensors."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -36,27 +36,32 @@ class Bert:
         self._positions = positions[0 if is_bert else config["pad_token_id"] + 1 :]
 
         states = self._normalised("embeddings", Layers.INPUT)
-        for layer in range(layers := config["num_hidden_layers"]):
-            states = self._layer(f"encoder.layer.{layer}", states, is_last=layer == layers - 1)
+        layers, marks_spans = config["num_hidden_layers"], "qa_outputs.weight" in weights
+        for layer in range(layers):
+            is_pooled = layer == layers - 1 and not marks_spans
+            states = self._layer(f"encoder.layer.{layer}", states, is_pooled)
         head = (
             ("pooler.dense", "classifier")
             if is_bert
             else ("classifier.dense", "classifier.out_proj")
         )
-        self._graph.exact(head[1], self._graph.add("Tanh", self._graph.exact(head[0], states)))
+        if marks_spans:
+            self._graph.exact("qa_outputs", states)
+        else:
+            self._graph.exact(head[1], self._graph.add("Tanh", self._graph.exact(head[0], states)))
         self._session = cpu_session(self._graph.to_bytes())
         del self._graph
 
     def __call__(self, ids: list[int], types: list[int]) -> NDArray[np.float32]:
-        """Return the logits of one sequence."""
+        """Return the logits of one sequence: for spans, each token's as a start and as an end."""
         embedded = self._words[ids] + self._positions[: len(ids)]
         embedded += self._types.take(types, 0, mode="clip")
         return np.ravel(self._session.run(None, {Layers.INPUT: embedded[None]})[0])
 
-    def _layer(self, name: str, states: str, is_last: bool) -> str:
-        """Only the first token is classified, so the last layer updates no other."""
+    def _layer(self, name: str, states: str, is_pooled: bool) -> str:
+        """Only the first token is classified, so a classifier's last layer updates no other."""
         add, linear = self._graph.add, self._graph.linear
-        updated = add("Gather", states, np.zeros(1, np.int64), axis=1) if is_last else states
+        updated = add("Gather", states, np.zeros(1, np.int64), axis=1) if is_pooled else states
         attended = add(
             "com.microsoft.MultiHeadAttention",
             linear(f"{name}.attention.self.query", updated),

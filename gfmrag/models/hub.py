@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from gfmrag.errors import ModelUnavailableError
-from gfmrag.settings import DEFAULT_ENCODER, DEFAULT_PICTURES, DEFAULT_READER
+from gfmrag.settings import DEFAULT_ENCODER, DEFAULT_PICTURES, DEFAULT_READER, SPAN_MODEL
 
 # The shipped weights and every stored vector depend on these exact files.
 _REVISIONS = {
     DEFAULT_ENCODER: "751bff37182d3f1213fa05d7196b954e230abad9",
     DEFAULT_READER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    SPAN_MODEL: "12b287c9df677e28b07f0a023850dba68c997dbf",
     DEFAULT_PICTURES: "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
 }
 

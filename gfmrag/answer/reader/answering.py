@@ -12,12 +12,15 @@ from gfmrag.answer.reader.head import SHORTLIST, shipped_heads
 from gfmrag.answer.reader.looking import looks_at, names_colour
 from gfmrag.answer.reader.passages import Passages
 from gfmrag.answer.reader.pictures import recognised, requested_picture
-from gfmrag.answer.reader.sides import sides_of
+from gfmrag.answer.reader.sides import comparison_in, sides_of
+from gfmrag.answer.reader.spans import few_words
 from gfmrag.answer.reader.statements import MAX_QUOTATION
 from gfmrag.answer.reader.tables import MOST_ROWS, whole_table
 from gfmrag.answer.reader.telling import path, quotation
-from gfmrag.errors import UsageError
+from gfmrag.answer.reader.verdict import verdict
+from gfmrag.errors import ModelUnavailableError, UsageError
 from gfmrag.models.chat_model import ChatModel
+from gfmrag.models.span_model import SpanFinder, span_model
 from gfmrag.records import Answer, Chain, Document, Hit, Quotation, SearchResult
 from gfmrag.retrieve.excerpts import with_excerpts
 from gfmrag.retrieve.paths.step_writer import opening
@@ -69,10 +72,12 @@ def read_answer(
     given = replace(result, question=question or result.question)
     if not result.hits:
         return saying(given, NOT_FOUND, k, 0.0)
+    finder, notes = _span_finder()
+    given = replace(given, notes=(*given.notes, *notes))
     looks, has_own_encoder = looks_at(result, view), searcher.encoder.name != DEFAULT_ENCODER
     asks_colour = any(look.colour for look in looks.values())
     reading = ReaderInput(
-        result, view, searcher.reader, has_chances, None if asks_colour else looks
+        result, view, searcher.reader, has_chances, None if asks_colour else looks, finder
     )
     if rerank and reading.model:
         given = replace(given, hits=reranked(result, reading.found.logits))
@@ -80,7 +85,7 @@ def read_answer(
 
     def read_again(found: SearchResult, seen: Mapping[int, Look]) -> Answer:
         hits = {hit.id: hit for hit in (*given.hits, *found.hits)}
-        again = ReaderInput(found, view, searcher.reader, has_chances, seen)
+        again = ReaderInput(found, view, searcher.reader, has_chances, seen, finder)
         both = replace(given, hits=tuple(hits.values()))
         return _decided(both, again, len(hits), min_confidence, has_own_encoder)
 
@@ -99,6 +104,13 @@ def read_answer(
     if other:
         answer = replace(other, hits=_with_cited(other.hits, other.citations, k))
     return with_excerpts(answer, view)
+
+
+def _span_finder() -> tuple[SpanFinder | None, tuple[str, ...]]:
+    try:
+        return span_model(), ()
+    except ModelUnavailableError as error:
+        return None, (f"The reader did without its span model, and so is less exact. {error}",)
 
 
 def _decided(
@@ -127,7 +139,8 @@ def _decided(
             return _pictured(
                 result, replace(quotation(chosen[0]), text=look.colour), path(chosen[0]), k
             )
-        return _answered(result, [*map(quotation, chosen)], (*map(path, chosen),), confidence, k)
+        answer = _answered(result, [*map(quotation, chosen)], (*map(path, chosen),), confidence, k)
+        return replace(answer, short_answer=_short_answer(chosen, whole, must_guess=not least))
     if unknown:
         return replace(declined(result, unknown, k), confidence=confidence)
     if document := _table_to_work_on(whole, chosen, is_arithmetic):
@@ -137,6 +150,20 @@ def _decided(
         answer = saying(replace(result, hits=hits, notes=notes), NEEDS_ARITHMETIC, k, confidence)
         return replace(answer, table=table)
     return saying(result, NOT_FOUND, k, confidence)
+
+
+def _short_answer(chosen: Sequence[Choice], whole: Passages, must_guess: bool) -> str | None:
+    values, texts = [], [each.candidate.statement.text for each in chosen]
+    for each, text in zip(chosen, texts, strict=True):
+        is_cell = each.candidate.statement.column is not None
+        if not (each.span and (value := few_words(text, each.span, is_cell, must_guess))):
+            return None
+        values.append(value)
+    if len(chosen) == 1:
+        return values[0]
+    return (
+        verdict(comparison, values, texts) if (comparison := comparison_in(whole.asked)) else None
+    )
 
 
 def _confidence(chosen: Sequence[Choice]) -> float:

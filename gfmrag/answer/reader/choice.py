@@ -9,14 +9,17 @@ import numpy as np
 from gfmrag.answer.reader.asked import read_asked
 from gfmrag.answer.reader.candidates import Candidate, extents, find_candidates, model_pair
 from gfmrag.answer.reader.features import Retrieved, with_model, word_features
-from gfmrag.answer.reader.head import SHORTLIST, Heads
+from gfmrag.answer.reader.head import FINALISTS, SHORTLIST, Heads
 from gfmrag.answer.reader.passages import Passages, strength
 from gfmrag.answer.reader.siblings import is_about_sibling
+from gfmrag.answer.reader.spans import span_passage, with_spans
 from gfmrag.answer.reader.statements import spanning
 from gfmrag.models.cross_encoder import PairScorer
+from gfmrag.models.span_model import Span, SpanFinder
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Document, Hit, SearchResult
 from gfmrag.retrieve.pixels import Look
+from gfmrag.retrieve.query.language import is_asked_in_english
 from gfmrag.retrieve.query.parsing import parse_question
 from gfmrag.retrieve.query.spelling import corrected
 from gfmrag.retrieve.rerank import READ, knows_language, passage_scores
@@ -28,9 +31,12 @@ _NAMED = 0.99
 
 @dataclass(frozen=True, slots=True)
 class Choice:
+    """`span` is what the span model marked in the candidate's statement, if it was asked."""
+
     candidate: Candidate
     confidence: float
     passages: Passages
+    span: Span | None = None
 
 
 class ReaderInput:
@@ -39,6 +45,7 @@ class ReaderInput:
     Args:
         has_chances: whether the hits' scores are the compact scorer's.
         looks: by place among the hits, what a picture's pixels add to its words.
+        finder: the span model, which knows only English.
 
     Attributes:
         model: None if it does not know the question's language. The words alone then decide.
@@ -51,6 +58,7 @@ class ReaderInput:
         model: PairScorer,
         has_chances: bool,
         looks: Mapping[int, Look] | None = None,
+        finder: SpanFinder | None = None,
     ) -> None:
         self.hits, self._looks = result.hits[:READ], looks or {}
         self._numbers = np.array([view.number(hit.id) for hit in self.hits], np.int64)
@@ -58,6 +66,7 @@ class ReaderInput:
         self._fetch: Callable[[int], Document] = cache(view.document)
         self.question = question = corrected(result.question, view, word_table()).text
         self.model = model if knows_language(model, question, self.hits) else None
+        self._finder = finder if is_asked_in_english(question, self.hits) else None
         scores = np.array([hit.score for hit in self.hits], np.float32)
         read = [_with_colour(hit, self._looks.get(at)) for at, hit in enumerate(self.hits)]
         logits = passage_scores(question, read, model) if self.model else 0 * scores
@@ -81,11 +90,25 @@ class ReaderInput:
             candidates, head = [candidates[at] for at in kept], heads.model
             logits = self.model.score([model_pair(each, passages) for each in candidates])
             features = with_model({name: own[kept] for name, own in features.items()}, logits)
+        spans: list[Span] = []
+        if self.model and self._finder:
+            kept = head.shortlist(features, min(FINALISTS, shortlist)).tolist()
+            candidates, head = [candidates[at] for at in kept], heads.spans
+            spans = self._finder.mark(read := [span_passage(each, passages) for each in candidates])
+            features = with_spans({name: own[kept] for name, own in features.items()}, read, spans)
         chosen, evidence = head.weigh(features, extents(candidates, passages))
         best = _joined([candidates[at] for at in chosen], passages)
         is_void = not passages.asked.weights.any() or is_about_sibling(best, passages)
         chance = min(head.confidence(evidence), _chance_of_look(best, passages))
-        return Choice(best, 0.0 if is_void else chance, passages)
+        span = None
+        if self._finder and spans:
+            is_same = best is candidates[chosen[0]]
+            span = (
+                spans[chosen[0]]
+                if is_same
+                else self._finder.mark([span_passage(best, passages)])[0]
+            )
+        return Choice(best, 0.0 if is_void else chance, passages, span)
 
 
 def _with_colour(hit: Hit, look: Look | None) -> Hit:

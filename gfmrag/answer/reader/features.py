@@ -33,12 +33,12 @@ _FOR_ANY_LANGUAGE = (
 _LOGITS = 10.0
 _FAINT = 0.3
 _HEADING_CHARACTERS = 60
-_DATE = regex.compile(
+DATE = regex.compile(
     r"\b(?:1\d{3}|20\d\d|\d\d?:\d\d|\d+ ?[ap]m|January|February|March|April|May|June|July|August"
     r"|September|October|November|December|(?i:\w+day|tomorrow|ago|century|noon|midnight"
     r"|(?:last|next|this) (?:week|month|year|night|spring|summer|autumn|winter)\w*))\b"
 )
-_NUMBER = regex.compile(
+NUMBER = regex.compile(
     r"(?<![\w.,-])(?!(?:1\d{3}|20\d\d)\b)\d[\d,.]*|\b(?:one|two|three|four|five|six|seven|eight"
     r"|nine|ten|eleven|twelve|\w+teen|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
     r"|hundred|thousand|million|billion|dozen|half|once|twice)\b",
@@ -235,7 +235,7 @@ def _form(candidates: Sequence[Candidate], passages: Passages, owners: Array) ->
             else fresh[own]
         )
         names[at], fits[at] = new.any(), evidence.fit[own][new].max(initial=0)
-    offered = {"date": offers(_DATE), "number": offers(_NUMBER), "person": names > 0}
+    offered = {"date": offers(DATE), "number": offers(NUMBER), "person": names > 0}
     offered["place"] = np.where(is_prose, offers(_PLACE), names > 0)
     wanted = [own for name, own in offered.items() if name in asked.wants]
     yield "offers: what is wanted", np.any(wanted, 0)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
 
@@ -23,8 +23,9 @@ EXTENT = np.dtype(
 )
 """A candidate's statement by number, with its spans and its characters."""
 MODEL_SCORE, SHORT_AND_NAMED = "model: statement", "question: is short, with names"
+SPAN_SCORE = "span: odds"
 _SURE = 1e-4
-SHORTLIST = 10
+SHORTLIST, FINALISTS = 10, 6
 _MODEL_WEIGHT = 1.5
 _LIKELY = 0.15
 _LONGEST = 500
@@ -63,9 +64,9 @@ class Head:
         """
         listwise, pointwise = self.logits(features)
         chosen, chance = choose_run((listwise + pointwise) / 2, extents)
-        models, is_short = (
+        models, is_short, marked = (
             features[name][chosen].max() if name in self.features else 0
-            for name in (MODEL_SCORE, SHORT_AND_NAMED)
+            for name in (MODEL_SCORE, SHORT_AND_NAMED, SPAN_SCORE)
         )
         odds = logit(np.clip(chance, _SURE, 1 - _SURE))
         return chosen, np.array(
@@ -74,6 +75,7 @@ class Head:
                 is_short,
                 is_short * models,
                 len(chosen) > 1,
+                np.tanh(marked),
             ]
         )
 
@@ -104,13 +106,16 @@ def choose_run(logits: Array, extents: Array) -> tuple[list[int], float]:
 
 @dataclass(frozen=True, slots=True)
 class Heads:
-    """`words` draws up the shortlist, and `model` chooses from it once the model has scored it.
+    """`words` draws up the shortlist, `model` keeps the finalists once the cross-encoder has scored
+    that, and `spans` chooses among them once the span model has.
 
-    `foreign` chooses where the model does not know the question's language.
+    `model` itself chooses where there is no span model, and `foreign` where neither model knows
+    the question's language.
     """
 
     words: Head
     model: Head
+    spans: Head
     foreign: Head
 
     @classmethod
@@ -124,7 +129,7 @@ class Heads:
         return cls(**{head: Head(tuple(names[head]), arrays[head]) for head in names})
 
     def to_bytes(self) -> bytes:
-        heads = {"words": self.words, "model": self.model, "foreign": self.foreign}
+        heads = {field.name: getattr(self, field.name) for field in fields(self)}
         arrays = {f"{name}.{k}": v for name, head in heads.items() for k, v in head.arrays.items()}
         return save(arrays, {"features": json.dumps({n: h.features for n, h in heads.items()})})
 

@@ -1,10 +1,7 @@
 """Search for each lesson as `ask` would, and keep its candidates' features and grades."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from hashlib import blake2b
-from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -12,11 +9,13 @@ import numpy as np
 from gfmrag.answer.reader.candidates import extents, find_candidates, model_pair
 from gfmrag.answer.reader.choice import ReaderInput
 from gfmrag.answer.reader.features import Features, with_model, word_features
-from gfmrag.answer.reader.head import Head
+from gfmrag.answer.reader.head import FINALISTS, Head
 from gfmrag.answer.reader.passages import Passages
 from gfmrag.answer.reader.sides import sides_of
+from gfmrag.answer.reader.spans import span_passage, with_spans
 from gfmrag.graph.ragged import Array
 from gfmrag.models.cross_encoder import Pair, PairScorer
+from gfmrag.models.span_model import Passage, SpanFinder
 from gfmrag.records import Hit, SearchResult
 from gfmrag.retrieve.filtering import subgraph
 from gfmrag.retrieve.rerank import READ
@@ -36,39 +35,22 @@ class Example:
     grades: Array
     extents: Array
     pairs: list[Pair]
+    read: list[Passage]
 
     def scored(self, words: Head, model: PairScorer) -> "Example":
-        """Keep the shortlist, and add the model's features."""
-        kept = words.shortlist(self.features)
-        pairs, features = (
-            [self.pairs[n] for n in kept],
-            {k: v[kept] for k, v in self.features.items()},
-        )
-        features = with_model(features, model.score(pairs))
-        return Example(features, self.grades[kept], self.extents[kept], pairs)
+        """Keep the shortlist, and add the cross-encoder's features."""
+        kept = self._keeping(words.shortlist(self.features))
+        return replace(kept, features=with_model(kept.features, model.score(kept.pairs)))
 
+    def marked(self, head: Head, finder: SpanFinder) -> "Example":
+        """Keep the finalists, and add the span model's features."""
+        kept = self._keeping(head.shortlist(self.features, FINALISTS))
+        return replace(kept, features=with_spans(kept.features, kept.read, finder.mark(kept.read)))
 
-class CachedScorer:
-    """Keeps a model's scores in a file, since most of them outlast a change of features."""
-
-    def __init__(self, model: PairScorer, path: Path) -> None:
-        self.english_only, self._model = model.english_only, model
-        self._scores = sqlite3.connect(path, timeout=600)
-        self._scores.execute(
-            "CREATE TABLE IF NOT EXISTS scores (pair BLOB PRIMARY KEY, logit REAL)"
-        )
-        self._scores.execute("PRAGMA synchronous = OFF")
-
-    def score(self, pairs: Sequence[Pair]) -> Array:
-        keys = [blake2b(repr(pair).encode(), digest_size=12).digest() for pair in pairs]
-        query = f"SELECT * FROM scores WHERE pair IN ({', '.join('?' * len(keys))})"
-        known = dict(self._scores.execute(query, keys))
-        if new := {key: pair for key, pair in zip(keys, pairs, strict=True) if key not in known}:
-            scored = list(zip(new, self._model.score([*new.values()]).tolist(), strict=True))
-            with self._scores:
-                self._scores.executemany("REPLACE INTO scores VALUES (?, ?)", scored)
-            known.update(scored)
-        return np.array([known[key] for key in keys], np.float32)
+    def _keeping(self, kept: Array) -> "Example":
+        features = {name: own[kept] for name, own in self.features.items()}
+        pairs, read = [self.pairs[n] for n in kept], [self.read[n] for n in kept]
+        return Example(features, self.grades[kept], self.extents[kept], pairs, read)
 
 
 def make_examples(
@@ -118,4 +100,5 @@ def _read(
                 np.array([own.grade(each, passages) for each in candidates]),
                 extents(candidates, passages),
                 [model_pair(each, passages) for each in candidates],
+                [span_passage(each, passages) for each in candidates],
             )

@@ -78,7 +78,7 @@ def fit(examples: Sequence[Example], names: Sequence[str], epochs: int = _EPOCHS
             torch.autograd.backward(_loss(logits, torch.tensor(padded)))
             optimizer.step()
             schedule.step()
-    arrays = network.arrays(mean, spread) | {"calibration": np.array([1, 0, 0, 0, 0])}
+    arrays = network.arrays(mean, spread) | {"calibration": np.array([1, 0, 0, 0, 0, 0])}
     return Head(tuple(names), {k: np.ascontiguousarray(v, np.float32) for k, v in arrays.items()})
 
 

@@ -17,6 +17,14 @@ from gfmrag.text.sentences import split_sentences
             "Is Orin Pier older than Tessaly Pier?",
             ["When was Orin Pier?", "When was Tessaly Pier?"],
         ),
+        (
+            "Which pier was built first, 2nd Avenue Pier or The Long Walk?",
+            ["When was 2nd Avenue Pier built?", "When was The Long Walk built?"],
+        ),
+        (
+            "Which firm has more ships, Halvek or Corvane?",
+            ["Halvek has how many ships?", "Corvane has how many ships?"],
+        ),
         ("Was it lit in 1878 or 1891?", ["Was it lit in 1878?", "Was it lit in 1891?"]),
         ("Where did Marit Halvek and Petra Lunde meet?", []),
         ("Who built Halvek & Daughters or paid for it?", []),

@@ -37,7 +37,7 @@ def test_heads_are_trained_calibrated_and_stored(root, tmp_path):
 
     head, outcomes = calibrated({str(n): examples[n::4] for n in range(4)}, names, epochs=40)
     assert sum(len(confidences) for confidences, _ in outcomes.values()) == len(examples)
-    (tmp_path / "heads").write_bytes(Heads(head, head, head).to_bytes())
+    (tmp_path / "heads").write_bytes(Heads(head, head, head, head).to_bytes())
     loaded = Heads.load(tmp_path / "heads").model
     answerable = [each for each in examples if each.grades.max() == PROVEN]
     best = [each.grades[loaded.weigh(each.features, each.extents)[0]].any() for each in answerable]
