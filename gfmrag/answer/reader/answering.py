@@ -11,7 +11,7 @@ from gfmrag.answer.reader.graph_lines import accounted_for, graph_path
 from gfmrag.answer.reader.head import SHORTLIST, shipped_heads
 from gfmrag.answer.reader.looking import looks_at, names_colour
 from gfmrag.answer.reader.passages import Passages
-from gfmrag.answer.reader.pictures import recognised, requested_picture
+from gfmrag.answer.reader.pictures import must_be_picture, recognised, requested_picture
 from gfmrag.answer.reader.sides import comparison_in, sides_of
 from gfmrag.answer.reader.spans import few_words
 from gfmrag.answer.reader.statements import MAX_QUOTATION
@@ -128,7 +128,7 @@ def _decided(
             line = Quotation(chain.steps[-1].quote or "", "", chain.steps[-1].document)
             return _answered(result, [line], (chain,), share, k)
     chosen, is_arithmetic = _best(reading, whole)
-    confidence = 0.0 if unknown else _confidence(chosen)
+    confidence = 0.0 if unknown or must_be_picture(reading.question) else _confidence(chosen)
     if least is None:
         # Doubt about a question in another language says nothing, if the search found anything.
         is_found = has_own_encoder or whole.anywhere.max(initial=0) >= 1

@@ -16,6 +16,7 @@ from gfmrag.text.words import split_words, terms_of
 _PICKS_ONE = regex.compile(r"(?i)\W*(?:which|(?:is|are) there)\b")
 _REFERS_BACK = regex.compile(r"(?s)\s*[:,;.–—-]\s*(.*?)\b(?:it|them|him)\b(.*)")
 """As in "The old pier: who built it?"."""
+_DEMAND = regex.compile(r"(?i)\W*(?:show|find) (?:me )?(?:an?|the) (?:photo|picture) of\b")
 _BY_WORDS, _NEARLY, _LEADING, _FAMOUS = 0.9, 0.8, 3, 0.85
 
 
@@ -26,6 +27,11 @@ class Shown:
     owner: int
     confidence: float
     path: Chain
+
+
+def must_be_picture(question: str) -> bool:
+    """No quotation answers "Show me the photo of the gate"."""
+    return bool(_DEMAND.match(question))
 
 
 def requested_picture(passages: Passages) -> Shown | None:

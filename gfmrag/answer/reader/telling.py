@@ -134,6 +134,11 @@ def _last(choice: Choice, reached: str | None) -> Step:
         return replace(
             writer.step(owner, head, mention, subject, reverse=True), quote=_quoted(choice).text
         )
+    marked = statement.text[choice.span.start : choice.span.end] if choice.span else ""
+    if marked and not reached and not differ(marked, subject):
+        named = (_start(each, passages) for each in statement.spans[1:])
+        for name, at in ((n, at) for n, at in named if at is not None and differ(n, subject)):
+            return replace(writer.step(owner, name, at, subject, reverse=True), quote=whole.quote)
     if len(statement.spans) == 1:
         passed, graph = {hop.entity for hop in approach.hops}, passages.view.graph
         answer = answering_mention(passages.evidence, span, passed, passages.asked.parsed, graph)

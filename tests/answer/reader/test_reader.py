@@ -240,8 +240,8 @@ def test_eval_scores_answers(run, example_folder, write):
         {"question": "Who built Orin Pier?"},
     ]
     out = run("eval", write("q.json", rows), "--index", example_folder, "--json")[1]
-    counts = {"answerable": 4, "unanswerable": 1, "short": 2}
-    shares = {"right": 50, "trusted": 66.67, "declined": 100, "em": 50, "f1": 75}
+    counts = {"answerable": 4, "unanswerable": 1, "short": 3}
+    shares = {"right": 50, "trusted": 66.67, "declined": 100, "em": 66.67, "f1": 83.33}
     assert json.loads(out) == {"answers": counts | shares}
     assert "declined  100.0  of 1 questions" in run("eval", "q.json", "--index", example_folder)[1]
 

@@ -7,7 +7,8 @@ from gfmrag.evaluate.answers import has_answer
 from gfmrag.models.cross_encoder import cross_encoder
 from gfmrag.settings import DEFAULT_READER
 from gfmrag.train.lessons import PROVEN, written_lessons
-from gfmrag.train.reader.examples import CachedScorer, make_examples
+from gfmrag.train.reader.cached import CachedScorer
+from gfmrag.train.reader.examples import make_examples
 
 
 def test_every_written_label_is_in_its_file(root):
