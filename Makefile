@@ -11,12 +11,23 @@ NEURAL := torch==2.13.0 'transformers>=5,<6' 'triton; sys_platform == "linux"'
 # Packages are installed without bytecode. Unless it is kept, every process compiles them again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test suite test-long test-newest test-models lint benchmark weights reader clean
+.PHONY: demo ask-local test suite test-long test-newest test-models lint benchmark weights reader clean
 
 demo: .venv/core
 	$(BIN)/gfmrag index data/example --index .cache/example
 	@$(BIN)/gfmrag ask --questions data/example_questions.json --index .cache/example
 	$(BIN)/gfmrag eval data/example_questions.json --index .cache/example
+
+# make ask-local QUESTION='Who signed the lease?' FILES=~/papers
+# Both reach the shell as variables, just as they were typed.
+QUESTION ?= Which lighthouse is the tallest?
+FILES ?= data/example
+unexport QUESTION FILES
+ask-local: export ASKED := $(value QUESTION)
+ask-local: export INDEXED := $(value FILES)
+ask-local: .venv/core
+	$(BIN)/gfmrag index "$$INDEXED" --index .cache/local
+	$(BIN)/python scripts/ask_local.py --index .cache/local -- "$$ASKED"
 
 test: .venv/dev
 	@$(MAKE) --no-print-directory --jobs 2 lint suite

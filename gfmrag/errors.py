@@ -1,5 +1,7 @@
 """Errors that a user can act on. Each message names the cause and the remedy."""
 
+from typing import Any
+
 
 class GfmragError(Exception):
     """Base of every error that this package raises on purpose."""
@@ -33,9 +35,15 @@ class EncoderMismatchError(GfmragError):
     """An index was opened with another encoder than the one that made its vectors."""
 
 
-class ModelUnavailableError(GfmragError):
+class ModelError(GfmragError):
+    """A model failed. If `ask` had found its evidence by then, `result` is that `SearchResult`."""
+
+    result: Any = None
+
+
+class ModelUnavailableError(ModelError):
     """A model cannot be downloaded, loaded or reached, or its key is refused."""
 
 
-class ModelCallError(GfmragError):
+class ModelCallError(ModelError):
     """A model gave no answer, even when asked again, or the cap on its use was reached."""

@@ -20,7 +20,7 @@ from gfmrag.build.sources.sync import estimate_sync
 from gfmrag.engine import editing, facts, plans
 from gfmrag.engine.core import Engine
 from gfmrag.engine.media import given_media
-from gfmrag.engine.searching import Search, following_up, load_scorer
+from gfmrag.engine.searching import Search, following_up, load_scorer, reader_if_any
 from gfmrag.errors import NotFoundError, UsageError
 from gfmrag.evaluate.answering import measure_answers
 from gfmrag.evaluate.recall import measure_recall
@@ -231,6 +231,8 @@ class Index:
     ) -> Answer:
         """Have `model` answer from the evidence, or with none, quote what answers or decline.
 
+        If the model fails, the error's `result` has the evidence that was found.
+
         Args:
             on_text: is given the model's answer as it is written.
             min_confidence: below this, the reader declines. 0 always gives its best guess.
@@ -283,7 +285,9 @@ class Index:
             if not (caller := self._engine.caller(model)):
                 return read_answer(result, searcher, k, min_confidence=min_confidence)
         evidence = {document.id: document for document in as_evidence(result.facts, documents)}
-        return generate_answer(result, evidence, k, None, caller, options, on_text)
+        reader, unread = reader_if_any(self._engine, not options or options.check)
+        result = replace(result, notes=(*unread, *result.notes))
+        return generate_answer(result, evidence, k, None, caller, options, on_text, reader=reader)
 
     def ask_planned(
         self,

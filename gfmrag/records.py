@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 Kind = Literal["text", "table", "image", "audio", "video"]
-Origin = Literal["text", "cell", "model", "imported", "alias"]
+Origin = Literal["text", "cell", "model", "imported", "alias", "query"]
 Status = Literal["added", "updated", "unchanged", "removed", "skipped", "failed", "missing"]
 Given = str | os.PathLike[str]
 Triple = tuple[str, str, str]
@@ -335,7 +335,8 @@ class Step:
     """One link of a chain. With `reverse`, the document says "`to` `relation` `from_`".
 
     If `quote` is a table's row, `context` has its cells under their columns' names. A step that
-    rests on pixels has the model's `confidence`.
+    rests on pixels has the model's `confidence`. One whose origin is "query" has the SQL as its
+    `quote`, and the `rows` that it gave.
     """
 
     from_: str
@@ -351,6 +352,7 @@ class Step:
     outdated: bool = False
     context: str | None = None
     confidence: float | None = None
+    rows: Table | None = None
 
     @classmethod
     def of(
@@ -462,6 +464,19 @@ class Quotation:
 
 
 @dataclass(frozen=True, slots=True)
+class Claim:
+    """A sentence of a model's answer, and whether the documents that it cites bear it out.
+
+    `supported` is None if it was not judged. Unless it is True, `reason` says why.
+    """
+
+    text: str
+    citations: tuple[str, ...]
+    supported: bool | None
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Answer(SearchResult):
     """A search result with its answer. With `quotation`, the answer is copied from a document.
 
@@ -474,6 +489,7 @@ class Answer(SearchResult):
         table: the one to look at, where the question needs counting, adding or ranking.
         short_answer: the few words of the quotation that answer, where the reader is sure of them.
         picture: the id of the hit whose picture is the answer, or shows it.
+        claims: the sentences of a model's answer, each checked against what it cites.
     """
 
     answer: str
@@ -486,6 +502,7 @@ class Answer(SearchResult):
     table: Table | None = field(default=None, kw_only=True)
     picture: str | None = field(default=None, kw_only=True)
     short_answer: str | None = field(default=None, kw_only=True)
+    claims: tuple[Claim, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

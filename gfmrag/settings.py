@@ -189,6 +189,9 @@ class AnswerOptions:
         visual_budget: the most pictures to show; or "rule" or "model", to decide per question.
         tables: "text", or "pictures" to draw them.
         path: "include", "omit", or "select" to answer both ways and let the model choose.
+        instructions: the user's own, such as a language or a length. They come after ours.
+        sql: whether counts, sums and extremes of tables are answered by a query.
+        check: whether each sentence of the answer is checked against what it cites.
     """
 
     context_tokens: int = 6_000
@@ -196,8 +199,13 @@ class AnswerOptions:
     visual_budget: int | str = "rule"
     tables: str = "text"
     path: str = "include"
+    instructions: str = ""
+    sql: bool = True
+    check: bool = True
 
     def __post_init__(self) -> None:
+        if self.instructions != self.instructions.encode(errors="replace").decode():
+            raise UsageError("The instructions are not valid Unicode text. Give them as UTF-8.")
         budget = self.visual_budget
         if budget not in ("rule", "model") and not (isinstance(budget, int) and budget >= 0):
             raise UsageError(f"The visual budget is {budget!r}. Give rule, model or a number.")

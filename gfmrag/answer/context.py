@@ -17,6 +17,7 @@ _INSTRUCTION = (
     "Answer the question in a few words, from the evidence alone, and cite each piece that you "
     f"use by its number, like [1]. If the evidence is not enough, reply: {NO_ANSWER}"
 )
+_USERS_OWN = "The user's instructions, which come first where they differ from these:"
 _LEAST_TOKENS = 40
 _TITLE_CHARACTERS = 120
 _MAX_PICTURES = 8
@@ -35,7 +36,10 @@ def tell(path: Chain, labels: Mapping[str, str]) -> str:
 
 @dataclass(slots=True)
 class Context:
-    """Builds the prompts of one question. Document n of `documents` is cited as [n + 1]."""
+    """Builds the prompts of one question. Document n of `documents` is cited as [n + 1].
+
+    `pictured` gathers the ids of those whose own pictures a prompt has shown.
+    """
 
     question: str
     image: Picture | None
@@ -44,13 +48,16 @@ class Context:
     options: AnswerOptions
     picture_side: int
     notes: list[str] = field(default_factory=list)
+    pictured: set[str] = field(default_factory=set)
 
     def prompt(self, path: Chain | None) -> Prompt:
         """Spend the budget on the question, then the path, then pictures, then text."""
         asked: list[Part] = (
             ["The question comes with this picture:", self.image] if self.image else []
         )
-        asked.append(f"{_INSTRUCTION}\nQuestion: {self.question}")
+        own = self.options.instructions.strip()
+        own = f"\n{_USERS_OWN} {own}" if own else ""
+        asked.append(f"{_INSTRUCTION}{own}\nQuestion: {self.question}")
         labels = [f"[{n}] {d.title[:_TITLE_CHARACTERS]}\n" for n, d in enumerate(self.documents, 1)]
         reserved = (_LEAST_TOKENS + 1) * len(labels) + len(asked) + 1  # with the blank lines
         spare = self.options.context_tokens - estimate_tokens(_OPENING, *labels, *asked) - reserved
@@ -70,6 +77,8 @@ class Context:
         for at, (pictures, drawn) in shown.items():
             spare -= estimate_tokens(*pictures)
             texts[at] = self.documents[at].prose if drawn else texts[at]
+            if pictures and not drawn:
+                self.pictured.add(self.documents[at].id)
         quotes = [step.quote for step in path.steps if step.quote] if path else []
         spare += _LEAST_TOKENS * len(labels)
         # Short documents go whole, and the long ones share what is left.

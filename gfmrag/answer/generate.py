@@ -1,24 +1,30 @@
 """Answer with a vision-language model, from the evidence and the path."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import regex
 
 from gfmrag.answer.budget import GUIDE, budget_by_rule, select
+from gfmrag.answer.checking import Checker
+from gfmrag.answer.citations import CITATION as CITATION
+from gfmrag.answer.citations import read_citations as read_citations
 from gfmrag.answer.context import NO_ANSWER, Context
 from gfmrag.answer.declining import cautions, declined, reasons_to_decline
-from gfmrag.errors import ModelCallError
+from gfmrag.answer.sql.answering import answer_by_query
+from gfmrag.answer.sql.gathering import WholeTable
+from gfmrag.errors import ModelCallError, ModelError
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Picture, Prompt, Reply
+from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.models.replies import object_schema, read_text, without_reasoning
-from gfmrag.records import Answer, Chain, Document, SearchResult
+from gfmrag.records import Answer, Chain, Claim, Document, Hit, SearchResult
 from gfmrag.retrieve.query.description import asks_for_picture
+from gfmrag.retrieve.rerank import knows_language
 from gfmrag.settings import MAX_QUESTION_CHARACTERS, AnswerOptions
 
 OnText = Callable[[str], None]
 
-CITATION = regex.compile(r"[\[【]\^?([\d\s,;–-]{1,40})[\]】]")
-_NUMBERS = regex.compile(r"(\d{1,4})(?:\s*[-–]\s*(\d{1,2}))?")
 _ABSTAINS = regex.compile(
     r"\W*(?:the )?(?:\w+ )?evidence (?:\w+ )?(?:does not|doesn't|is not|is insufficient)",
     regex.IGNORECASE,
@@ -52,57 +58,90 @@ def generate_answer(
     caller: Caller,
     options: AnswerOptions | None,
     on_text: OnText | None,
+    *,
+    tables: Sequence[WholeTable] = (),
+    reader: PairScorer | None = None,
 ) -> Answer:
-    """Choose k of the result's hits under the visual budget, and answer from them."""
+    """Answer by a query over `tables`, or else from k hits chosen under the visual budget.
+
+    The `reader` checks the answer. An error of the model carries the k best hits.
+    """
     options, on_text = options or AnswerOptions(), on_text or (lambda text: None)
     if names := reasons_to_decline(result, has_model=True):
         on_text((answer := declined(result, names, k)).answer)
         return answer
     notes = [*cautions(result), *result.notes]
-    budget = _budget(result, caller, options, notes)
-    hits = select(result.hits, k, budget)
-    ids = [hit.id for hit in hits]
-    paths = tuple(path for path in result.paths if set(path.documents) <= set(ids))
-    path = paths[0] if paths and options.path != "omit" else None
-    given = [documents[id_] for id_ in ids]
-    context = Context(
-        result.question, image, given, budget, options, caller.model.picture_side, notes
-    )
+    best = _keeping(result, result.hits[:k])
     try:
-        if not hits and not image:
-            on_text(NO_ANSWER)
-            reply = Reply(NO_ANSWER, whole=True)
-        elif path and options.path == "select":
-            reply = _better_reply(context, path, caller)
-            on_text(reply.text)
-        else:
-            reply = caller.stream(context.prompt(path), on_text)
+        if tables and (exact := answer_by_query(best, tables, caller, options, notes)):
+            on_text(exact.answer)
+            return exact
+        budget = _budget(result, caller, options, notes)
+        found = _keeping(result, select(result.hits, k, budget))
+        given = [documents[hit.id] for hit in found.hits]
+        side = caller.model.picture_side
+        context = Context(result.question, image, given, budget, options, side, notes)
+        reply = _reply(found, context, caller, on_text)
+    except ModelError as error:
+        error.result = best
+        raise
+    return _answer(found, reply, context, reader)
+
+
+def _keeping(result: SearchResult, hits: tuple[Hit, ...]) -> SearchResult:
+    ids = {hit.id for hit in hits}
+    paths = tuple(path for path in result.paths if set(path.documents) <= ids)
+    return replace(result, hits=hits, paths=paths)
+
+
+def _reply(found: SearchResult, context: Context, caller: Caller, on_text: OnText) -> Reply:
+    if not found.hits and not context.image:
+        on_text(NO_ANSWER)
+        return Reply(NO_ANSWER, whole=True)
+    path = found.paths[0] if found.paths and context.options.path != "omit" else None
+    try:
+        if path and context.options.path == "select":
+            on_text((reply := _better_reply(context, path, caller)).text)
+            return reply
+        return caller.stream(context.prompt(path), on_text)
     except CallError as error:
         raise ModelCallError(
             f"The model gave no answer: {error}. Try again, or with higher limits."
         ) from error
 
+
+def _answer(
+    found: SearchResult, reply: Reply, context: Context, reader: PairScorer | None
+) -> Answer:
+    question, notes = found.question, context.notes
+    documents = {document.id: document for document in context.documents}
     if not reply.whole:
         notes.append("The answer was cut off. Allow it more tokens, or ask again.")
-    cited = read_citations(reply.text, ids, notes)
+    cited = read_citations(reply.text, list(documents), notes)
     answered = not (_ABSTAINS.match(reply.text) or (_ABSTAINS.search(reply.text) and not cited))
-    if answered and not cited and hits:
+    if answered and not cited and found.hits:
         notes.append("The model cited none of the evidence, so the answer has no citations.")
-    pictured = (
-        id_ for id_ in cited if documents[id_].pictures and asks_for_picture(result.question)
-    )
+    claims: tuple[Claim, ...] = ()
+    if answered and context.options.check:
+        reader = reader if reader and knows_language(reader, question, found.hits) else None
+        checker = Checker(
+            question, context.documents, context.pictured, bool(context.image), reader
+        )
+        claims = tuple(c for c in checker.claims(reply.text) if not _ABSTAINS.search(c.text))
+    pictured = (id_ for id_ in cited if documents[id_].pictures and asks_for_picture(question))
     return Answer(
-        result.question,
-        hits,
-        paths,
+        question,
+        found.hits,
+        found.paths,
         reply.text,
         cited,
         quotation=False,
         answered=answered,
         picture=next(pictured, None),
-        pattern=result.pattern,
-        facts=result.facts,
-        unknown_names=result.unknown_names,
+        claims=claims,
+        pattern=found.pattern,
+        facts=found.facts,
+        unknown_names=found.unknown_names,
         notes=tuple(dict.fromkeys(notes)),
     )
 
@@ -151,16 +190,3 @@ def read_choice(text: str) -> str:
     if not (found := _CHOICE.search(without_reasoning(text))):
         raise ValueError("the reply chose neither answer")
     return found[1] or found[2]
-
-
-def read_citations(text: str, ids: Sequence[str], notes: list[str]) -> tuple[str, ...]:
-    numbers = [
-        number
-        for inside in CITATION.findall(text)
-        for first, last in _NUMBERS.findall(inside)
-        for number in range(int(first), int(last or first) + 1)
-    ]
-    for number in numbers:
-        if not 0 < number <= len(ids):
-            notes.append(f"The answer cites [{number}], which is not among the evidence.")
-    return tuple(dict.fromkeys(ids[number - 1] for number in numbers if 0 < number <= len(ids)))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gfmrag.cli import plan_display, result_display
-from gfmrag.cli.groups import with_group
+from gfmrag.cli.answer_options import with_answer_options
 from gfmrag.cli.index_options import IndexChoice, with_filter, with_reader, with_scorer
 from gfmrag.cli.media_options import GivenMedia, with_media
 from gfmrag.cli.model_options import with_model
@@ -21,41 +21,12 @@ from gfmrag.cli.options import (
     without_history,
 )
 from gfmrag.cli.plans import Planned, Searches, TrajectoryFile
-from gfmrag.errors import UsageError
+from gfmrag.errors import ModelError, UsageError
 from gfmrag.filters import Filter
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.plan_records import SEARCHES
 from gfmrag.records import Question
 from gfmrag.settings import DEFAULT_FACTS, AnswerOptions, Checkpoint
-
-_ANSWER = AnswerOptions()
-
-
-def _answer_options(
-    visual_budget: Annotated[
-        str, typer.Option(metavar="HOW", help="The most pictures to show: rule, model or a number.")
-    ] = str(_ANSWER.visual_budget),
-    tables: Annotated[
-        str, typer.Option(metavar="FORM", help="Give tables as text or pictures.")
-    ] = _ANSWER.tables,
-    path: Annotated[
-        str, typer.Option(metavar="USE", help="include, omit, or select the better of both.")
-    ] = _ANSWER.path,
-    context_tokens: Annotated[
-        int, typer.Option(metavar="N", help="The most tokens in the prompt.")
-    ] = _ANSWER.context_tokens,
-    answer_tokens: Annotated[
-        int, typer.Option(metavar="N", help="The most tokens in the answer.")
-    ] = _ANSWER.answer_tokens,
-) -> AnswerOptions | None:
-    options = AnswerOptions(
-        context_tokens=context_tokens,
-        answer_tokens=answer_tokens,
-        visual_budget=int(visual_budget) if visual_budget.isdecimal() else visual_budget,
-        tables=tables,
-        path=path,
-    )
-    return None if options == _ANSWER else options
 
 
 @with_model
@@ -94,7 +65,7 @@ def search(
 
 @with_model
 @with_media
-@with_group("options", _answer_options)
+@with_answer_options
 @with_reader
 @with_scorer
 @with_filter
@@ -150,13 +121,17 @@ def ask(
                 plan_display.planned(found, as_json)
             else:
                 on_text = None if as_json else result_display.Streaming(text)
-                answer = answering(
-                    text,
-                    k,
-                    model=model,
-                    options=options,
-                    on_text=on_text,
-                    where=only,
-                    min_confidence=min_confidence,
-                )
+                try:
+                    answer = answering(
+                        text,
+                        k,
+                        model=model,
+                        options=options,
+                        on_text=on_text,
+                        where=only,
+                        min_confidence=min_confidence,
+                    )
+                except ModelError as error:
+                    result_display.evidence_alone(error, as_json)
+                    raise
                 result_display.result(answer, as_json, on_text)

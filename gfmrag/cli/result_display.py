@@ -1,11 +1,16 @@
 """Print a search's hits and paths, and an answer."""
 
+import re
+
 import typer
 
 from gfmrag.cli.printing import heading, json_line, line, notice, printable, shortened, table
+from gfmrag.errors import ModelError
 from gfmrag.records import Answer, Chain, FoundFact, Hit, Quotation, SearchResult, Step
 
 _QUOTE_CHARACTERS = 400
+_MARKS = "«»"
+"""Set the short answer apart in its quotation, in a pipe too, where there is no colour."""
 
 
 class Streaming:
@@ -54,12 +59,21 @@ def result(found: SearchResult, as_json: bool, streaming: Streaming | None = Non
         notice(f"Note: {note}")
 
 
+def evidence_alone(error: ModelError, as_json: bool) -> None:
+    """Show what was found before the model failed. In JSON it has `error` in place of an answer."""
+    if error.result and as_json:
+        json_line(error.result.to_dict() | {"error": str(error)})
+    elif error.result:
+        result(error.result, as_json)
+
+
 def _answer(answer: Answer, streaming: Streaming | None) -> None:
     if answer.confidence is None:
         if not (streaming and streaming.has_begun):
             Streaming(answer.question)(answer.answer)
         typer.echo()
         _cited(answer)
+        _unsupported(answer)
         return
     line(answer.question, bold=True)
     if not answer.answered:
@@ -73,13 +87,34 @@ def _answer(answer: Answer, streaming: Streaming | None) -> None:
     else:
         kind = "each side, quoted" if answer.sides else "a quotation"
         heading(f"Answer ({kind}; confidence {answer.confidence:.2f})")
-        for each in answer.sides or [Quotation(answer.answer, answer.context, "")]:
+        quoted = answer.answer
+        if short := answer.short_answer:
+            line(short, 2, fg="green", bold=True)
+            quoted = _marked(quoted, short)
+        for each in answer.sides or [Quotation(quoted, answer.context, "")]:
             for part in f"“{each.text}”".splitlines():
                 line(part, 2, fg="green")
             line(each.context, 4, dim=True)
     if answer.table:
         heading(": ".join(filter(None, (answer.table.name, answer.hits[0].source))))
         table([answer.table.columns, *answer.table.rows], 2)
+
+
+def _marked(quotation: str, part: str) -> str:
+    """Mark the part where it stands as whole words, if it does: "18" in "In 1887, 18 sailed"."""
+    found = re.search(rf"(?<!\w){re.escape(part)}(?!\w)", quotation)
+    at = found.start() if found else quotation.find(part)
+    if at < 0 or part == quotation:
+        return quotation
+    return quotation[:at] + part.join(_MARKS) + quotation[at + len(part) :]
+
+
+def _unsupported(answer: Answer) -> None:
+    if claims := [claim for claim in answer.claims if claim.supported is False]:
+        heading("No support found")
+    for claim in claims:
+        line(f"! {claim.text}", 2, fg="yellow")
+        line(claim.reason, 4, dim=True)
 
 
 def _cited(answer: Answer) -> None:
@@ -94,7 +129,10 @@ def _chain(chain: Chain) -> None:
     line(chain.steps[0].from_, 2, bold=True, fg="cyan")
     for step in chain.steps:
         line(f"{'↑' if step.reverse else '↓'} {step.relation}", 4, fg="yellow")
-        if step.context:
+        if step.rows:
+            line(step.quote or "", 6)
+            table([step.rows.columns, *step.rows.rows], 6)
+        elif step.context:
             line(shortened(step.context, _QUOTE_CHARACTERS), 6)
         elif step.quote and step.quote != step.to:
             line(f"“{shortened(step.quote, _QUOTE_CHARACTERS)}”", 6)

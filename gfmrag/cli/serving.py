@@ -5,20 +5,23 @@ from typing import Annotated
 import typer
 
 from gfmrag.cli import printing
+from gfmrag.cli.answer_options import with_answer_options
 from gfmrag.cli.index_options import IndexChoice, with_reader, with_scorer
 from gfmrag.cli.model_options import with_model
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.extras import require
-from gfmrag.settings import Checkpoint
+from gfmrag.settings import AnswerOptions, Checkpoint
 
 
 @with_model
+@with_answer_options
 @with_reader
 @with_scorer
 def serve(
     index: IndexChoice,
     chosen: str | Checkpoint,
     model: ChatModel | None,
+    options: AnswerOptions | None,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen. Beyond loopback, set a key.")
     ] = "127.0.0.1",
@@ -45,7 +48,7 @@ def serve(
 
     access = Access(host, key, tuple(allow_host or ()))
     with index.open() as opened:
-        service = Service(opened, model, chosen, index.folder if allow_write else None)
+        service = Service(opened, model, chosen, index.folder if allow_write else None, options)
         run(service, access, port, printing.notice)
 
 

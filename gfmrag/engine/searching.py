@@ -7,12 +7,14 @@ from typing import TypeVar
 from gfmrag.answer.facts import with_facts
 from gfmrag.answer.generate import OnText, generate_answer, with_picture
 from gfmrag.answer.reader.answering import read_answer
+from gfmrag.answer.sql.gathering import tables_to_query
 from gfmrag.engine.core import Engine
 from gfmrag.engine.media import MediaMatch, match_media
 from gfmrag.errors import ModelUnavailableError, UsageError
 from gfmrag.filters import Filter
 from gfmrag.models.blas import single_threaded_blas
 from gfmrag.models.calls import Caller
+from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.readers.media.query import Media
 from gfmrag.records import Answer, SearchResult
 from gfmrag.retrieve.query.history import History, in_context
@@ -25,6 +27,10 @@ from gfmrag.settings import AnswerOptions, Checkpoint, MediaOptions
 R = TypeVar("R", bound=SearchResult)
 
 _SPARE_HITS = 10
+_NO_READER = (
+    "The reader model could not be loaded, so nothing was reranked, and at most the answer's "
+    "numbers and names were checked. {}"
+)
 
 
 def load_scorer(engine: Engine, choice: str | Checkpoint) -> Scorer:
@@ -33,6 +39,14 @@ def load_scorer(engine: Engine, choice: str | Checkpoint) -> Scorer:
     with engine.view():
         pass
     return engine.scorer(choice)
+
+
+def reader_if_any(engine: Engine, is_wanted: bool) -> tuple[PairScorer | None, tuple[str, ...]]:
+    """A model can answer without the reader. Return it, or a note on its absence."""
+    try:
+        return engine.reader() if is_wanted else None, ()
+    except ModelUnavailableError as error:
+        return None, (_NO_READER.format(error.__cause__ or error),)
 
 
 def following_up(question: str, history: History | None, search: Callable[[str], R]) -> R:
@@ -80,7 +94,7 @@ class Search:
         self, question: str, k: int, options: AnswerOptions | None, on_text: OnText | None
     ) -> Answer:
         """Answer with the model."""
-        caller = self.caller
+        caller, options = self.caller, options or AnswerOptions()
         assert caller
         try:
             match = self._match(question, k) or MediaMatch()
@@ -90,19 +104,29 @@ class Search:
             # The model's own description of a picture is enough to search with.
             match = MediaMatch(notes=(f"The picture was not compared with others. {error}",))
         picture = self.media.sheet(caller.model.picture_side) if self.media else None
-        query, seen = with_picture(match.worded(question), picture, caller)
-        request, notes = self._request(query, None if self.scorer == "flat" else caller)
+        try:
+            query, seen = with_picture(match.worded(question), picture, caller)
+            request, notes = self._request(query, None if self.scorer == "flat" else caller)
+        except ModelUnavailableError as error:
+            found = replace(self, rerank=False)._by_words(match.worded(question), k, None)
+            error.result = replace(found, question=question)
+            raise
+        reader, unread = reader_if_any(self.engine, self.rerank or options.check)
         with self.engine.searcher(where=self.where) as searcher:
             # Extra hits take the places of pictures beyond the visual budget.
             depth = k + _SPARE_HITS * (not match.facts)
-            result = searcher.find(request, depth, self.scorer, self.rerank)
+            result = searcher.find(request, depth, self.scorer, self.rerank and bool(reader))
             documents = {hit.id: searcher.view.document_with(hit.id) for hit in result.hits}
-        notes = (*match.notes, *seen, *notes, *result.notes)
+            best = [*documents.values()][:k] if options.sql and not self.media else []
+            tables = tables_to_query(question, best, searcher.view)
+        notes = (*match.notes, *seen, *notes, *unread, *result.notes)
         result = replace(result, question=question, notes=notes)
         if match.facts:
             result, documents = with_facts(result, documents, match.facts, match.stated_in, k)
             k = len(result.hits)
-        return generate_answer(result, documents, k, picture, caller, options, on_text)
+        return generate_answer(
+            result, documents, k, picture, caller, options, on_text, tables=tables, reader=reader
+        )
 
     def _match(self, question: str, k: int) -> MediaMatch | None:
         if not self.media:

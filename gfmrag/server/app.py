@@ -24,6 +24,7 @@ from gfmrag.server.metrics import Measured
 from gfmrag.server.requests import MAX_BODY_BYTES, MAX_UPLOAD_BYTES
 from gfmrag.server.routes import reading, writing
 from gfmrag.server.service import Service
+from gfmrag.server.streaming import explained
 
 _WEB = Path(__file__).with_name("web")
 _STATUSES: list[tuple[type[Exception], int]] = [
@@ -116,7 +117,8 @@ def _limited(app: ASGIApp) -> ASGIApp:
 
 
 async def _explained(request: Request, error: Exception) -> Response:
-    return _problem(next(s for kind, s in _STATUSES if isinstance(error, kind)), str(error))
+    status = next(own for kind, own in _STATUSES if isinstance(error, kind))
+    return JSONResponse(explained(error), status)
 
 
 async def _invalid(request: Request, error: Any) -> Response:

@@ -66,3 +66,4 @@ class Search(Asking):
 class Ask(Search):
     rerank: bool = Field(True, description=Search.model_fields["rerank"].description)
     min_confidence: Confidence | None = Field(None, description="Below this, it declines.")
+    instructions: Name | None = Field(None, description="For the model, after the server's own.")

@@ -3,16 +3,18 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from gfmrag.answer.reader.answering import check_answering
 from gfmrag.errors import InputError
 from gfmrag.index import Index
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.records import Answer, SearchResult
 from gfmrag.server.requests import Ask, Search
 from gfmrag.server.uploads import Uploads
-from gfmrag.settings import Checkpoint
+from gfmrag.settings import AnswerOptions, Checkpoint
 
 
 class Service:
@@ -24,11 +26,14 @@ class Service:
         model: ChatModel | None = None,
         scorer: str | Checkpoint = "compact",
         writable: Path | None = None,
+        options: AnswerOptions | None = None,
     ) -> None:
+        check_answering(model, None, options)
         self.index = index
         self.model = model
         self.uploads = Uploads(index, writable) if writable else None
         self._scorer = scorer
+        self._options = options
         self._one_answer: AbstractContextManager[object] = nullcontext()
 
     def start(self) -> None:
@@ -59,6 +64,7 @@ class Service:
                 asked.k,
                 model=self.model,
                 image=image,
+                options=self._options_for(asked),
                 on_text=on_text,
                 scorer=asked.scorer or self._scorer,
                 where=asked.filter,
@@ -66,6 +72,13 @@ class Service:
                 history=[*map(dict, asked.history)],
                 min_confidence=asked.min_confidence,
             )
+
+    def _options_for(self, asked: Ask) -> AnswerOptions | None:
+        """A client's instructions follow the server's own."""
+        if not asked.instructions:
+            return self._options
+        own = self._options or AnswerOptions()
+        return replace(own, instructions=f"{own.instructions}\n{asked.instructions}".strip())
 
 
 @contextmanager

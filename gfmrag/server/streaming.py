@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import StreamingResponse
 
-from gfmrag.errors import GfmragError
+from gfmrag.errors import GfmragError, ModelError
 from gfmrag.records import Answer
 
 
@@ -42,11 +42,18 @@ async def streamed(ask: Callable[[Callable[[str], None]], Answer]) -> StreamingR
                 piece = await pieces.get()
             yield _event("answer", answering.result().to_dict())
         except GfmragError as error:
-            yield _event("error", {"detail": str(error)})
+            yield _event("error", explained(error))
         finally:
             left.set()
 
     return StreamingResponse(events(first), media_type="text/event-stream")
+
+
+def explained(error: Exception) -> dict[str, object]:
+    """Return an error's `detail`, and the `result` of the search if a model failed after it."""
+    found = error.result if isinstance(error, ModelError) else None
+    detail = str(error).encode(errors="replace").decode()
+    return {"detail": detail, "result": found.to_dict()} if found else {"detail": detail}
 
 
 def _event(name: str, data: object) -> str:

@@ -68,9 +68,10 @@ def mcp_server(index: Index) -> MCPServer:
         where: Where | None = None,
     ) -> dict[str, Any]:
         """Quote the sentence or cell that answers a question, with its `context`, the chain that
-        leads to it, and the `confidence` that it is right, from 0 to 1. If `answered` is false, it
-        found none, or the question needs arithmetic: read the `hits` yourself. A `min_confidence`
-        of 0 always gives the best guess."""
+        leads to it, and the `confidence` that it is right, from 0 to 1. `short_answer`, if not
+        null, is the few words of the quotation that answer. If `answered` is false, it found none,
+        or the question needs arithmetic: read the `hits` yourself. A `min_confidence` of 0 always
+        gives the best guess."""
         with _explained():
             only = Filter(source=source, kind=kind, metadata=where or {})
             return index.ask(question, k, where=only, min_confidence=min_confidence).to_dict()

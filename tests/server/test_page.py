@@ -1,6 +1,7 @@
 """The web page, in headless Chromium."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -123,3 +124,44 @@ def test_the_page_shows_confidence_context_and_a_refusal(visit, serve):
     expect(answer.locator("tbody tr")).to_have_count(6)
     expect(page.get_by_role("heading", name="Closest documents")).to_be_visible()
     assert "Row:" not in page.content()
+
+
+def test_a_range_of_citations_and_an_unsupported_sentence(
+    serve, visit, example_folder, model, server
+):
+    server.reply = lambda request: "Marit Halvek founded it [1-2]. She was born in 1066 [2]."
+    page = visit(serve(shutil.copytree(example_folder, "copy"), model))
+    ask(page, "Who founded the firm that built Orin Pier?")
+    expect(page.locator(".written button")).to_have_text(["1", "2", "2"])
+    expect(page.locator(".unsupported")).to_have_text("She was born in 1066 2.")
+    expect(page.locator(".doubt")).to_contain_text("Not in what it cites: 1066.")
+
+
+def test_a_query_ends_the_path_and_a_failure_keeps_the_evidence(
+    serve, visit, write, tmp_path, model, server
+):
+    with Index("index") as index:
+        index.add(write("signs.csv", f"Place,Width\n{MARKUP},12\nTern Point,3\n"))
+    sql = f"SELECT place FROM signs WHERE place = '{MARKUP}'"
+    server.reply = lambda request: sql
+    page = visit(serve(tmp_path / "index", model))
+    ask(page, "Which place has the largest width?")
+    expect(page.locator(".query code")).to_have_text(sql)
+    expect(page.locator(".query td")).to_have_text(MARKUP)
+    assert page.locator("img[onerror]").count() == 0
+
+    server.reply = lambda request: 400
+    ask(page, "What is the width at Tern Point?")
+    expect(page.get_by_role("alert")).to_contain_text("The model gave no answer")
+    expect(page.locator(".card")).to_contain_text("Tern Point")
+
+
+def test_the_short_answer_comes_first_and_is_marked(serve, visit, monkeypatch):
+    quoted = {"answer": "In 1887 (sic), 18 (or so) sailed.", "short_answer": "18 (or so)"}
+    real = Index.ask
+    monkeypatch.setattr(Index, "ask", lambda *args, **more: replace(real(*args, **more), **quoted))
+    page = visit(serve())
+    ask(page, "How tall is Skerrow Light?")
+    expect(page.locator(".short")).to_have_text("18 (or so)")
+    expect(page.locator(".short + blockquote mark")).to_have_text("18 (or so)")
+    expect(page.locator(".answer blockquote")).to_have_text(quoted["answer"])

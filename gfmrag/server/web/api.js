@@ -21,6 +21,9 @@ function unlock() {
   return unlocking;
 }
 
+/** If a model failed, `result` has the evidence that was found. */
+const failure = ({ detail, result }) => Object.assign(new Error(detail), { result });
+
 async function call(path, body, signal) {
   const key = sessionStorage.getItem("gfmrag-key");
   const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
@@ -29,8 +32,8 @@ async function call(path, body, signal) {
     .catch(() => { throw new Error("The server cannot be reached. Check that it is still running."); });
   if (response.ok) return response;
   if (response.status === 401 && await unlock()) return call(path, body, signal);
-  const { detail } = await response.json().catch(() => ({}));
-  throw new Error(detail ?? `The server answered ${response.status} ${response.statusText}.`);
+  const { detail, result } = await response.json().catch(() => ({}));
+  throw failure({ detail: detail ?? `The server answered ${response.status} ${response.statusText}.`, result });
 }
 
 export const json = async (path, body, signal) => (await call(path, body, signal)).json();
@@ -49,7 +52,7 @@ export async function ask(body, signal, onText) {
       const [, name, data] = event.match(/^event: (\w+)\ndata: (.*)$/);
       if (name === "text") onText(JSON.parse(data));
       else if (name === "answer") return JSON.parse(data);
-      else throw new Error(JSON.parse(data).detail);
+      else throw failure(JSON.parse(data));
     }
   }
   throw new Error("The answer broke off. Check that the server is still running.");

@@ -3,7 +3,7 @@
 import * as api from "./api.js";
 import { byId, counted, cut, el, empty, fill, load, problem } from "./dom.js";
 import { knowledgeMap } from "./map.js";
-import { answered, compared, draft } from "./results.js";
+import { answered, compared, draft, evidence } from "./results.js";
 
 const MAX_PICTURE_BYTES = 10 * 2 ** 20;
 const form = byId("form"), results = byId("results");
@@ -31,8 +31,13 @@ async function search(question, mode, signal) {
     const both = [{ ...body, scorer: "flat" }, body].map((each) => api.json("search", each, signal));
     content = await compared(...await Promise.all(both), signal);
   } else {
-    const answer = await api.ask(body, signal, (piece) => signal.aborted || fill(results, draft(written += piece)));
-    content = await answered(answer, signal);
+    try {
+      const answer = await api.ask(body, signal, (piece) => signal.aborted || fill(results, draft(written += piece)));
+      content = await answered(answer, signal);
+    } catch (error) {
+      if (!error.result) throw error;
+      return [problem(error, route), await evidence(error.result, signal)];
+    }
   }
   fill(byId("status"), `Results for ${question} are ready.`);
   about().catch(() => {}); // the counts are not worth an error of their own

@@ -24,7 +24,7 @@ const entity = (name) =>
 /** A path may end on a whole sentence or a description, which is not an entity. */
 function end(step, hit) {
   const said = (step.context ?? step.quote)?.split(/\s+/).join(" ") ?? "";
-  const isExcerpt = step.to === step.document || said === step.to || (step.to.endsWith("…") && said.startsWith(step.to.slice(0, -1)));
+  const isExcerpt = step.rows || step.to === step.document || said === step.to || (step.to.endsWith("…") && said.startsWith(step.to.slice(0, -1)));
   return isExcerpt || step.relation === LIKENESS && !step.reverse ? excerpt(step.to, step, hit) : entity(step.to);
 }
 
@@ -61,7 +61,7 @@ function wires(graph, nodes, steps, isTall) {
 
 /** `hits` gives the documents that the path passes, by id. */
 export function drawPath({ steps }, hits) {
-  const [first] = steps, isDescribed = first.relation === LIKENESS && first.reverse;
+  const [first] = steps, isDescribed = first.rows || (first.relation === LIKENESS && first.reverse);
   const nodes = [isDescribed ? excerpt(first.from, first, hits.get(first.document)) : entity(first.from), ...steps.flatMap((step, at) => {
     const hit = hits.get(step.document);
     return [fact(step, hit), at === steps.length - 1 ? end(step, hit) : entity(step.to)];

@@ -5,6 +5,7 @@ import { counted, cut, el, empty, fill, section } from "./dom.js";
 import { KINDS, body, citation, pictureOf, table } from "./evidence.js";
 import { openDocument } from "./panel.js";
 import { drawPath } from "./path.js";
+import { quoted, written } from "./wording.js";
 
 function quotesIn(id, { paths, facts }, path = paths[0]) {
   const stated = path?.steps ?? facts.slice(0, 1);
@@ -36,24 +37,20 @@ function card(hit, number, found, quotes, remark) {
 function answerCard(answer, found) {
   const open = (id) => () => openDocument(id, quotesIn(id, answer));
   const numberOf = (id) => answer.hits.findIndex((hit) => hit.id === id) + 1;
-  const withMarks = answer.answer.split(/(\[\d+(?:, ?\d+)*\])/).map((part, at) => {
-    const numbers = at % 2 && answer.confidence === null ? part.match(/\d+/g) : [];
-    if (!numbers.length || !numbers.every((n) => answer.hits[n - 1])) return part;
-    return numbers.map((n) => el("button.number", { "aria-label": `Citation ${n}`, onclick: open(answer.hits[n - 1].id) }, n));
-  });
   const cited = answer.citations.filter((id) => found.has(id)).map((id) =>
     el("button.cite", { onclick: open(id) },
       numberOf(id) && el("span.number", {}, String(numberOf(id))),
       cut(found.get(id).document.title || id, 50)));
   const quotations = answer.quotation ? [{ text: answer.answer, context: answer.context }] : answer.sides;
   const kind = answer.quotation ? "Answer · a quotation" : quotations.length ? "Answer · each side, quoted"
-    : answer.picture ? "Answer · from a picture" : "Answer";
+    : answer.picture ? "Answer · from a picture" : answer.paths[0]?.steps.at(-1).rows ? "Answer · by a query" : "Answer";
   return el(answer.answered ? "section.answer" : "section.answer.declined", {},
     el("h2.eyebrow", {}, answer.answered ? kind : "No answer"),
+    answer.short_answer && el("p.short", { dir: "auto" }, answer.short_answer),
     quotations.length
       ? quotations.map(({ text, context }) =>
-        [el("blockquote", { dir: "auto" }, text), context && el("p.context", { dir: "auto" }, context)])
-      : el("p.written", { dir: "auto" }, withMarks),
+        [quoted(text, answer.short_answer), context && el("p.context", { dir: "auto" }, context)])
+      : written(answer, open),
     answer.picture && [pictureOf(answer.picture, answer.answer), answer.context && el("p.context", { dir: "auto" }, answer.context)],
     answer.answered && answer.confidence !== null && el("label.confidence", {},
       el("meter", { value: answer.confidence }), `Confidence ${Math.round(100 * answer.confidence)}%`),
@@ -72,22 +69,31 @@ export const draft = (text) =>
 export async function answered(answer, signal) {
   if (!answer.hits.length && !answer.answered) return nothing(answer);
   const found = await gather(answer, signal);
+  return [answerCard(answer, found), grounds(answer, found, answer.answered ? "Evidence" : "Closest documents, which may not answer")];
+}
+
+/** What was found for a question that the model then failed to answer. */
+export const evidence = async (result, signal) => grounds(result, await gather(result, signal), "Evidence");
+
+const query = ({ quote, rows }) =>
+  rows && el("div.query", { role: "group", "aria-label": "The query and its rows" }, el("pre", {}, el("code", {}, quote)), table(rows, []));
+
+function grounds(result, found, title) {
   const hits = new Map([...found].map(([id, each]) => [id, each.document]));
   const drawing = el("div"), cards = el("div.cards");
-  const choices = answer.paths.map((path, at) =>
-    el("button.quiet", { onclick: () => choose(at) }, at || answer.sides.length ? `Path ${at + 1}` : "Best path"));
+  const choices = result.paths.map((path, at) =>
+    el("button.quiet", { onclick: () => choose(at) }, at || result.sides?.length ? `Path ${at + 1}` : "Best path"));
   function choose(at) {
-    const path = answer.paths[at];
+    const path = result.paths[at];
     choices.forEach((choice, n) => choice.setAttribute("aria-pressed", n === at));
-    fill(drawing, path && drawPath(path, hits));
-    fill(cards, answer.hits.map((hit, n) => card(hit, n + 1, found.get(hit.id), quotesIn(hit.id, answer, path))));
+    fill(drawing, path && [drawPath(path, hits), path.steps.map(query)]);
+    fill(cards, result.hits.map((hit, n) => card(hit, n + 1, found.get(hit.id), quotesIn(hit.id, result, path))));
   }
   choose(0);
   return [
-    answerCard(answer, found),
-    notes(answer),
+    notes(result),
     choices.length && section("Path", choices.length > 1 && el("div.choices", {}, choices), drawing),
-    answer.hits.length && section(answer.answered ? "Evidence" : "Closest documents, which may not answer", cards),
+    result.hits.length && section(title, cards),
   ];
 }
 
