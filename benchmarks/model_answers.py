@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import inf
 from pathlib import Path
 from random import Random
 
@@ -14,6 +15,7 @@ from benchmarks.field import Labelled, field_sets
 from gfmrag import Answer, AnswerOptions, ChatModel, Index, ModelCallError
 from gfmrag.answer.citations import CITATION
 from gfmrag.evaluate.sets import data_folder
+from gfmrag.terminal import progress_bars
 
 _OPTIONS = AnswerOptions(answer_tokens=64)
 _WHOLE_TABLE = 12
@@ -104,6 +106,7 @@ def main() -> None:
     parser.add_argument("--base-url", required=True, help="an OpenAI-compatible server")
     parser.add_argument("--model", help="its model, if it has several")
     parser.add_argument("--sample", type=int, help="how many of the held-out questions to ask")
+    parser.add_argument("--minutes", type=float, default=inf, help="for each set, at most")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--data", type=Path, default=data_folder(), help="folder of the sets")
     parser.add_argument("--cache", type=Path, default=Path(".cache"), help="keeps the indexes")
@@ -114,11 +117,13 @@ def main() -> None:
         Random(arguments.seed).shuffle(held_out)  # so a larger sample reuses a smaller's replies
         asking = ways(name, index, model)
         outcomes: dict[str, list[Outcome]] = {way: [] for way in asking}
-        for done, asked in enumerate(held_out[: arguments.sample], 1):
-            start = time.monotonic()
+        deadline = time.monotonic() + 60 * arguments.minutes
+        for done, asked in enumerate(sample := held_out[: arguments.sample], 1):
             for way, ask in asking.items():
                 outcomes[way].append(outcome(ask, asked))
-            print(f"{name} {done}: {time.monotonic() - start:.0f} s", flush=True)
+            progress_bars("Answering", done, len(sample))
+            if time.monotonic() > deadline:
+                break
         report(name, outcomes)
 
 

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import dropwhile, zip_longest
 from math import isclose
 
 import regex
@@ -11,7 +11,7 @@ import regex
 from gfmrag.answer.sql.gathering import WholeTable
 from gfmrag.answer.sql.values import Typed, is_blank, typed
 
-_NAME_CHARACTERS = 40
+_NAME_CHARACTERS, _NAME_WORDS = 40, 3
 _RESERVED = frozenset(
     """add all alter and as autoincrement between by case cast check collate commit constraint
     create cross current_date current_time current_timestamp default deferrable delete distinct drop
@@ -42,7 +42,8 @@ class Relation:
 def relations(tables: Sequence[WholeTable]) -> list[Relation]:
     made: list[Relation] = []
     for whole in tables:
-        made.append(_relation(identifier(whole.name, "t", [each.name for each in made]), whole))
+        name = identifier(_opening(whole.name), "t", [each.name for each in made])
+        made.append(_relation(name, whole))
     return made
 
 
@@ -56,6 +57,12 @@ def identifier(text: str, default: str, taken: Sequence[str]) -> str:
     name += "_" * (name in _RESERVED)
     numbered = (name, *(f"{name}_{n}" for n in range(2, len(taken) + 2)))
     return next(each for each in numbered if each not in taken)
+
+
+def _opening(name: str) -> str:
+    """A model must write a table's name, often twice, so a long one keeps its first words."""
+    words = regex.findall(r"[\p{L}\p{M}0-9]+", name)
+    return " ".join([*dropwhile(str.isdecimal, words)][:_NAME_WORDS] or words)
 
 
 def _relation(name: str, whole: WholeTable) -> Relation:

@@ -69,6 +69,12 @@ _EXAMPLES = (
         "Question: what is the total number of orders over $1,000?",
         "SELECT COUNT(*) FROM orders WHERE price > 1000",
     ),
+    ("Question: how many items are there altogether?", "SELECT SUM(items) FROM orders"),
+    ("Question: How many orders have been made?", "SELECT COUNT(*) FROM orders"),
+    (
+        "Question: the city with the fewest items",
+        "SELECT city FROM orders ORDER BY items LIMIT 1",
+    ),
 )
 
 
