@@ -19,15 +19,16 @@ demo: .venv/core
 	$(BIN)/gfmrag eval data/example_questions.json --index .cache/example
 
 # make ask-local QUESTION='Who signed the lease?' FILES=~/papers
-# Both reach the shell as variables, just as they were typed.
-QUESTION ?= Which lighthouse is the tallest?
+# Both reach the shell as variables, just as they were typed. Each FILES has its own index.
+QUESTION ?= How tall is the tallest lighthouse?
 FILES ?= data/example
 unexport QUESTION FILES
 ask-local: export ASKED := $(value QUESTION)
 ask-local: export INDEXED := $(value FILES)
+ask-local: OWN_INDEX = .cache/local/$$(printf %s "$$INDEXED" | cksum | cut -d' ' -f1)
 ask-local: .venv/core
-	$(BIN)/gfmrag index "$$INDEXED" --index .cache/local
-	$(BIN)/python scripts/ask_local.py --index .cache/local -- "$$ASKED"
+	$(BIN)/gfmrag index "$$INDEXED" --index $(OWN_INDEX)
+	$(BIN)/python scripts/ask_local.py --index $(OWN_INDEX) -- "$$ASKED"
 
 test: .venv/dev
 	@$(MAKE) --no-print-directory --jobs 2 lint suite
