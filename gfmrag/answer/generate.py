@@ -73,6 +73,8 @@ def generate_answer(
     notes = [*cautions(result), *result.notes]
     best = _keeping(result, result.hits[:k])
     try:
+        if room := caller.model.prompt_room(options.answer_tokens):
+            options = replace(options, context_tokens=min(options.context_tokens, room))
         if tables and (exact := answer_by_query(best, tables, caller, options, notes)):
             on_text(exact.answer)
             return exact
