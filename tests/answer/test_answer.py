@@ -228,3 +228,10 @@ def test_mistakes_are_caught_before_any_call(example, server, write):
     with pytest.raises(UsageError, match="Choose text or pictures"):
         AnswerOptions(tables="html")
     assert server.requests == []
+
+
+def test_the_prompt_fits_the_context_that_the_server_has(index, write, model, server):
+    index.add(write("a.md", " ".join(f"Pier {n} was built in {1800 + n}." for n in range(900))))
+    server.pages["/api/ps"] = {"models": [{"model": "scripted", "context_length": 1_000}]}
+    index.ask("When was the pier built?", 10, model=model, options=AnswerOptions(answer_tokens=1))
+    assert 2_000 < len(said(server.requests[-1])) <= 3_000

@@ -1,6 +1,7 @@
 """A dataset's folder: its raw files, its index, and what stage 1 wrote."""
 
 import logging
+import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -119,7 +120,8 @@ class Dataset:
         found.reports.clear()  # other files lie beside a dataset as a matter of course
         imported = read_readings(self.stage1) if self.has_own_graph else None
         enricher = Enricher(engine.caller(model), jobs, imported, keep)
-        reports = engine.sync(found, enricher, linker, without_micro)
+        pictures = os.environ.get("GFMRAG_PICTURES") or None
+        reports = engine.sync(found, enricher, linker, without_micro, pictures=pictures)
         for report in reports:
             if report.status == "failed":
                 raise InputError(report.message)

@@ -124,7 +124,8 @@ def test_a_model_that_obeys_a_cell_can_still_only_read_the_tables(
     assert (index.info(), sorted(Path().iterdir())) == before
 
 
-def test_the_terminal_shows_the_query_and_its_rows(run, example_folder, server):
+def test_the_terminal_shows_the_query_and_its_rows(run, example_folder, server, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
     sql = "SELECT lighthouse, height_m FROM lighthouses ORDER BY height_m DESC LIMIT 1"
     writes(server, sql)
     ask = ("ask", "Which of the lighthouses has the highest height?", "--base-url", server.url)
