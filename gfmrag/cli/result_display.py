@@ -88,7 +88,7 @@ def _answer(answer: Answer, streaming: Streaming | None) -> None:
         kind = "each side, quoted" if answer.sides else "a quotation"
         heading(f"Answer ({kind}; confidence {answer.confidence:.2f})")
         quoted = answer.answer
-        if short := answer.short_answer:
+        if (short := answer.short_answer) and short != quoted:
             line(short, 2, fg="green", bold=True)
             quoted = _marked(quoted, short)
         for each in answer.sides or [Quotation(quoted, answer.context, "")]:
