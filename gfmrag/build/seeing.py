@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gfmrag.build.context import Build
 from gfmrag.errors import InputError, ModelUnavailableError
@@ -25,9 +24,6 @@ from gfmrag.records import READS, SHOWS, Document, Seen, Sight
 from gfmrag.settings import DEFAULT_PICTURES, NO_MODEL
 from gfmrag.store import codec
 from gfmrag.store.tables import PICTURES
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 _CHOICE = "picture model"
 """The state that holds the model which the user last named."""
@@ -142,7 +138,7 @@ class Viewer:
         read = self._replies.get(key) if ocr.available() else "[]"
         if stored is None or read is None:
             try:
-                image: Image = open_picture(path, _SIDE)
+                image = open_picture(path, _SIDE)
             except InputError as error:
                 return error
             stored = labeller.row(image).astype(codec.VECTOR) if stored is None else stored

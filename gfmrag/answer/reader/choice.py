@@ -8,8 +8,8 @@ import numpy as np
 
 from gfmrag.answer.reader.asked import read_asked
 from gfmrag.answer.reader.candidates import Candidate, extents, find_candidates, model_pair
-from gfmrag.answer.reader.features import Retrieved, with_model, word_features
-from gfmrag.answer.reader.head import FINALISTS, SHORTLIST, Heads
+from gfmrag.answer.reader.features import Features, Retrieved, with_model, word_features
+from gfmrag.answer.reader.head import FINALISTS, SHORTLIST, Head, Heads
 from gfmrag.answer.reader.passages import Passages, strength
 from gfmrag.answer.reader.siblings import is_about_sibling
 from gfmrag.answer.reader.spans import span_passage, with_spans
@@ -85,30 +85,33 @@ class ReaderInput:
         if not (candidates := find_candidates(passages, self.found.paths)):
             return None
         features, head = word_features(candidates, passages, self.found), heads.foreign
+        finder = self._finder if self.model else None
         if self.model:
-            kept = heads.words.shortlist(features, shortlist).tolist()
-            candidates, head = [candidates[at] for at in kept], heads.model
+            candidates, features = _shortlisted(heads.words, candidates, features, shortlist)
             logits = self.model.score([model_pair(each, passages) for each in candidates])
-            features = with_model({name: own[kept] for name, own in features.items()}, logits)
-        spans: list[Span] = []
-        if self.model and self._finder:
-            kept = head.shortlist(features, min(FINALISTS, shortlist)).tolist()
-            candidates, head = [candidates[at] for at in kept], heads.spans
-            spans = self._finder.mark(read := [span_passage(each, passages) for each in candidates])
-            features = with_spans({name: own[kept] for name, own in features.items()}, read, spans)
+            features, head = with_model(features, logits), heads.model
+        if finder:
+            candidates, features = _shortlisted(
+                head, candidates, features, min(FINALISTS, shortlist)
+            )
+            spans = finder.mark(read := [span_passage(each, passages) for each in candidates])
+            features, head = with_spans(features, read, spans), heads.spans
         chosen, evidence = head.weigh(features, extents(candidates, passages))
         best = _joined([candidates[at] for at in chosen], passages)
         is_void = not passages.asked.weights.any() or is_about_sibling(best, passages)
-        chance = min(head.confidence(evidence), _chance_of_look(best, passages))
-        span = None
-        if self._finder and spans:
-            is_same = best is candidates[chosen[0]]
-            span = (
-                spans[chosen[0]]
-                if is_same
-                else self._finder.mark([span_passage(best, passages)])[0]
-            )
-        return Choice(best, 0.0 if is_void else chance, passages, span)
+        chance = 0.0 if is_void else min(head.confidence(evidence), _chance_of_look(best, passages))
+        if not finder:
+            return Choice(best, chance, passages)
+        is_joined = best is not candidates[chosen[0]]
+        span = finder.mark([span_passage(best, passages)])[0] if is_joined else spans[chosen[0]]
+        return Choice(best, chance, passages, span)
+
+
+def _shortlisted(
+    head: Head, candidates: Sequence[Candidate], features: Features, size: int
+) -> tuple[list[Candidate], Features]:
+    kept = head.shortlist(features, size).tolist()
+    return [candidates[at] for at in kept], {name: own[kept] for name, own in features.items()}
 
 
 def _with_colour(hit: Hit, look: Look | None) -> Hit:
