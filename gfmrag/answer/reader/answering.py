@@ -199,8 +199,7 @@ def _table_to_work_on(
     asked, first = whole.asked, whole.documents[0]
     if is_arithmetic:
         return whole.documents[whole.owner(best[0].candidate.approach.span)]
-    has_operator = asked.counts or (asked.extremes | asked.aggregates).any()
-    return first if has_operator and first.tables else None
+    return first if asked.has_operator and first.tables else None
 
 
 def _answered(

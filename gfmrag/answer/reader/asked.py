@@ -82,6 +82,11 @@ class Asked:
     def is_relation(self) -> Array:
         return np.asarray((self.weights > 0) & ~self.is_name & ~self.is_number)
 
+    @property
+    def has_operator(self) -> bool:
+        """Whether it has a word for counting, adding or ranking."""
+        return bool(self.counts or (self.extremes | self.aggregates).any())
+
     def repeats(self, text: str) -> bool:
         """Tell whether a text has only words that the question has."""
         return frozenset() < terms_of(text) <= set(self.keys.tolist())

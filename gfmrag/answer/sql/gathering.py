@@ -62,9 +62,7 @@ def tables_to_query(question: str, hits: Sequence[Document], view: View) -> list
 
 def _may_need_arithmetic(question: str, view: View) -> bool:
     asked = read_asked(parse_question(question, view.graph, word_table()))
-    return bool(
-        asked.counts or (asked.extremes | asked.aggregates).any() or _BOUND.search(question)
-    )
+    return asked.has_operator or bool(_BOUND.search(question))
 
 
 def _runs(hit: Document, view: View) -> tuple[list[Document], bool]:
