@@ -10,10 +10,12 @@ from gfmrag.answer.reader.asked import read_asked
 from gfmrag.answer.reader.candidates import Candidate, extents, find_candidates, model_pair
 from gfmrag.answer.reader.features import Features, Retrieved, with_model, word_features
 from gfmrag.answer.reader.head import FINALISTS, SHORTLIST, Head, Heads
+from gfmrag.answer.reader.outdated import outdated
 from gfmrag.answer.reader.passages import Passages, strength
 from gfmrag.answer.reader.siblings import is_about_sibling
 from gfmrag.answer.reader.spans import span_passage, with_spans
 from gfmrag.answer.reader.statements import spanning
+from gfmrag.graph.ragged import Array
 from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.models.span_model import Span, SpanFinder
 from gfmrag.models.word_table import word_table
@@ -96,6 +98,9 @@ class ReaderInput:
             )
             spans = finder.mark(read := [span_passage(each, passages) for each in candidates])
             features, head = with_spans(features, read, spans), heads.spans
+            current = np.flatnonzero(~outdated(candidates, features, spans, passages))
+            candidates, features = _keeping(current, candidates, features)
+            spans = [spans[at] for at in current]
         chosen, evidence = head.weigh(features, extents(candidates, passages))
         best = _joined([candidates[at] for at in chosen], passages)
         is_void = not passages.asked.weights.any() or is_about_sibling(best, passages)
@@ -110,7 +115,12 @@ class ReaderInput:
 def _shortlisted(
     head: Head, candidates: Sequence[Candidate], features: Features, size: int
 ) -> tuple[list[Candidate], Features]:
-    kept = head.shortlist(features, size).tolist()
+    return _keeping(head.shortlist(features, size), candidates, features)
+
+
+def _keeping(
+    kept: Array, candidates: Sequence[Candidate], features: Features
+) -> tuple[list[Candidate], Features]:
     return [candidates[at] for at in kept], {name: own[kept] for name, own in features.items()}
 
 

@@ -255,3 +255,30 @@ def test_a_clause_is_found_by_its_number_only_where_that_is_all_that_is_asked(in
     assert index.ask("Show section 2.1 of the loan").answer == "2.1 Interest is fixed."
     for question in ("What does clause 2.1 say?", "Who witnessed clause 2.1 of the lease?"):
         assert index.ask(question).confidence < 1
+
+
+@pytest.fixture(scope="module")
+def minutes(tmp_path_factory):
+    root = tmp_path_factory.mktemp("minutes")
+    (root / "files").mkdir()
+    for day, text in {
+        "2031-01-09": "Agreed to move the opening of the Larch Hall to 8 September.",
+        "2031-03-02": "The Larch Hall is to open on 16 October. The roof is made of zinc.",
+        "2031-04-20": "The Larch Hall needs forty more chairs. The café opens on 3 May.",
+    }.items():
+        (root / "files" / f"{day}.md").write_text(f"# Trustees\n\n{text}", encoding="utf-8")
+    with Index(root / "index") as index:
+        index.add(root / "files")
+        yield index
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ("When is the opening of the Larch Hall?", "16 October"),
+        ("When does the Larch Hall open?", "16 October"),
+        ("To when was the opening of the Larch Hall moved in January 2031?", "8 September"),
+    ],
+)
+def test_a_later_note_overtakes_an_earlier_unless_the_past_is_asked(minutes, question, words):
+    assert words in minutes.ask(question).answer

@@ -1,0 +1,44 @@
+"""Tell the candidates that a later document has overtaken, as when a date is moved."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import regex
+
+from gfmrag.answer.reader.candidates import Candidate
+from gfmrag.answer.reader.features import Features
+from gfmrag.answer.reader.head import MODEL_SCORE, SPAN_SCORE
+from gfmrag.answer.reader.passages import Passages
+from gfmrag.graph.ragged import Array
+from gfmrag.models.span_model import Span
+from gfmrag.text.words import terms_of
+
+_PRESENT = regex.compile(r"(?i)\b(?:is|are|does|do|will|(?:what|who|when|where)['’]s)\b")
+_PAST = regex.compile(r"(?i)\b(?:was|were|did|had)\b")
+_SURE, _AS_RELEVANT, _AS_COMPLETE = 0.5, 0.15, 0.01
+"""On the features' scales: the least span odds, and how far the later one may fall behind."""
+
+
+def outdated(
+    candidates: Sequence[Candidate], features: Features, spans: Sequence[Span], passages: Passages
+) -> Array:
+    """Return, for each candidate, whether a later one answers as well and says otherwise.
+
+    The models see no dates, so to them an old plan is as good as the new. Only a question about
+    the present is concerned.
+    """
+    parsed = passages.asked.parsed
+    is_present = _PRESENT.search(parsed.text) and not _PAST.search(parsed.text)
+    if parsed.time.period or parsed.time.earlier or not is_present:
+        return np.zeros(len(candidates), bool)
+    days = passages.places["day"][[passages.owner(c.statement.spans.start) for c in candidates]]
+    values = [
+        terms_of(each.statement.text[span.start : span.end])
+        for each, span in zip(candidates, spans, strict=True)
+    ]
+    overtakes = np.array([[not (old <= new or new <= old) for new in values] for old in values])
+    overtakes &= (days[:, None] > 0) & (days > days[:, None]) & (features[SPAN_SCORE] >= _SURE)
+    overtakes &= features["hops: any"] == features["hops: any"][:, None]
+    for name, slack in (MODEL_SCORE, _AS_RELEVANT), ("covers: in all", _AS_COMPLETE):
+        overtakes &= features[name] >= features[name][:, None] - slack
+    return np.asarray(overtakes.any(1))
