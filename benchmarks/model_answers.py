@@ -1,20 +1,17 @@
 """Score `ask` with a language model, in pairs on the same questions. See docs/model-answers.md."""
 
-import argparse
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
-from pathlib import Path
 from random import Random
 
-from scipy.stats import binomtest, norm
-
 from benchmarks.field import Labelled, field_sets
+from benchmarks.sets import make_parser, with_model
 from gfmrag import Answer, AnswerOptions, ChatModel, Index, ModelCallError
 from gfmrag.answer.citations import CITATION
-from gfmrag.evaluate.sets import data_folder
+from gfmrag.evaluate.intervals import difference_interval, share_interval
 from gfmrag.terminal import progress_bars
 
 _OPTIONS = AnswerOptions(answer_tokens=64)
@@ -60,7 +57,7 @@ def share(values: Sequence[bool]) -> str:
     """Give a percentage with its 95 percent Wilson interval."""
     if not values:
         return "none"
-    low, high = binomtest(sum(values), len(values)).proportion_ci(method="wilson")
+    low, high = share_interval(values)
     percent = 100 * sum(values) / len(values)
     return f"{sum(values)}/{len(values)}, {percent:.0f} ({100 * low:.0f} to {100 * high:.0f})"
 
@@ -69,11 +66,9 @@ def difference(first: Sequence[bool], second: Sequence[bool]) -> str:
     """Give the paired difference in points, with Bonett and Price's 95 percent interval."""
     pairs = list(zip(first, second, strict=True))
     won, lost = pairs.count((True, False)), pairs.count((False, True))
-    size = len(pairs) + 2
-    middle = (won - lost) / size
-    half = norm.ppf(0.975) * (((won + lost + 2) / size - middle**2) / size) ** 0.5
+    low, high = difference_interval(first, second)
     points = 100 * (won - lost) / max(len(pairs), 1)
-    interval = f"{100 * (middle - half):+.0f} to {100 * (middle + half):+.0f}"
+    interval = f"{100 * low:+.0f} to {100 * high:+.0f}"
     return f"{points:+.0f} ({interval}); {won} won, {lost} lost"
 
 
@@ -101,17 +96,11 @@ def report(name: str, outcomes: dict[str, list[Outcome]]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=("sheets", "office"), metavar="SET")
-    parser.add_argument("--base-url", required=True, help="an OpenAI-compatible server")
-    parser.add_argument("--model", help="its model, if it has several")
+    parser = make_parser(__doc__, ("sheets", "office"))
     parser.add_argument("--sample", type=int, help="how many of the held-out questions to ask")
     parser.add_argument("--minutes", type=float, default=inf, help="for each set, at most")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--data", type=Path, default=data_folder(), help="folder of the sets")
-    parser.add_argument("--cache", type=Path, default=Path(".cache"), help="keeps the indexes")
-    arguments = parser.parse_args()
-    model = ChatModel(arguments.model, base_url=arguments.base_url, timeout=900)
+    arguments, model = with_model(parser)
     for name, index, questions in field_sets(arguments):
         held_out = questions[1::2]
         Random(arguments.seed).shuffle(held_out)  # so a larger sample reuses a smaller's replies
