@@ -34,6 +34,7 @@ NEEDS_ARITHMETIC = (
     "This takes counting, adding or ranking the rows of a table, which needs a language model."
 )
 _PARTIAL = f"The table has more than the {MOST_ROWS} rows that are shown."
+_DISPUTED = "An earlier document says otherwise: “{}”"
 _FOREIGN = (
     "The reader knows only English, so it chose by the words alone, and cannot tell well whether "
     "the documents answer this. You can name a multilingual reader."
@@ -134,7 +135,9 @@ def _decided(
         is_found = has_own_encoder or whole.anywhere.max(initial=0) >= 1
         least = 0 if not reading.model and is_found and confidence else MIN_CONFIDENCE
     if chosen and confidence >= least:
-        result = replace(result, notes=(*[_FOREIGN] * (not reading.model), *result.notes))
+        disputes = (_DISPUTED.format(each.earlier) for each in chosen if each.earlier)
+        notes = (*[_FOREIGN] * (not reading.model), *disputes, *result.notes)
+        result = replace(result, notes=notes)
         if len(chosen) == 1 and (look := chosen[0].candidate.statement.look):
             return _pictured(
                 result, replace(quotation(chosen[0]), text=look.colour), path(chosen[0]), k
@@ -153,17 +156,20 @@ def _decided(
 
 
 def _short_answer(chosen: Sequence[Choice], whole: Passages, must_guess: bool) -> str | None:
-    values, texts = [], [each.candidate.statement.text for each in chosen]
-    for each, text in zip(chosen, texts, strict=True):
-        is_cell = each.candidate.statement.column is not None
+    values, statements = [], [each.candidate.statement for each in chosen]
+    for each, statement in zip(chosen, statements, strict=True):
+        text, is_cell = statement.text, statement.column is not None
         if not (each.span and (value := few_words(text, each.span, is_cell, must_guess))):
             return None
         values.append(value)
     if len(chosen) == 1:
-        return values[0]
-    return (
-        verdict(comparison, values, texts) if (comparison := comparison_in(whole.asked)) else None
-    )
+        parsed = whole.asked.parsed  # no words of a quotation say yes or no
+        is_closed = parsed.intent.yes_or_no and all(word.folded != "or" for word in parsed.words)
+        return None if is_closed else values[0]
+    if not (comparison := comparison_in(whole.asked)):
+        return None
+    columns = " ".join(each.column or "" for each in statements).strip()
+    return verdict(comparison, values, [each.text for each in statements], columns)
 
 
 def _confidence(chosen: Sequence[Choice]) -> float:

@@ -1,11 +1,15 @@
 """Tell a question that takes work on many rows from one that a cell answers."""
 
 import numpy as np
+import regex
 
 from gfmrag.answer.reader.candidates import Candidate
 from gfmrag.answer.reader.passages import Passages
 from gfmrag.graph.dual import Mark
 from gfmrag.retrieve.evidence import KIN
+
+_NEARLY = 0.3
+_AMOUNT = regex.compile(r"(?i)\bhow (?:much|many)\b")
 
 
 def needs_arithmetic(best: Candidate, passages: Passages) -> bool:
@@ -21,6 +25,8 @@ def needs_arithmetic(best: Candidate, passages: Passages) -> bool:
     is_number = statement.text.lstrip("~≈<>$€£(-− ")[:1].isdigit()
     if (unstated & asked.neighbours).any() or (asked.counts and not is_number):
         return True
+    if is_number and _AMOUNT.search(asked.parsed.text) and _is_one_of_several(best, passages):
+        return True
     evidence = passages.evidence
     is_named = bool(best.approach.hops and asked.is_name.any()) or any(
         evidence.mentions["marks"][at] & (Mark.CELL | Mark.NAME)
@@ -29,6 +35,24 @@ def needs_arithmetic(best: Candidate, passages: Passages) -> bool:
         for at in passages.mentions(span)
     )
     return not is_named and bool((unstated & (asked.extremes | asked.aggregates)).any())
+
+
+def _is_one_of_several(best: Candidate, passages: Passages) -> bool:
+    """Tell whether other rows of its table fit all that its own does, and hold other amounts."""
+    span, column = best.approach.span, best.statement.column
+    owner = passages.owner(span)
+    rows = np.flatnonzero(passages.is_row & (passages.evidence.span_owner == owner))
+    cells = [
+        dict(zip(table.columns, row, strict=False)).get(column or "")
+        for table in passages.documents[owner].tables
+        for row in table.rows
+    ]
+    held = passages.own[rows] >= KIN
+    own = passages.own[span] >= KIN
+    # A word that comes near, as "Mar" does to "March", may be what singles the row out.
+    as_near = (passages.own[rows] >= passages.own[span] - _NEARLY).all(1)
+    fitting = np.flatnonzero(held[:, own].all(1) & as_near)
+    return bool(own.any() and not best.approach.hops and len({cells[at] for at in fitting}) > 1)
 
 
 def _is_alone(mention: int, passages: Passages) -> bool:

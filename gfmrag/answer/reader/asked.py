@@ -44,6 +44,7 @@ _AGGREGATES = frozenset(
     """total sum average mean median combined altogether together difference ratio count times
     more fewer less""".split()  # noqa: SIM905
 )
+_OPERATORS = _EXTREMES | _AGGREGATES
 _PHRASAL = regex.compile(r"\b(?:look\w*|nam\w+|called) after\b", regex.IGNORECASE)
 _TIME_WORDS = frozenset(("year", "date"))
 _COUNTS = regex.compile(r"\b(?:how many|number of)\b", regex.IGNORECASE)
@@ -114,7 +115,10 @@ def read_asked(parsed: ParsedQuestion) -> Asked:
     names = [
         name
         for name in parsed.names
-        if not name.nested and (name.capital or name.nameness > _USUALLY_A_NAME)
+        if not name.nested
+        and (name.capital or name.nameness > _USUALLY_A_NAME)
+        # A row called "Total" makes that word an entity.
+        and (name.capital or parsed.spelling(name.first, name.stop).lower() not in _OPERATORS)
     ]
     has_case = any(word.lower for word in words)
     in_names = [at for name in names for at in range(name.first, name.stop)]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import compress
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from gfmrag.answer.reader.asked import read_asked
 from gfmrag.answer.reader.candidates import Candidate, extents, find_candidates, model_pair
 from gfmrag.answer.reader.features import Features, Retrieved, with_model, word_features
 from gfmrag.answer.reader.head import FINALISTS, SHORTLIST, Head, Heads
-from gfmrag.answer.reader.outdated import outdated
+from gfmrag.answer.reader.outdated import overtaken
 from gfmrag.answer.reader.passages import Passages, strength
 from gfmrag.answer.reader.siblings import is_about_sibling
 from gfmrag.answer.reader.spans import span_passage, with_spans
@@ -28,17 +29,21 @@ from gfmrag.retrieve.rerank import READ, knows_language, passage_scores
 from gfmrag.retrieve.scope import without_owner
 from gfmrag.store.view import View
 
-_NAMED = 0.99
+_NAMED, _DISPUTED = 0.99, 0.65
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """`span` is what the span model marked in the candidate's statement, if it was asked."""
+    """`span` is what the span model marked in the candidate's statement, if it was asked.
+
+    `earlier` is a statement that this one has overtaken.
+    """
 
     candidate: Candidate
     confidence: float
     passages: Passages
     span: Span | None = None
+    earlier: str = ""
 
 
 class ReaderInput:
@@ -98,7 +103,9 @@ class ReaderInput:
             )
             spans = finder.mark(read := [span_passage(each, passages) for each in candidates])
             features, head = with_spans(features, read, spans), heads.spans
-            current = np.flatnonzero(~outdated(candidates, features, spans, passages))
+            stale = overtaken(candidates, features, spans, passages)
+            current = np.flatnonzero(~stale.any(1))
+            earlier = [[*compress(candidates, stale[:, at])] for at in current]
             candidates, features = _keeping(current, candidates, features)
             spans = [spans[at] for at in current]
         chosen, evidence = head.weigh(features, extents(candidates, passages))
@@ -109,6 +116,8 @@ class ReaderInput:
             return Choice(best, chance, passages)
         is_joined = best is not candidates[chosen[0]]
         span = finder.mark([span_passage(best, passages)])[0] if is_joined else spans[chosen[0]]
+        if before := earlier[chosen[0]]:
+            return Choice(best, min(chance, _DISPUTED), passages, span, before[0].statement.text)
         return Choice(best, chance, passages, span)
 
 

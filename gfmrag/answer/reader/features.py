@@ -39,9 +39,9 @@ DATE = regex.compile(
     r"|(?:last|next|this) (?:week|month|year|night|spring|summer|autumn|winter)\w*))\b"
 )
 NUMBER = regex.compile(
-    r"(?<![\w.,-])(?!(?:1\d{3}|20\d\d)\b)\d[\d,.]*|\b(?:one|two|three|four|five|six|seven|eight"
-    r"|nine|ten|eleven|twelve|\w+teen|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
-    r"|hundred|thousand|million|billion|dozen|half|once|twice)\b",
+    r"(?<![\w.,-])(?!(?:1\d{3}|20\d\d)\b)\d[\d,.]*|\b(?:(?<!-)one(?!-)|two|three|four|five|six"
+    r"|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty|thirty|forty|fifty|sixty|seventy"
+    r"|eighty|ninety|hundred|thousand|million|billion|dozen|half|once|twice)\b",
     regex.IGNORECASE,
 )
 _PLACE = regex.compile(r"\b(?:in|at|on|near|from|to|of) (?:the )?(?:[\p{Ll}]+ of )?(\p{Lu}\w+)")

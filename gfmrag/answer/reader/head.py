@@ -63,7 +63,8 @@ class Head:
         and for a quotation of several sentences.
         """
         listwise, pointwise = self.logits(features)
-        chosen, chance = choose_run((listwise + pointwise) / 2, extents)
+        prior = features[MODEL_SCORE] if MODEL_SCORE in self.features else 0
+        chosen, chance = choose_run((listwise + pointwise) / 2 + prior, extents)
         models, is_short, marked = (
             features[name][chosen].max() if name in self.features else 0
             for name in (MODEL_SCORE, SHORT_AND_NAMED, SPAN_SCORE)

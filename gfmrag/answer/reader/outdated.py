@@ -15,22 +15,27 @@ from gfmrag.text.words import terms_of
 
 _PRESENT = regex.compile(r"(?i)\b(?:is|are|does|do|will|(?:what|who|when|where)['’]s)\b")
 _PAST = regex.compile(r"(?i)\b(?:was|were|did|had)\b")
+_NOT_SO_NOW = regex.compile(
+    r"(?i)\b(?:(?:was|were|had)(?! (?:been )?(?:moved|changed|postponed|put back|raised|cut) to)"
+    r"|used to|last (?:year|time)|original\w*|previous\w*|former\w*|not|\w+n['’]t|if|unless|would"
+    r"|might|could|(?-i:may)|propos\w+|suggest\w+|want\w*|reject\w+)\b"
+)
 _SURE, _AS_RELEVANT, _AS_COMPLETE = 0.5, 0.15, 0.01
 """On the features' scales: the least span odds, and how far the later one may fall behind."""
 
 
-def outdated(
+def overtaken(
     candidates: Sequence[Candidate], features: Features, spans: Sequence[Span], passages: Passages
 ) -> Array:
-    """Return, for each candidate, whether a later one answers as well and says otherwise.
+    """Return, for each pair, whether the second is later, answers as well and says otherwise.
 
     The models see no dates, so to them an old plan is as good as the new. Only a question about
-    the present is concerned.
+    the present is concerned, and what is told as past, denied or only possible overtakes nothing.
     """
     parsed = passages.asked.parsed
     is_present = _PRESENT.search(parsed.text) and not _PAST.search(parsed.text)
     if parsed.time.period or parsed.time.earlier or not is_present:
-        return np.zeros(len(candidates), bool)
+        return np.zeros((len(candidates),) * 2, bool)
     days = passages.places["day"][[passages.owner(c.statement.spans.start) for c in candidates]]
     values = [
         terms_of(each.statement.text[span.start : span.end])
@@ -38,7 +43,8 @@ def outdated(
     ]
     overtakes = np.array([[not (old <= new or new <= old) for new in values] for old in values])
     overtakes &= (days[:, None] > 0) & (days > days[:, None]) & (features[SPAN_SCORE] >= _SURE)
+    overtakes &= [not _NOT_SO_NOW.search(each.statement.text) for each in candidates]
     overtakes &= features["hops: any"] == features["hops: any"][:, None]
     for name, slack in (MODEL_SCORE, _AS_RELEVANT), ("covers: in all", _AS_COMPLETE):
         overtakes &= features[name] >= features[name][:, None] - slack
-    return np.asarray(overtakes.any(1))
+    return overtakes

@@ -6,7 +6,7 @@ import regex
 
 from gfmrag.answer.reader.sides import Comparison
 from gfmrag.text.dates import find_date
-from gfmrag.text.words import terms_of
+from gfmrag.text.words import split_words, terms_of
 
 _EARLY = frozenset(("older", "earlier", "first"))
 _LATE = frozenset(("younger", "newer", "later", "recently", "recent"))
@@ -26,27 +26,49 @@ _LESS = frozenset(
 )
 _YEAR = regex.compile(r"(?<![\d.,])(?:1\d{3}|20\d\d)(?![\d]|[.,]\d)")
 _AMOUNT = regex.compile(r"(\D*?)(\d{1,3}(?:,\d{3})+|\d+(?:\.\d+)?)(\D*)")
+_INITIALS = regex.compile(r"\b(?:\p{Lu}\.?){2,5}\b")
+_BEGINNING = regex.compile(r"(?i)born|birth|\bdob\b|found|built|open|establish|release|first|year")
+_SPEED = regex.compile(r"(?i)\b(?:speed|mph|kph|knots?|per|an hour|\w*bps|\w*hz)\b|\w/[hs]\b")
+_DURATION = regex.compile(r"(?i)\b(?:time|ms|(?:sec(?:ond)?|min(?:ute)?|hour|day|week|month)s?)\b")
+_RANK = regex.compile(r"(?i)\b(?:rank\w*|position|place[d]?|seed\w*)\b|\d(?:st|nd|rd|th)\b")
 _HEDGES = terms_of("about around approximately some roughly nearly")
 
 
-def verdict(comparison: Comparison, values: Sequence[str], texts: Sequence[str]) -> str | None:
+def verdict(
+    comparison: Comparison, values: Sequence[str], texts: Sequence[str], columns: str = ""
+) -> str | None:
     """Return a side's name, or yes or no; or None if the values cannot safely be compared.
 
-    `values` are the few words that answer for each side, and `texts` the quotations.
+    `values` are the few words that answer for each side, `texts` the quotations, and `columns`
+    the names of their columns, if they are cells.
     """
-    if comparison.word == "same":
-        one, other = map(terms_of, values)
-        if one <= other or other <= one:
-            return "yes"
-        return None if one & terms_of(texts[1]) or other & terms_of(texts[0]) else "no"
-    is_time = comparison.word in _EARLY | _LATE
-    first_is_less = _is_earlier(*values) if is_time else _is_less(*values)
-    if first_is_less is None or not comparison.word:
+    if (word := comparison.word) == "same":
+        return _sameness(values, texts)
+    if word in ("older", "younger") and columns and not _BEGINNING.search(columns):
         return None
-    first_wins = first_is_less == (comparison.word in _EARLY | _LESS)
+    first_is_less = _is_earlier(*values) if word in _EARLY | _LATE else _is_less(*values)
+    if first_is_less is None or not word:
+        return None
+    said = f"{comparison.sides[0]} {columns} {values[0]}"
+    if word in ("faster", "slower") and not _SPEED.search(said):
+        if not _DURATION.search(said):
+            return None
+        first_is_less = not first_is_less
+    first_is_less ^= word in ("higher", "lower") and bool(_RANK.search(said))
+    first_wins = first_is_less == (word in _EARLY | _LESS)
     if comparison.is_yes_or_no:
         return "yes" if first_wins else "no"
     return comparison.names[not first_wins]
+
+
+def _sameness(values: Sequence[str], texts: Sequence[str]) -> str | None:
+    """A "French painter" is French, but West Virginia is not Virginia, and USA may be anything."""
+    one, other = map(terms_of, values)
+    if one <= other or other <= one:
+        named = {word.term for each in values for word in split_words(each) if not word.lower}
+        return None if named & (one ^ other) else "yes"
+    is_unclear = one & terms_of(texts[1]) or other & terms_of(texts[0])
+    return None if is_unclear or any(map(_INITIALS.search, values)) else "no"
 
 
 def _is_earlier(one: str, other: str) -> bool | None:

@@ -262,9 +262,11 @@ def minutes(tmp_path_factory):
     root = tmp_path_factory.mktemp("minutes")
     (root / "files").mkdir()
     for day, text in {
-        "2031-01-09": "Agreed to move the opening of the Larch Hall to 8 September.",
+        "2031-01-09": "Agreed to move the opening of the Larch Hall to 8 September. "
+        "The rent for the Larch Hall is £4,200 a month.",
         "2031-03-02": "The Larch Hall is to open on 16 October. The roof is made of zinc.",
-        "2031-04-20": "The Larch Hall needs forty more chairs. The café opens on 3 May.",
+        "2031-04-20": "The Larch Hall needs forty more chairs. The café opens on 3 May. "
+        "The rent for the Larch Hall was £3,900 a month in 2022.",
     }.items():
         (root / "files" / f"{day}.md").write_text(f"# Trustees\n\n{text}", encoding="utf-8")
     with Index(root / "index") as index:
@@ -277,8 +279,25 @@ def minutes(tmp_path_factory):
     [
         ("When is the opening of the Larch Hall?", "16 October"),
         ("When does the Larch Hall open?", "16 October"),
+        ("What is the rent for the Larch Hall?", "£4,200"),
         ("To when was the opening of the Larch Hall moved in January 2031?", "8 September"),
     ],
 )
 def test_a_later_note_overtakes_an_earlier_unless_the_past_is_asked(minutes, question, words):
     assert words in minutes.ask(question).answer
+
+
+def test_what_was_overtaken_is_shown_and_lowers_the_confidence(minutes):
+    answer = minutes.ask("When is the opening of the Larch Hall?")
+    assert ("8 September" in answer.notes[0], answer.confidence <= 0.65) == (True, True)
+
+
+def test_one_of_several_amounts_is_not_given_for_their_sum(index, write):
+    write("in/invoices.csv", "Client,Month,Amount\nAcme,May,1200\nBoreal,May,800\nAcme,June,500\n")
+    write("in/attendance.csv", "Day,People\nMonday,30\nFriday,28\nTotal,58\n")
+    index.add("in")
+    for question in "What is the total amount invoiced to Acme?", "How much did we invoice Acme?":
+        answer = index.ask(question)
+        assert (answer.answered, len(answer.table.rows)) == (False, 3)
+    assert index.ask("How much did we invoice Acme in June?").answer == "500"
+    assert index.ask("How much did we invoice Boreal?").answer == "800"

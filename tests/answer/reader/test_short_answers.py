@@ -54,10 +54,37 @@ def test_a_comparison_is_settled_from_its_sides(index, write):
         ("", ("5", "3"), None),
         ("same", ("French", "French"), "yes"),
         ("same", ("French", "Polish"), "no"),
+        ("same", ("French", "French painter"), "yes"),
+        ("same", ("Virginia", "West Virginia"), None),
+        ("same", ("United States", "USA"), None),
+        ("faster", ("2 days", "5 days"), "A"),
+        ("slower", ("52 minutes", "47 minutes"), "A"),
+        ("faster", ("90 miles an hour", "120 miles an hour"), "B"),
+        ("faster", ("9", "12"), None),
+        ("higher", ("4th", "12th"), "A"),
     ],
 )
 def test_only_like_values_are_compared(word, values, expected):
     assert verdict(Comparison(("A", "B"), ("", ""), word, False), values, values) == expected
+
+
+@pytest.mark.parametrize(
+    ("word", "values", "column", "expected"),
+    [
+        ("higher", ("1", "3"), "Rank", "A"),
+        ("higher", ("1", "3"), "Score", "B"),
+        ("younger", ("2018", "2021"), "Start date", None),
+        ("younger", ("1988", "1991"), "Date of birth", "B"),
+    ],
+)
+def test_a_column_says_how_its_cells_compare(word, values, column, expected):
+    comparison = Comparison(("A", "B"), ("", ""), word, False)
+    assert verdict(comparison, values, values, column) == expected
+
+
+def test_no_part_of_a_quotation_passes_for_yes_or_no(example):
+    answer = example.ask("Was Sable Ropeworks founded in 1895?", min_confidence=0)
+    assert ("1895" in answer.answer, answer.short_answer) == (True, None)
 
 
 def test_without_the_span_model_the_reader_still_quotes_and_says_so(example, monkeypatch):
