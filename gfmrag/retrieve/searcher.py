@@ -20,6 +20,7 @@ from gfmrag.retrieve.compact.candidates import choose_documents
 from gfmrag.retrieve.compact.context import with_context
 from gfmrag.retrieve.compact.features import describe
 from gfmrag.retrieve.compact.local_graph import LocalGraph, build_local_graph
+from gfmrag.retrieve.compact.row_patterns import with_row_patterns
 from gfmrag.retrieve.evidence import EvidenceReader
 from gfmrag.retrieve.excerpts import with_excerpts
 from gfmrag.retrieve.flat import FlatScores, keyword_scores
@@ -243,6 +244,8 @@ class Searcher:
         logits, affinity = self._network().score(inputs)
         tree = self._graph.tree
         chances = relevance(logits, inputs, tree.places["file"][local.documents] >= 0)
+        if self._settings.activation:
+            chances = with_row_patterns(local, chances, query, self._graph, fetch)
         if pixels := query.flat.pixels:
             chances = pixels.steered(local.documents, chances)
         chances = up_to_date(local.documents, chances, tree, query.question.time)

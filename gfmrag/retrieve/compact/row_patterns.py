@@ -1,0 +1,164 @@
+"""Match a pattern of unknown nodes in the table that the network found, and follow it out.
+
+"Where was the rider who came tenth born?" names neither the row nor the rider. Its pattern is a
+star around an unknown row: some edges end at cells that the question gives or describes, and one
+at the unknown whose own document is wanted. As in SimGRAG, a match is scored by how near its
+nodes and relations come to the question's. A star is small enough to try every match.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from gfmrag.graph.dual import DualGraph, Mark, SpanKind
+from gfmrag.graph.ragged import Array, members, top
+from gfmrag.records import Document
+from gfmrag.retrieve.compact.local_graph import LocalGraph
+from gfmrag.retrieve.compact.row_order import ordered_rows
+from gfmrag.retrieve.evidence import KIN
+from gfmrag.retrieve.prepared import PreparedQuery
+
+WEIGHTS: Mapping[str, float] = {
+    "row: singled out": 3.4,
+    "row: words": 6.6,
+    "row: phrases": 4.0,
+    "row: first": 1.0,
+    "row: last": 2.0,
+    "row: numbered": 1.8,
+    "row: extreme date": 2.2,
+    "row: extreme number": 2.0,
+    "other cell: described": 4.4,
+    "other cell: singled out": 7.0,
+    "column": 1.0,
+    "column: named": 0.6,
+    "cell: whole": 1.0,
+    "cell: doubtful": -1.1,
+    "cell: given": -2.5,
+    "title: has the cell": 1.4,
+    "title: is the cell": 1.1,
+    "document: described": 5.0,
+    "document: singled out": 2.1,
+    "document: vector": 2.2,
+    "document: other matches": -0.6,
+}
+"""What `scripts/fit_row_patterns.py` prints."""
+
+_TABLES, _LIKELY = 2, 0.1
+_LEAST_SHARE = 0.6
+_MOST_MATCHES = 400
+_STRENGTH = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    """Each way out of a table: a row, one of its cells, and a candidate about that cell.
+
+    Attributes:
+        targets: positions among the candidates.
+        nearness: by name, how well each match fits a part of the pattern.
+    """
+
+    targets: Array
+    nearness: Mapping[str, Array]
+
+
+def with_row_patterns(
+    local: LocalGraph,
+    chances: Array,
+    query: PreparedQuery,
+    graph: DualGraph,
+    fetch: Callable[[int], Document],
+) -> Array:
+    """Raise the candidates to which the likeliest tables lead.
+
+    A candidate's odds gain strength * (table's chance * its share of the matches' softmax)^2, so
+    a pattern that fits many rows changes little.
+    """
+    tables = np.flatnonzero(graph.layout.documents["table"][local.documents] & (chances > _LIKELY))
+    shares = np.zeros(len(chances))
+    for table in tables[top(chances[tables], _TABLES)].tolist():
+        if found := row_matches(table, local, query, graph, fetch):
+            scores = np.stack([found.nearness[name] for name in WEIGHTS], 1) @ [*WEIGHTS.values()]
+            np.add.at(shares, found.targets, chances[table] * softmax(scores))
+    gain = _STRENGTH * shares**2 * (1 - chances)
+    return np.asarray((chances + gain) / (1 + gain))
+
+
+def row_matches(
+    table: int,
+    local: LocalGraph,
+    query: PreparedQuery,
+    graph: DualGraph,
+    fetch: Callable[[int], Document],
+) -> Matches | None:
+    """`table` is a position among the candidates. Return None if none of its cells leads out."""
+    evidence, question = local.evidence, query.question
+    spans = np.arange(*evidence.span_starts[table : table + 2])
+    is_row = evidence.spans["kind"][spans] == SpanKind.ROW
+    marks, rows = evidence.mentions["marks"], spans[is_row]
+    cells = np.flatnonzero(np.isin(evidence.mention_span, rows) & (marks & Mark.NAME > 0))
+    of_cell, of_title = _title_shares(evidence.mentions["entity"][cells], local, graph)
+    at, targets = np.nonzero(of_cell > _LEAST_SHARE)
+    kept = top(
+        evidence.singles[evidence.mention_span[cells[at]]] + of_title[at, targets], _MOST_MATCHES
+    )
+    at, targets = at[kept], targets[kept]
+    if not len(at):
+        return None
+
+    cell, documents = cells[at], local.documents[targets]
+    row, entity = evidence.mention_span[cell], evidence.mentions["entity"][cell]
+    weights = question.soft_weights * ~(evidence.soft[spans[~is_row]] >= KIN).any(0)
+    held = query.flat.held[documents].astype(np.int64)[:, None] >> np.arange(len(weights)) & 1 > 0
+    holders = held[np.unique(targets, return_index=True)[1]].sum(0)
+    described = held & (evidence.soft[row] < KIN)
+    cover, alone = described @ weights, described @ (weights / np.maximum(holders, 1))
+    beside = (row[:, None] == row) & (targets[:, None] != targets) & (entity[:, None] != entity)
+    singles = evidence.singles
+    orders = ordered_rows(singles[rows], question, lambda: fetch(int(local.documents[table])))
+    return Matches(
+        targets,
+        {
+            "row: singled out": (singles[row] + 0.01) / (singles[rows].max() + 0.01),
+            "row: words": evidence.soft[row] @ weights,
+            "row: phrases": evidence.phrases[row],
+            **{f"row: {name}": own[rows.searchsorted(row)] for name, own in orders.items()},
+            "other cell: described": (beside * cover).max(1),
+            "other cell: singled out": (beside * alone).max(1),
+            "column": evidence.fit[cell],
+            "column: named": evidence.fit[cell] >= KIN,
+            "cell: whole": marks[cell] & Mark.CELL > 0,
+            "cell: doubtful": marks[cell] & (Mark.NESTED | Mark.DOUBTFUL) > 0,
+            "cell: given": evidence.said[cell] > 0,
+            "title: has the cell": of_cell[at, targets],
+            "title: is the cell": of_title[at, targets],
+            "document: described": cover,
+            "document: singled out": alone / (alone.max() + 0.02),
+            "document: vector": query.flat.dense(documents),
+            "document: other matches": np.log(np.bincount(targets)[targets]),
+        },
+    )
+
+
+def _title_shares(entities: Array, local: LocalGraph, graph: DualGraph) -> tuple[Array, Array]:
+    """Return two of (entities, candidates): the share of a name in a title, and of that in it.
+
+    So "Princeton" comes near "1922 Princeton Tigers football team". Terms weigh by their idf.
+    What a document is about matches wholly. Tables and documents with no title do not match.
+    """
+    layout, idf = graph.layout, graph.keywords.idf
+    terms, name = graph.macro.entity_terms.take(entities)
+    tokens, title = members(layout.span_tokens, layout.document_spans[local.documents])
+    words = layout.tokens["term"][tokens]
+    one, other = np.nonzero(terms[:, None] == words)
+    shared = np.zeros((len(entities), len(local.documents)))
+    np.add.at(shared, (name[one], title[other]), idf[terms[one]])
+    of_name = shared / (np.bincount(name, idf[terms], len(shared))[:, None] + 1e-9)
+    of_title = shared / (np.bincount(title, idf[words], shared.shape[1]) + 1e-9)
+    subjects, owner = graph.macro.subjects.take(local.documents)
+    named, about = np.nonzero(entities[:, None] == subjects)
+    of_name[named, owner[about]] = of_title[named, owner[about]] = 1
+    kinds = layout.documents[local.documents]
+    return of_name.clip(0, 1) * (kinds["titled"] & ~kinds["table"]), of_title.clip(0, 1)
