@@ -42,7 +42,9 @@ def answer_by_query(
             f"which may not be all.{query}"
         )
         return None
-    notes += (note for each in used for note in each.notes)
+    for each in used:
+        read = (name for name in each.column_notes if (each.name, name) in outcome.read)
+        notes += (*each.notes, *(note for name in read for note in each.column_notes[name]))
     notes += [f"The query gave more than the {MOST_ROWS} rows that are shown."] * outcome.has_more
     return _answer(replace(result, notes=tuple(dict.fromkeys(notes))), sql, outcome, used)
 

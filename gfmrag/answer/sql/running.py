@@ -16,7 +16,7 @@ MOST_ROWS = 100
 MOST_CHARACTERS = 20_000
 
 _LOADING_SECONDS = 20
-_TYPES = {"number": "NUMERIC", "date": "TEXT", "text": "TEXT COLLATE NOCASE"}
+_TYPES = {"number": "NUMERIC", "date": "TEXT", "time": "TEXT", "text": "TEXT COLLATE NOCASE"}
 
 
 class QueryError(Exception):

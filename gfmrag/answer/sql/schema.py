@@ -1,14 +1,14 @@
 """Give tables the plain names and the typed columns that a query is written against."""
 
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import dropwhile, zip_longest
-from math import isclose
 
 import regex
 
 from gfmrag.answer.sql.gathering import WholeTable
+from gfmrag.answer.sql.summaries import summary_rows
 from gfmrag.answer.sql.values import Typed, is_blank, typed
 
 _NAME_CHARACTERS, _NAME_WORDS = 40, 3
@@ -21,18 +21,23 @@ _RESERVED = frozenset(
     unique update using values when where with""".split()  # noqa: SIM905
 )
 _SIGNS = {"%": " percent ", "#": " number "}
-_TOTAL = regex.compile(r"(?i)\W*(?:grand |sub-? ?)?totals?\b")
-_ROUNDING = 0.002
+_DECIMAL_COMMA = regex.compile(r"[-\p{Sc} ]*\d[\d.]*,\d\d ?[\p{Sc}%]?")
+_SAMPLED_ROWS = 200
+_NOTED_ROWS, _NOTED_CHARACTERS = 4, 40
 
 
 @dataclass(frozen=True, slots=True)
 class Relation:
-    """A table as SQL sees it. `notes` say where that differs from the file in a way that counts."""
+    """A table as SQL sees it. `notes` say where that differs from the file in a way that counts.
+
+    `column_notes` say the same of each column, and matter only to a query that reads it.
+    """
 
     name: str
     columns: dict[str, Typed]
     origin: WholeTable
     notes: tuple[str, ...]
+    column_notes: dict[str, tuple[str, ...]]
 
     @property
     def size(self) -> int:
@@ -66,49 +71,55 @@ def _opening(name: str) -> str:
 
 
 def _relation(name: str, whole: WholeTable) -> Relation:
-    table, columns = whole.table, dict[str, Typed]()
+    headers, rows = whole.table.columns, whole.table.rows
     notes = [f"The filter left out some rows of {whole.name}."] * whole.is_filtered
-    for header, *cells in zip_longest(table.columns, *table.rows, fillvalue=""):
-        own = identifier(header, "column", list(columns))
-        columns[own] = column = typed(cells)
+    read = _read(headers, rows)
+    left_out, kept = summary_rows(rows, [column for _, _, column in read])
+    if left_out:
+        named = _listed(list(left_out.values()))
+        notes.append(
+            f"Rows of {whole.name} that total the others, or are footers, were left out: {named}."
+        )
+        read = _read(headers, [row for at, row in enumerate(rows) if at not in left_out])
+    if kept:
+        notes.append(
+            f"Rows of {whole.name} that may be summaries were counted as data: {_listed(kept)}."
+        )
+    columns, column_notes = dict[str, Typed](), dict[str, tuple[str, ...]]()
+    for header, cells, column in read:
+        columns[own := identifier(header, "column", list(columns))] = column
         pairs = zip(cells, column.values, strict=True)
-        if any(value is None and not is_blank(cell) for cell, value in pairs):
+        unread = [cell for cell, value in pairs if value is None and not is_blank(cell)]
+        column_notes[own] = tuple(_notes(header or own, column, unread))
+        if unread:
             written = Typed("text", tuple(cell or None for cell in cells))  # such as "Retired"
             columns[identifier(f"{own} text", "column", list(columns))] = written
-        if column.is_guess:
-            notes.append(f"The dates in {header or own} were read with the month first.")
-    if totals := _total_rows(table.rows, list(columns.values())):
-        notes.append(f"Rows of {whole.name} that total the others were left out of the query.")
-        for own, column in columns.items():
-            kept = (value for at, value in enumerate(column.values) if at not in totals)
-            columns[own] = replace(column, values=tuple(kept))
-    return Relation(name, columns, whole, tuple(notes))
+    return Relation(name, columns, whole, tuple(notes), column_notes)
 
 
-def _total_rows(rows: Sequence[Sequence[str]], columns: Sequence[Typed]) -> set[int]:
-    """Find the rows that would count twice: called a total, and the sum of rows above them."""
-    totals: set[int] = set()
-    numeric = [column.values for column in columns if column.kind == "number"]
-    overall, since = [0.0] * len(numeric), [0.0] * len(numeric)
-    added = 0
-    for at, row in enumerate(rows):
-        values = [own if isinstance(own := each[at], int | float) else 0 for each in numeric]
-        is_total = (
-            added > 1
-            and any(map(_TOTAL.match, row[:3]))
-            and any(
-                value and isclose(value, total, rel_tol=_ROUNDING)
-                for sums in (overall, since)
-                for value, total in zip(values, sums, strict=True)
-            )
+def _read(
+    headers: Sequence[str], rows: Sequence[Sequence[str]]
+) -> list[tuple[str, list[str], Typed]]:
+    """Return each column's header, cells and values."""
+    commas = any(_DECIMAL_COMMA.fullmatch(cell) for row in rows[:_SAMPLED_ROWS] for cell in row)
+    columns = zip_longest(headers, *rows, fillvalue="")
+    return [(header, cells, typed(cells, commas)) for header, *cells in columns]
+
+
+def _notes(header: str, column: Typed, unread: Sequence[str]) -> Iterator[str]:
+    if column.is_guess:
+        yield f"The dates in {header} were read with the month first."
+    if column.doubt:
+        yield f"In {header}, {column.doubt}."
+    if unread:
+        yield (
+            f"{len(unread):,} of the cells in {header} could not be read as {column.kind}s, "
+            f"and counted as blank: {_listed(unread)}."
         )
-        if is_total:
-            totals.add(at)
-            since = [0.0] * len(numeric)
-        else:
-            added += 1
-            overall, since = (
-                [total + value for total, value in zip(sums, values, strict=True)]
-                for sums in (overall, since)
-            )
-    return totals
+
+
+def _listed(texts: Sequence[str]) -> str:
+    names = [
+        f'"{t[:_NOTED_CHARACTERS]}"' if t else "one with no label" for t in dict.fromkeys(texts)
+    ]
+    return ", ".join(names[:_NOTED_ROWS]) + " and others" * (len(names) > _NOTED_ROWS)
