@@ -49,11 +49,14 @@ def server_program() -> str:
 
 
 def weights(model: str) -> Path:
-    if Path(model).is_file():
-        return Path(model)
-    if len(parts := model.split("/", 2)) < 3 or not all(parts):
+    if (path := Path(os.path.expanduser(model))).is_file():  # noqa: PTH111 (never raises)
+        return path
+    if len(parts := model.split("/", 2)) < 3 or not all(parts) or model.startswith((".", "~")):
         raise UsageError(f"{model!r} is neither a file nor OWNER/REPOSITORY/FILE on the hub.")
-    return model_file("/".join(parts[:2]), parts[2])
+    try:
+        return model_file("/".join(parts[:2]), parts[2])
+    except ModelUnavailableError as error:
+        raise ModelUnavailableError(f"There is no file {path.absolute()}. {error}") from error
 
 
 def free_port() -> int:

@@ -29,7 +29,7 @@ scripted.ScriptedServer().serve_forever()
 def ask_local(root, write, tmp_path):
     text = STAND_IN.format(python=sys.executable, tests=str(root / "tests"))
     write("bin/llama-server", text).chmod(0o755)
-    environment = os.environ | {"PATH": str(tmp_path / "bin")}
+    environment = os.environ | {"PATH": str(tmp_path / "bin"), "HF_HUB_OFFLINE": "1"}
 
     def run(*arguments):
         command = [sys.executable, root / "scripts/ask_local.py", *arguments]
@@ -56,3 +56,10 @@ def test_a_model_that_is_absent_or_does_not_load_is_explained(ask_local, write):
     assert (done.returncode, "neither a file nor" in done.stderr) == (2, True)
     done = ask_local("--gguf", write("broken.gguf", ""), "Why?")
     assert (done.returncode, "bad magic" in done.stderr) == (1, True)
+
+
+def test_a_mistyped_path_is_not_blamed_on_the_hub_alone(ask_local):
+    done = ask_local("--gguf", "models/small/missing.gguf", "Why?")
+    assert (done.returncode, "There is no file" in done.stderr) == (1, True)
+    done = ask_local("--gguf", "./small/missing.gguf", "Why?")
+    assert (done.returncode, "neither a file nor" in done.stderr) == (2, True)
