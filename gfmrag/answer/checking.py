@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import regex
 
 from gfmrag.answer.citations import CITATION, read_citations
+from gfmrag.answer.figures import SPELT, unknown_figures
 from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.records import Claim, Document
 from gfmrag.text.sentences import split_sentences
-from gfmrag.text.words import ORDINALS, ROOT_SHIFT, split_words, terms_of
+from gfmrag.text.words import ROOT_SHIFT, split_words, terms_of
 
 LEAST_SCORE = 0.0
 """The reader's logit below which a passage is taken to be about something else."""
@@ -18,11 +19,37 @@ _STATEMENT_TERMS = 4
 _SCORED_PASSAGES = 3
 _LATE_CITATIONS = regex.compile(rf"([.!?。])((?: *{CITATION.pattern})+)\.?")
 _LIST_MARK = regex.compile(r"^(?:[-*•]|\d+[.)])\s+")
-_NUMBER = regex.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?")
-_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
-_SPELT = ORDINALS | {word: n for n, word in enumerate(_COUNTING.split())}
 _FRAME = terms_of("yes answer evidence according based document documents source I")
 """Words with which a model presents an answer, and which no document need have."""
+_COURTESY = _FRAME | terms_of(
+    "sorry I'm am afraid apologize unfortunately however although though while provided given"
+)
+_ABSTENTION = regex.compile(
+    r"""(?ix)(?:(?P<conceding>\b(?:although|though|while))\ )?(?:\bthe\ (?:\w+\ )?)?
+    \bevidence\ (?:\w+\ )?(?:does\ not|doesn['’]t|is\ not|is\ insufficient)
+    .*?(?=[.!?](?:\s|$)|[;:)—\n]|$|,?\ (?:but|though|although|however|yet)\b
+    |,\ (?(conceding)|(?:so|only|it|and\ (?:the|it))\b))"""
+)
+"""A clause that says what the evidence lacks."""
+_REFUSAL = regex.compile(r"(?i)not (?:answer|enough|sufficient)|n['’]t answer|insufficient")
+
+
+def is_answer(reply: str, question: str) -> bool:
+    """Tell a reply that declines from one that answers, and also says what the evidence lacks."""
+    if not (clauses := list(_ABSTENTION.finditer(reply))):
+        return True
+    if not (stated := _stated(rest := _ABSTENTION.sub("", reply))):
+        return False
+    answers_first = bool(_stated(reply[: clauses[0].start()]))
+    if answers_first and CITATION.search(rest):
+        return True
+    asked, lacking = terms_of(question), " ".join(clause[0] for clause in clauses)
+    lead = len(asked & stated) - len(asked & terms_of(lacking))
+    return not _REFUSAL.search(lacking) and (lead >= 0 if answers_first else lead > 0)
+
+
+def _stated(text: str) -> frozenset[int]:
+    return terms_of(CITATION.sub("", text)) - _COURTESY
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,13 +69,18 @@ class Checker:
     reader: PairScorer | None
 
     def claims(self, answer: str) -> tuple[Claim, ...]:
-        """A sentence with no citation takes its line's next, or else may rest on any evidence."""
+        """A sentence with no citation takes its line's next, or else may rest on any evidence.
+
+        What a sentence says the evidence lacks is not checked, but the rest of it is.
+        """
         ids, claims = [document.id for document in self.documents], []
+        abstains = bool(_ABSTENTION.search(answer))
         for line in answer.splitlines():
             sentences = list(_sentences(line))
             cited = [read_citations(sentence, ids, []) for sentence in sentences]
             for at, sentence in enumerate(sentences):
-                claims.append(self._claim(sentence, next(filter(None, cited[at:]), ())))
+                if not abstains or _stated(_ABSTENTION.sub("", _LIST_MARK.sub("", sentence))):
+                    claims.append(self._claim(sentence, next(filter(None, cited[at:]), ())))
         return tuple(claims)
 
     def _claim(self, sentence: str, cited: tuple[str, ...]) -> Claim:
@@ -56,7 +88,8 @@ class Checker:
         has_pictures = self.has_picture or any(each.id in self.pictured for each in sources)
         if has_pictures and cited:
             return Claim(sentence, cited, None, "It rests on a picture.")
-        said = " ".join(CITATION.sub("", _LIST_MARK.sub("", sentence)).split())
+        said = CITATION.sub("", _ABSTENTION.sub("", _LIST_MARK.sub("", sentence)))
+        said = " ".join(said.split())
         where = "what it cites" if cited else "the evidence"
         if missing := self._missing(said, sources):
             fault = f"Not in {where}: {', '.join(missing)}."
@@ -76,14 +109,12 @@ class Checker:
         """Return the numbers and names that are in neither the sources nor the question."""
         known = "\n".join([self.question, *(f"{each.content}\n{each.date}" for each in sources)])
         words = split_words(known)
-        numbers = {_value(each) for each in _NUMBER.findall(known)}
-        numbers |= {_SPELT[word.folded] for word in words if word.folded in _SPELT}
         terms, own = {word.term for word in words} | _FRAME | {0}, split_words(said)
         # Any sentence starts with a capital, so that word is a name only beside another, or alone.
         first = 0 if len(own) == 1 or all(word.capital for word in own[:2]) else 1
-        names = (w for w in own[first:] if w.capital and w.folded not in _SPELT)
+        names = (w for w in own[first:] if w.capital and w.folded not in SPELT)
         return [
-            *dict.fromkeys(each for each in _NUMBER.findall(said) if _value(each) not in numbers),
+            *unknown_figures(said, known),
             *dict.fromkeys(said[w.start : w.end] for w in names if w.term not in terms),
         ]
 
@@ -127,7 +158,3 @@ def _passages(document: Document) -> Iterator[str]:
 
 def _roots(text: str) -> set[int]:
     return {term >> ROOT_SHIFT for term in terms_of(text)}
-
-
-def _value(number: str) -> float:
-    return float(number.replace(",", ""))

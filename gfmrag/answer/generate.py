@@ -6,7 +6,7 @@ from dataclasses import replace
 import regex
 
 from gfmrag.answer.budget import GUIDE, budget_by_rule, select
-from gfmrag.answer.checking import Checker
+from gfmrag.answer.checking import Checker, is_answer
 from gfmrag.answer.citations import CITATION as CITATION
 from gfmrag.answer.citations import read_citations as read_citations
 from gfmrag.answer.context import NO_ANSWER, Context
@@ -14,8 +14,16 @@ from gfmrag.answer.declining import cautions, declined, reasons_to_decline
 from gfmrag.answer.sql.answering import answer_by_query
 from gfmrag.answer.sql.gathering import WholeTable
 from gfmrag.errors import ModelCallError, ModelError
-from gfmrag.models.calls import Caller, Task
-from gfmrag.models.chat import CallError, Picture, Prompt, Reply
+from gfmrag.models.calls import Caller, LimitError, Task
+from gfmrag.models.chat import (
+    CallError,
+    ContentRefusedError,
+    Picture,
+    PictureRefusedError,
+    Prompt,
+    PromptCutError,
+    Reply,
+)
 from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.models.replies import object_schema, read_text, without_reasoning
 from gfmrag.records import Answer, Chain, Claim, Document, Hit, SearchResult
@@ -25,10 +33,8 @@ from gfmrag.settings import MAX_QUESTION_CHARACTERS, AnswerOptions
 
 OnText = Callable[[str], None]
 
-_ABSTAINS = regex.compile(
-    r"\W*(?:the )?(?:\w+ )?evidence (?:\w+ )?(?:does not|doesn't|is not|is insufficient)",
-    regex.IGNORECASE,
-)
+_OVERFLOW = regex.compile(r"(?i)context[ _](?:size|length|window)|model length|prompt is too long")
+"""Servers have no common code for a prompt that does not fit."""
 _CHOICE = regex.compile(r"""choice["']?\s*:\s*["']?([AB])\b|^\W*([AB])\W*$""")
 _JUDGE = """\
 Question: {}
@@ -73,7 +79,7 @@ def generate_answer(
     notes = [*cautions(result), *result.notes]
     best = _keeping(result, result.hits[:k])
     try:
-        if room := caller.model.prompt_room(options.answer_tokens):
+        if room := caller.prompt_room(options.answer_tokens):
             options = replace(options, context_tokens=min(options.context_tokens, room))
         if tables and (exact := answer_by_query(best, tables, caller, options, notes)):
             on_text(exact.answer)
@@ -107,9 +113,17 @@ def _reply(found: SearchResult, context: Context, caller: Caller, on_text: OnTex
             return reply
         return caller.stream(context.prompt(path), on_text)
     except CallError as error:
-        raise ModelCallError(
-            f"The model gave no answer: {error}. Try again, or with higher limits."
-        ) from error
+        raise ModelCallError(f"The model gave no answer: {error}.{_advice(error)}") from error
+
+
+def _advice(error: CallError) -> str:
+    if isinstance(error, PromptCutError | PictureRefusedError | ContentRefusedError):
+        return ""  # these name their own remedy, or have none
+    if isinstance(error, LimitError):
+        return " Ask again with higher limits."
+    if _OVERFLOW.search(str(error)):
+        return " Lower --context-tokens, or give the model a larger context."
+    return " Try again, and check the model's server if it goes on."
 
 
 def _answer(
@@ -120,16 +134,16 @@ def _answer(
     if not reply.whole:
         notes.append("The answer was cut off. Allow it more tokens, or ask again.")
     cited = read_citations(reply.text, list(documents), notes)
-    answered = not (_ABSTAINS.match(reply.text) or (_ABSTAINS.search(reply.text) and not cited))
+    answered = is_answer(reply.text, question)
     if answered and not cited and found.hits:
         notes.append("The model cited none of the evidence, so the answer has no citations.")
     claims: tuple[Claim, ...] = ()
-    if answered and context.options.check:
+    if context.options.check:
         reader = reader if reader and knows_language(reader, question, found.hits) else None
         checker = Checker(
             question, context.documents, context.pictured, bool(context.image), reader
         )
-        claims = tuple(c for c in checker.claims(reply.text) if not _ABSTAINS.search(c.text))
+        claims = checker.claims(reply.text)
     pictured = (id_ for id_ in cited if documents[id_].pictures and asks_for_picture(question))
     return Answer(
         question,

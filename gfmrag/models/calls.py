@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 from itertools import islice
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -17,7 +18,7 @@ from gfmrag.models.chat import (
     context_window_of,
     estimate_tokens,
 )
-from gfmrag.models.chat_model import ChatModel
+from gfmrag.models.chat_model import ChatModel, room_within
 from gfmrag.models.replies import hiding_reasoning, without_reasoning
 
 T = TypeVar("T")
@@ -27,6 +28,10 @@ _LOG = logging.getLogger(__name__)
 _ATTEMPTS = 3
 _REMINDER = "\nReply in exactly the form that was asked for, and with nothing else."
 _CAPPED = "not tried, since the cap on calls or tokens was reached"
+
+
+class LimitError(CallError):
+    """A limit that the user can raise was reached."""
 
 
 class ReplyCache(Protocol):
@@ -65,6 +70,18 @@ class Caller:
         self._start = start
         self._cache = cache
         self._counting = threading.Lock()
+
+    def prompt_room(self, reply_tokens: int) -> int | None:
+        """As the model's, but a server that does not tell its context has the last that it told.
+
+        A prompt is then shortened as it was before, so its reply is found with the server off.
+        """
+        window = self.model.context_window()
+        key = blake2b(f"the context of {self.model.identity}".encode()).digest()
+        known = int(self._cache.get(key) or 0)
+        if window and window != known:
+            self._cache.put(key, str(window))
+        return room_within(window or known, reply_tokens)
 
     def cached(self, task: Task[T], claim: bool = True) -> T | None:
         """Without `claim`, the cache is left just as it is."""
@@ -125,7 +142,11 @@ class Caller:
         if not (text := without_reasoning(reply.text, prompt.text)):
             if not reply.whole and _is_all_reasoning(prompt, reply):
                 raise _lost_in_reasoning(sent)
-            raise CallError("the reply was empty" if reply.whole else "it ran out of tokens")
+            raise (
+                CallError("the reply was empty")
+                if reply.whole
+                else LimitError("it ran out of tokens")
+            )
         if not shown:  # it was held back, since it might have been reasoning
             on_text(text)
         if reply.whole:
@@ -134,7 +155,7 @@ class Caller:
 
     def _stream(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
         if not self._permit():
-            raise CallError(_CAPPED)
+            raise LimitError(_CAPPED)
         try:
             reply = self._start(self.model).stream(prompt, hiding_reasoning(on_text, prompt.text))
         except NotTriedError:
@@ -290,7 +311,7 @@ def _is_all_reasoning(prompt: Prompt, reply: Reply) -> bool:
 
 
 def _lost_in_reasoning(sent: Prompt) -> CallError:
-    return CallError(
+    return LimitError(
         f"the model spent its {sent.max_tokens:,} tokens on reasoning; raise --reasoning-tokens "
         "or the server's context, or give a server --model-option reasoning_effort=low"
     )

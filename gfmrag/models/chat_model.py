@@ -20,6 +20,10 @@ TRAINING_LOG = "gfmrag_training.json"
 """Marks the folder of a model that was trained here, and tells one training run from another."""
 
 
+def room_within(window: int | None, reply_tokens: int) -> int | None:
+    return window - min(reply_tokens, window // 2) if window else None
+
+
 @dataclass
 class ChatModel:
     """A language or vision-language model. Nothing is loaded or called until it is needed.
@@ -116,9 +120,7 @@ class ChatModel:
 
         The reply is given half of the context at most.
         """
-        if window := self.context_window():
-            return window - min(reply_tokens, window // 2)
-        return None
+        return room_within(self.context_window(), reply_tokens)
 
     def check(self) -> None:
         """Have the model write one token, or raise `ModelUnavailableError`."""

@@ -4,7 +4,8 @@ import shutil
 import pytest
 
 from gfmrag import AnswerOptions, ChatModel, Index, ModelCallError, ModelUnavailableError
-from gfmrag.answer.checking import Checker
+from gfmrag.answer.checking import Checker, is_answer
+from gfmrag.answer.figures import unknown_figures
 from gfmrag.cli import result_display
 from gfmrag.models.cross_encoder import cross_encoder
 from gfmrag.records import Answer, Document, Hit
@@ -115,3 +116,54 @@ def test_the_short_answer_comes_first_and_is_marked_in_its_quotation(capsys):
     answer = Answer("How many?", hits, (), text, (), True, confidence=0.9, short_answer="18")
     result_display.result(answer, as_json=False)
     assert "\n  18\n  “In 1887, «18» boats sailed.”\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("reply", "answered", "supported"),
+    [
+        ("It cost 999 crowns [1], though the evidence does not say when.", True, [False]),
+        ("Although the evidence does not say when, the pier cost 999 crowns.", True, [False]),
+        ("The evidence does not give a date, but the pier cost 999 crowns [1].", True, [False]),
+        ("It cost 1,200 crowns. The evidence does not say whether tax counts.", True, [None]),
+        ("The evidence does not say what the pier cost. It has 9 decks [1].", False, [False]),
+        ("It has two decks. The evidence does not say what the pier cost.", False, [None]),
+        ("It has two decks. The evidence does not answer this question.", False, [None]),
+        ("I'm sorry, but the provided evidence does not mention Paris, Rome or 1066.", False, []),
+        ("The evidence does not answer this question. [1]", False, []),
+    ],
+)
+def test_saying_what_the_evidence_lacks_hides_nothing_else(reply, answered, supported):
+    question = "What did the pier cost?"
+    claims = Checker(question, DOCUMENTS, (), False, None).claims(reply)
+    assert (is_answer(reply, question), [c.supported for c in claims]) == (answered, supported)
+
+
+@pytest.mark.parametrize(
+    ("said", "unknown"),
+    [
+        ("fifty pounds", ["fifty"]),
+        ("thirty-six pounds", ["thirty-six"]),
+        ("$35, or 35 euros", ["$35", "35 euros"]),
+        ("thirty-five dollars", ["thirty-five dollars"]),
+        ("Thirty-five pounds, GBP 35, £35.00 or just 35", []),
+        ("one of 120 staff, on floor 3", []),
+        ("two million dollars, $2,000,000 or $2 million", []),
+        ("£48 in 2020", []),
+    ],
+)
+def test_figures_are_compared_in_words_and_with_their_currency(said, unknown):
+    known = "In 2020 £35 went to a hundred and twenty staff on the third floor, of $2m. Fee: 48"
+    assert unknown_figures(said, known) == unknown
+
+
+@pytest.mark.parametrize(
+    ("fault", "advice"),
+    [
+        ((400, {}, "the request exceeds the available context size"), "Lower --context-tokens"),
+        ((503, {}, "Loading model"), "Try again, and check"),
+    ],
+)
+def test_the_advice_fits_the_failure(fault, advice, copy, model, server):
+    answers(server, fault)
+    with Index(copy) as index, pytest.raises(ModelCallError, match=advice):
+        index.ask(PIER, model=model)

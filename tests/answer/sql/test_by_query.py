@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gfmrag import AnswerOptions, Filter
+from gfmrag import AnswerOptions, ChatModel, Filter
 from gfmrag.answer.sql import gathering
 from scripted import good_reply
 
@@ -134,3 +134,20 @@ def test_the_terminal_shows_the_query_and_its_rows(run, example_folder, server, 
     assert f"↓ SQL over 6 rows\n      {sql}\n      lighthouse " in out
     assert "Heights are in m." in server.requests[-1]["messages"][-1]["content"]
     assert "SQL" not in run(*ask, "--index", example_folder, "--no-sql")[1]
+
+
+def test_cells_that_were_not_read_are_noted_if_the_query_reads_them(index, write, model, server):
+    index.add(write("sales.csv", "Town,Paid,Staff\nLeeds,9,1\nOslo,TBC,2\nRome,12,few\n"))
+    writes(server, SUM)
+    answer = index.ask(TOTAL, model=model)
+    note = '1 of the cells in Paid could not be read as numbers, and counted as blank: "TBC".'
+    assert (answer.answer, answer.notes) == ("21 [1]", (note,))
+
+
+def test_a_shortened_prompts_answer_is_found_with_the_server_off(ledger, model, server):
+    server.pages["/v1/models"] = {"data": [{"id": "scripted", "max_model_len": 1500}]}
+    first = ledger.ask("What was paid in Town7?", model=model)
+    server.shutdown()
+    server.server_close()
+    again = ledger.ask("What was paid in Town7?", model=ChatModel("scripted", base_url=server.url))
+    assert again.answer == first.answer
