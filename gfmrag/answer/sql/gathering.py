@@ -16,7 +16,9 @@ from gfmrag.store.view import View
 MOST_TABLES = 3
 MOST_CELLS = 1_000_000
 
-_BOUND = regex.compile(r"(?i)\b(?:over|under|above|below|between|than|exceed\w*) \p{Sc}?\d")
+_BOUND_OR_AMOUNT = regex.compile(
+    r"(?i)\b(?:over|under|above|below|between|than|exceed\w*) \p{Sc}?\d|\bhow much\b"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +64,7 @@ def tables_to_query(question: str, hits: Sequence[Document], view: View) -> list
 
 def _may_need_arithmetic(question: str, view: View) -> bool:
     asked = read_asked(parse_question(question, view.graph, word_table()))
-    return asked.has_operator or bool(_BOUND.search(question))
+    return asked.has_operator or bool(_BOUND_OR_AMOUNT.search(question))
 
 
 def _runs(hit: Document, view: View) -> tuple[list[Document], bool]:
