@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from gfmrag.answer.facts import as_evidence
 from gfmrag.answer.generate import OnText, generate_answer
@@ -23,7 +23,15 @@ from gfmrag.engine.media import given_media
 from gfmrag.engine.searching import Search, following_up, load_scorer, reader_if_any
 from gfmrag.errors import NotFoundError, UsageError
 from gfmrag.evaluate.answering import measure_answers
-from gfmrag.evaluate.recall import measure_recall
+from gfmrag.evaluate.methods import check_method
+from gfmrag.evaluate.recall import (
+    CUTOFFS,
+    hit_recalls,
+    measure_fact_recall,
+    measure_recall,
+    summed_up,
+    with_gold,
+)
 from gfmrag.filters import Filter
 from gfmrag.models.chat import Picture
 from gfmrag.models.chat_model import ChatModel
@@ -56,6 +64,7 @@ from gfmrag.records import (
     Hit,
     IndexInfo,
     Progress,
+    Question,
     Recall,
     SearchResult,
     SourceReport,
@@ -398,12 +407,42 @@ class Index:
     # Measuring and training
 
     def evaluate(
-        self, questions: Given, *, scorer: str | Checkpoint = "compact", rerank: bool = False
+        self,
+        questions: Given,
+        *,
+        scorer: str | Checkpoint = "compact",
+        rerank: bool = False,
+        method: str = "search",
+        model: ChatModel | None = None,
     ) -> Recall:
-        """Measure recall on a file of questions with `supporting_facts`."""
-        asked, loaded = read_questions(Path(questions)), load_scorer(self._engine, scorer)
-        with self._engine.searcher() as searcher:
-            return measure_recall(asked, loaded, searcher, self._engine.progress, rerank)
+        """Measure recall on a file of questions with `supporting_facts`.
+
+        Args:
+            method: "search"; "facts", which also takes `supporting_triples`; "plan"; or "media",
+                which searches with each question's `image`, `audio` or `video`.
+            model: the planner, for "plan".
+        """
+        asked, progress = read_questions(Path(questions)), self._engine.progress
+        check_method(method, scorer, asked)
+        if model and method != "plan":
+            raise UsageError("Recall is measured with no model, except for a plan's.")
+        if method == "facts":
+            return measure_fact_recall(asked, lambda text: self.facts(text).facts, progress)
+        if method == "search":
+            loaded = load_scorer(self._engine, scorer)
+            with self._engine.searcher() as searcher:
+                return measure_recall(asked, loaded, searcher, progress, rerank)
+        with self._engine.view() as view:
+            labelled, missing = with_gold(asked, view)
+        search = partial(self.search, k=max(CUTOFFS), scorer=scorer, rerank=rerank)
+        found = (
+            self.ask_planned(each.text, model=model)
+            if method == "plan"
+            else search(each.text, history=each.history, **_media(each))
+            for each in labelled
+        )
+        rows = hit_recalls(labelled, (each.hits for each in found), progress)
+        return summed_up(method, rows, len(asked) - len(labelled), missing)
 
     def evaluate_answers(
         self,
@@ -413,12 +452,26 @@ class Index:
         model: ChatModel | None = None,
         rerank: bool = True,
         min_confidence: float | None = None,
+        method: str = "search",
     ) -> AnswerScores:
-        """Score `ask` on a file of questions with an `answer`, or null where there is none."""
-        ask = partial(
-            self.ask, scorer=scorer, model=model, rerank=rerank, min_confidence=min_confidence
-        )
-        return measure_answers(read_questions(Path(questions)), ask, self._engine.progress)
+        """Score answers on a file of questions with an `answer`, or null where there is none."""
+        check_method(method, scorer, asked := read_questions(Path(questions)))
+
+        def ask(each: Question) -> Answer:
+            if method in ("facts", "plan"):
+                own = self.ask_facts if method == "facts" else self.ask_planned
+                return own(each.text, model=model, min_confidence=min_confidence)
+            return self.ask(
+                each.text,
+                scorer=scorer,
+                model=model,
+                rerank=rerank,
+                min_confidence=min_confidence,
+                history=each.history,
+                **(_media(each) if method == "media" else {}),
+            )
+
+        return measure_answers(asked, ask, self._engine.progress)
 
     def train(self, questions: Given | None = None, *, seed: int = 0) -> Adaptation:
         """Adapt the compact scorer to this index, on labelled questions or on generated ones.
@@ -539,3 +592,7 @@ def _paths(sources: tuple[Given, ...]) -> list[Path]:
     if not sources or not all(map(str, sources)):
         raise UsageError("A source is missing or empty. Give a file, a folder or a dataset.")
     return [user_path(source) for source in sources]
+
+
+def _media(question: Question) -> dict[str, Any]:
+    return question.media

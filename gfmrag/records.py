@@ -530,6 +530,7 @@ class Question:
     """A question from a file, with its gold documents where it has any.
 
     Any of `answers` is right. They are None if unknown, and empty if the documents hold none.
+    `triples` are its gold facts, and `media` the paths of its "image", "audio" or "video".
     """
 
     text: str
@@ -537,6 +538,8 @@ class Question:
     type: str = ""
     answers: tuple[str, ...] | None = None
     history: tuple[dict[str, str], ...] = field(default=(), hash=False)
+    triples: tuple[Triple, ...] = ()
+    media: dict[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -614,13 +617,20 @@ class IndexInfo:
 
 @dataclass(frozen=True, slots=True)
 class Recall:
-    """Mean share of a question's gold documents among the first k hits, in percent, by k."""
+    """Mean share of a question's gold documents among the first k hits, in percent, by k.
+
+    Attributes:
+        intervals: for each of `at`, a 95 percent confidence interval.
+        by_question: the shares behind each, from 0 to 1, for a paired comparison.
+    """
 
     scorer: str
     questions: int
     at: dict[int, float]
     unlabelled: int
     missing_gold: int
+    intervals: dict[int, tuple[float, float]] = field(default_factory=dict)
+    by_question: dict[int, tuple[float, ...]] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -632,6 +642,7 @@ class AnswerScores:
         right: of the answerable ones, those that got a right answer.
         trusted: of the answers given, those that were right.
         declined: of the unanswerable ones, those that got no answer.
+        intervals: by its name, a 95 percent confidence interval for each percentage.
     """
 
     answerable: int
@@ -642,6 +653,7 @@ class AnswerScores:
     declined: float | None
     em: float | None
     f1: float | None
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gfmrag.cli import display, printing
+from gfmrag.cli import display, printing, scores_display
 from gfmrag.cli.asking import ask, search
 from gfmrag.cli.evaluation import evaluate
 from gfmrag.cli.facts import facts, train_facts
@@ -162,7 +162,7 @@ def train(
             opened.reset_training()
             return printing.notice("This index now uses the shipped weights.")
         report = opened.train(questions, seed=seed)
-    display.adaptation(report, as_json)
+    scores_display.adaptation(report, as_json)
 
 
 @app.command()

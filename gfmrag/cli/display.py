@@ -9,11 +9,8 @@ import typer
 from gfmrag.cli.printing import counted, json_line, line, notice, printable
 from gfmrag.models.pictures import extra
 from gfmrag.records import (
-    Adaptation,
-    AnswerScores,
     Estimate,
     IndexInfo,
-    Recall,
     SourceReport,
     Usage,
 )
@@ -112,70 +109,3 @@ def info(totals: IndexInfo) -> None:
     }
     for label, value in rows.items():
         typer.echo(f"{label:<19}{plain(str(value))}")
-
-
-def evaluation(recalls: Sequence[Recall], answers: AnswerScores | None, as_json: bool) -> None:
-    report: dict[str, object] = {}
-    for first in recalls[:1]:
-        if first.unlabelled:
-            notice(f"Questions left out for having no supporting_facts: {first.unlabelled:,}.")
-        if first.missing_gold:
-            notice(
-                f"Gold documents that the index lacks, counted as missed: {first.missing_gold:,}."
-            )
-        report |= {"scorer": first.scorer, "questions": first.questions, **_figures(first)}
-        report["flat"] = _figures(recalls[-1])
-        report |= {"unlabelled": first.unlabelled, "missing_gold": first.missing_gold}
-        if not as_json:
-            _recall_table({each.scorer: each for each in recalls}, "questions")
-    if answers:
-        report["answers"] = {k: v and round(v, 2) for k, v in asdict(answers).items()}
-    if as_json:
-        json_line(report)
-    elif answers:
-        typer.echo("\n" * bool(recalls) + "Answers in percent")
-        _answer_table(answers)
-
-
-def _answer_table(scores: AnswerScores) -> None:
-    short = f"over {scores.short:,} answers from a cell or a model"
-    for name, value, among in [
-        ("right", scores.right, f"of {scores.answerable:,} questions that have an answer"),
-        ("trusted", scores.trusted, "of the answers given are right"),
-        ("declined", scores.declined, f"of {scores.unanswerable:,} questions that have none"),
-        ("EM", scores.em, short),
-        ("F1", scores.f1, short),
-    ]:
-        if value is not None:
-            typer.echo(f"{name:<8}{value:7.1f}  {among}")
-
-
-def adaptation(report: Adaptation, as_json: bool) -> None:
-    rows = {"before": report.before, "after": report.after}
-    if as_json:
-        figures = {name: _figures(each) for name, each in rows.items()}
-        json_line(asdict(report) | figures | {"held_out": report.before.questions})
-        return
-    kind = "generated" if report.generated else "labelled"
-    line(f"Trained on {report.trained_on:,} {kind} questions.")
-    _recall_table(rows, "held-out questions")
-    line(
-        "This index now uses the trained weights. To undo that: gfmrag train --reset"
-        if report.kept
-        else "The trained weights were not clearly better, or did worse on other questions, so "
-        "nothing was changed."
-    )
-    if report.generated:
-        line("A gain on generated questions may not hold for real ones. Prefer to give your own.")
-
-
-def _figures(recall: Recall) -> dict[str, float]:
-    return {f"recall@{k}": round(value, 2) for k, value in recall.at.items()}
-
-
-def _recall_table(rows: dict[str, Recall], asked: str) -> None:
-    first, width = next(iter(rows.values())), max(8, *map(len, rows))
-    typer.echo(f"Recall in percent, over {first.questions:,} {asked}")
-    typer.echo(" " * width + "".join(f"{f'@{k}':>7}" for k in first.at))
-    for name, each in rows.items():
-        typer.echo(printable(name).ljust(width) + "".join(f"{v:7.1f}" for v in each.at.values()))

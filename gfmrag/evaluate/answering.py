@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
-from gfmrag.answer.generate import CITATION
+from gfmrag.answer.citations import CITATION
 from gfmrag.errors import InputError
 from gfmrag.evaluate.answers import answer_scores, has_answer
+from gfmrag.evaluate.intervals import percent_interval
 from gfmrag.records import Answer, AnswerScores, Progress, Question
 
 _LEAST_PART = 40
@@ -13,7 +14,7 @@ _LEAST_PART = 40
 
 
 def measure_answers(
-    questions: Sequence[Question], ask: Callable[..., Answer], progress: Progress
+    questions: Sequence[Question], ask: Callable[[Question], Answer], progress: Progress
 ) -> AnswerScores:
     """Score the questions that have answers, or are known to have none."""
     labelled = [(each, each.answers) for each in questions if each.answers is not None]
@@ -22,7 +23,7 @@ def measure_answers(
     right, trusted, declined = list[float](), list[float](), list[float]()
     short = []
     for done, (question, gold) in enumerate(labelled, 1):
-        answer = ask(question.text, history=question.history)
+        answer = ask(question)
         said = answer.answer if answer.quotation else CITATION.sub("", answer.answer)
         is_right = answer.answered and any(_agrees(said, each) for each in gold)
         if answer.answered:
@@ -36,8 +37,14 @@ def measure_answers(
                 short.append([answer_scores(words, [each]) for each in gold])
         progress("Answering", done, len(labelled))
     em, f1 = ([max(each[name] for each in own) for own in short] for name in ("em", "f1"))
-    shares = map(_percent, (right, trusted, declined, em, f1))
-    return AnswerScores(len(right), len(declined), len(short), *shares)
+    every = {"right": right, "trusted": trusted, "declined": declined, "em": em, "f1": f1}
+    return AnswerScores(
+        len(right),
+        len(declined),
+        len(short),
+        intervals={name: percent_interval(own) for name, own in every.items() if own},
+        **{name: _percent(own) for name, own in every.items()},
+    )
 
 
 def _agrees(said: str, gold: str) -> bool:

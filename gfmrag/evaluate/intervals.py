@@ -21,6 +21,11 @@ def share_interval(shares: ArrayLike) -> tuple[float, float]:
     return max(float(middle - half), 0.0), min(float(middle + half), 1.0)
 
 
+def percent_interval(shares: ArrayLike) -> tuple[float, float]:
+    low, high = share_interval(shares)
+    return 100 * low, 100 * high
+
+
 def difference_interval(first: ArrayLike, second: ArrayLike) -> tuple[float, float]:
     """Return a 95 percent interval for the mean of first - second, paired by question.
 

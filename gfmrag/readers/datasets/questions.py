@@ -24,6 +24,16 @@ class _Row(BaseModel):
     answer: object = ""
     answer_aliases: object = ()
     history: Listed[_Turn] = []
+    supporting_triples: list[tuple[Text, Text, Text]] = []
+    image: object = None
+    audio: object = None
+    video: object = None
+
+    def media(self, folder: Path) -> dict[str, str]:
+        given = {"image": self.image, "audio": self.audio, "video": self.video}
+        return {
+            k: str(folder / name) for k, name in given.items() if name and isinstance(name, str)
+        }
 
     @property
     def answers(self) -> tuple[str, ...] | None:
@@ -58,7 +68,8 @@ def read_questions(path: Path, split: Literal["test", "train"] = "test") -> list
     if not rows:
         raise InputError(f"{path} has no questions. It must hold {expected}.")
     for number, row in enumerate(rows, 1):
-        if not 0 < len(row.question.strip()) <= MAX_QUESTION_CHARACTERS:
+        size = len(row.question.strip())
+        if size > MAX_QUESTION_CHARACTERS or not (size or row.media(path.parent)):
             raise InputError(
                 f"Question {number} in {path} is empty or over {MAX_QUESTION_CHARACTERS:,} "
                 "characters. Correct it or take it out."
@@ -70,6 +81,8 @@ def read_questions(path: Path, split: Literal["test", "train"] = "test") -> list
             r.type,
             r.answers,
             tuple(map(dict, r.history)),
+            tuple(r.supporting_triples),
+            r.media(path.parent),
         )
         for r in rows
     ]

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import stdtrit
 
 from gfmrag.errors import InputError
-from gfmrag.evaluate.recall import CUTOFFS, mean_recall, question_recalls
+from gfmrag.evaluate.recall import CUTOFFS, question_recalls, summed_up
 from gfmrag.gnn.compact.network import CompactScorer
 from gfmrag.gnn.compact.weights import Weights, shipped_weights
 from gfmrag.graph.ragged import Array
-from gfmrag.records import Adaptation, Progress, Question, Recall
+from gfmrag.records import Adaptation, Progress, Question
 from gfmrag.retrieve.searcher import Searcher
 from gfmrag.store.view import View
 from gfmrag.train.compact.fit import make_examples, train_network
@@ -76,7 +76,7 @@ def adapt(
     ):
         was, now = (rows[:, CUTOFFS.index(_DEPTH)] for rows in recalls(others))
         kept = not is_clear_gain(was - now)
-    figures = (Recall("compact", cut, mean_recall(rows), 0, 0) for rows in (before, after))
+    figures = (summed_up("compact", rows) for rows in (before, after))
     return Adaptation(len(examples), generated, next(figures), next(figures), kept), weights
 
 
