@@ -1,6 +1,7 @@
 """Find variants of one name by late interaction, at a cost that grows as n log n."""
 
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
@@ -17,7 +18,14 @@ THRESHOLD = 0.88
 _MAX_WORDS = 6
 _ROUNDS, _HASHES, _WINDOW = 16, 3, 2
 _SHORTLIST = 4
-_ALIKE = 0.6
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_LEAST_SHARED, _ALIKE, _SHORTENED = 0.2, 0.7, 2
+_FORMS = frozenset(
+    "mr mrs ms dr sir dame prof inc ltd plc llc corp corporation co company gmbh fc".split()  # noqa: SIM905
+)
+_DIRECTION = regex.compile(r"(?:north|south|east|west)\w*|central|upper|lower")
+_ANY_SPELLING = regex.compile(r"(?<=o)u(?=r)|(\p{L})(?=\1)")
+"""The u of "harbour", and one of a doubled letter."""
 _NUMERAL = regex.compile(r"\d+|\b(?:[ivx]+|jr|sr)\b")
 
 
@@ -41,55 +49,73 @@ def late_interaction(one: Array, other: Array) -> float:
     return float(min(cosines.max(0).mean(), cosines.max(1).mean()))
 
 
-def is_variant(names: Sequence[str], tokens: Sequence[Array], one: int, other: int) -> bool:
-    """Also refuse what ColBERT scores high but is never one name.
+def may_be_variant(one: str, other: str) -> bool:
+    """Tell by their spelling whether two names could be one. ColBERT scores much else as high.
 
-    That is other numerals (Henry V, Henry VI), and a word exchanged for an unlike one (European
-    Council, European Commission). Words may be added, shortened, inflected or reordered.
+    Words may be reordered, put in the plural, shortened or spelt otherwise. A word may be added
+    inside, if it is no direction, or at an end if it is only a title or a legal form.
+    Other numerals (Henry V, Henry VI),
+    endings (Chile, Chilean) or words (European Council, European Commission) make another name.
     """
-    if _NUMERAL.findall(names[one]) != _NUMERAL.findall(names[other]):
+    if _NUMERAL.findall(one) != _NUMERAL.findall(other):
         return False
-    if late_interaction(tokens[one], tokens[other]) < THRESHOLD:
-        return False
-    left, right = ([w.folded for w in split_words(names[at]) if w.term] for at in (one, other))
-    only = "".join(w for w in left if w not in right), "".join(w for w in right if w not in left)
-    short, long = sorted(only, key=len)
-    letters = iter(long)
-    return all(c in letters for c in short) or SequenceMatcher(None, short, long).ratio() >= _ALIKE
+    left, right = ([w.folded for w in split_words(name) if w.term] for name in (one, other))
+    only = (
+        [*(Counter(left) - Counter(right)).elements()],
+        [*(Counter(right) - Counter(left)).elements()],
+    )
+    (few, many), is_alone = sorted(only, key=len), min(len(left), len(right)) == 1
+    if not many:
+        return not is_alone  # "An Education" is not education
+    if not few:
+        short, long = sorted((left, right), key=len)
+        inside = (at for at in range(1, len(long) - 1) if not _DIRECTION.fullmatch(long[at]))
+        forms = (at for at, word in enumerate(long) if word in _FORMS)
+        return any(long[:at] + long[at + 1 :] == short for at in (*inside, *forms))
+    if "".join(few) == "".join(many):
+        return True
+    return len(many) == 1 and _is_same_word(*sorted((*few, *many), key=len), is_alone)
 
 
-def align(names: Sequence[str], tokens: Sequence[Array]) -> list[tuple[int, int]]:
-    """Return the pairs of positions, lesser first, whose names are variants of each other."""
+def _is_same_word(short: str, long: str, is_alone: bool) -> bool:
+    if long in (f"{short}s", f"{short}es", f"{short[:-1]}ies"):
+        return not is_alone  # Queens is no queen
+    if len(short) <= _SHORTENED:
+        letters = iter(long)
+        is_short = short[0] == long[0] and len(long) > len(short) + 1
+        return is_short and not is_alone and all(letter in letters for letter in short)
+    if is_alone:  # Zhanjiang is not Zhenjiang
+        return len({_ANY_SPELLING.sub("", word).replace("z", "s") for word in (short, long)}) == 1
+    has_same_ends = (short[0], short[-1]) == (long[0], long[-1])
+    return has_same_ends and SequenceMatcher(None, short, long).ratio() >= _ALIKE
+
+
+def candidate_pairs(names: Sequence[str]) -> list[tuple[int, int]]:
+    """Return the pairs of positions, lesser first, that are worth scoring. Few names are in one."""
     if len(names) < 2:
         return []
-    pooled = np.array([each.astype(np.float32).mean(0) for each in tokens])
-    pooled /= np.linalg.norm(pooled, axis=1, keepdims=True)
-    one, other = _neighbours(names)
-    chunks = np.array_split(np.arange(len(one)), 1 + len(one) // 50_000)
-    near = np.concatenate([np.einsum("ij,ij->i", pooled[one[c]], pooled[other[c]]) for c in chunks])
-    best = top_by_group(np.append(one, other), np.tile(near, 2), _SHORTLIST) % len(one)
-    best = distinct(best)
-    best = best[near[best] >= THRESHOLD - 0.1]
-    pairs = zip(one[best].tolist(), other[best].tolist(), strict=True)
-    return [pair for pair in pairs if is_variant(names, tokens, *pair)]
+    pairs = zip(*(each.tolist() for each in _neighbours(names)), strict=True)
+    return [(one, other) for one, other in pairs if may_be_variant(names[one], names[other])]
 
 
 def _neighbours(names: Sequence[str]) -> tuple[Array, Array]:
-    """Pair names that share many letter triples: those adjacent when sorted by MinHash."""
+    """Pair each name with the few that share most letter triples, of those adjacent by MinHash."""
     padded = [f" {name} " for name in names]
     grams = np.array(
         [zlib.crc32(p[at : at + 3].encode()) for p in padded for at in range(len(p) - 2)], np.uint64
     )
     starts = offsets(np.array([len(name) for name in names]))[:-1]
+    seeds = (np.uint64(zlib.crc32(b"%d" % number)) for number in range(_ROUNDS * _HASHES))
+    keys = [np.minimum.reduceat((grams ^ seed) * _MIXER, starts) for seed in seeds]
     pairs = []
-    for turn in range(_ROUNDS):
-        keys = []
-        for number in range(turn * _HASHES, (turn + 1) * _HASHES):
-            mixed = (grams ^ np.uint64(zlib.crc32(b"%d" % number))) * np.uint64(0x9E3779B97F4A7C15)
-            keys.append(np.minimum.reduceat(mixed, starts))
-        order = np.lexsort(keys)
+    for first in range(0, len(keys), _HASHES):
+        order = np.lexsort(keys[first : first + _HASHES])
         for gap in range(1, _WINDOW + 1):
             left, right = order[:-gap], order[gap:]
             pairs.append(np.minimum(left, right) << 32 | np.maximum(left, right))
     found = distinct(np.concatenate(pairs))
-    return found >> 32, found & 0xFFFFFFFF
+    one, other = found >> 32, found & 0xFFFFFFFF
+    shared = sum((key[one] == key[other] for key in keys), np.zeros(len(one))) / len(keys)
+    best = distinct(top_by_group(np.append(one, other), np.tile(shared, 2), _SHORTLIST) % len(one))
+    best = best[shared[best] >= _LEAST_SHARED]
+    return one[best], other[best]

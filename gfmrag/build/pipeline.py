@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gfmrag.build.alignment import align, alignable
+from gfmrag.build.alignment import THRESHOLD, alignable, candidate_pairs, late_interaction
 from gfmrag.build.analysis import EQUIVALENCE
 from gfmrag.build.context import STAGE_BATCH, Build
 from gfmrag.build.derive import ARRAYS_VERSION, derive_graph
@@ -57,8 +57,9 @@ def apply_changes(
     embed_documents(build, sorted(rows & writer.unembedded(space)), space)
 
     spellings = alignable(writer.names_in(rows)) if build.linker else {}
-    _embed_names(build, spellings)
-    variants = _variants(writer, spellings)
+    pairs = _candidates(spellings)
+    _embed_names(build, dict.fromkeys(name for pair in pairs for name in pair))
+    variants = _variants(writer, pairs, spellings)
 
     build.progress("Linking", 0, 1)
     with writer.transaction():
@@ -111,7 +112,8 @@ def _derive_aside(progress: Progress, tables: Tables) -> DualGraph:
         parts = [packed[at : at + DERIVE_BATCH] for at in range(0, len(packed), DERIVE_BATCH)]
         batches = partial(iter, parts)
     progress("Linking", 0, 1)
-    variants = _variants(tables, alignable(names))
+    spellings = alignable(names)
+    variants = _variants(tables, _candidates(spellings), spellings)
     vectors = Vectors.of(tables.live_vectors()), tables.live_pixels()
     graph = derive_graph(batches, rows, *vectors, variants, word_table(), linking.without_micro)
     progress("Linking", 1, 1)
@@ -153,14 +155,21 @@ def _embed_names(build: Build, names: Collection[str]) -> None:
             writer.put_vectors(NAMES, linker.name, [*map(codec.digest, batch)], flat)
 
 
-def _variants(tables: Tables, spellings: Mapping[str, int]) -> Array:
+def _candidates(spellings: Mapping[str, int]) -> list[tuple[str, str]]:
+    """One spelling stands for all that have its key."""
+    names = list({key: name for name, key in reversed(list(spellings.items()))}.values())
+    return [(names[one], names[other]) for one, other in candidate_pairs(names)]
+
+
+def _variants(tables: Tables, pairs: Sequence[tuple[str, str]], keys: Mapping[str, int]) -> Array:
     """Return the pairs of name keys that late interaction joins, in both directions."""
-    by_key = {key: name for name, key in reversed(list(spellings.items()))}
-    stored = {key: tables.vector(NAMES, codec.digest(name)) for key, name in by_key.items()}
+    stored = {name: tables.vector(NAMES, codec.digest(name)) for pair in pairs for name in pair}
     tokens = {
         k: flat[1:].reshape(-1, int(flat[0])) for k, flat in stored.items() if flat is not None
     }
-    keys = list(tokens)
-    found = align([by_key[key] for key in keys], list(tokens.values())) if keys else []
-    pairs = [(keys[one], keys[other]) for one, other in found]
-    return np.array([*pairs, *(pair[::-1] for pair in pairs)], EQUIVALENCE)
+    joined = [
+        (keys[a], keys[b])
+        for a, b in pairs
+        if a in tokens and b in tokens and late_interaction(tokens[a], tokens[b]) >= THRESHOLD
+    ]
+    return np.array([*joined, *(pair[::-1] for pair in joined)], EQUIVALENCE)

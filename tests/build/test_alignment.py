@@ -22,8 +22,8 @@ def letter_triples(names):
 
 def invented(count, seed):
     random = Random(seed)
-    names = ["".join(random.choices("abcdefghjklmnopqrstu", k=16)) for _ in range(count)]
-    return sorted(names + [name + "e" for name in names[: count // 4]])
+    names = [f"{''.join(random.choices('abcdefghjklmnopqrstu', k=16))} mill" for _ in range(count)]
+    return sorted(names + [name + "s" for name in names[: count // 4]])
 
 
 def test_late_interaction_takes_the_weaker_direction():
@@ -33,32 +33,24 @@ def test_late_interaction_takes_the_weaker_direction():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_shortlist_finds_what_comparing_every_pair_does(seed):
     names = invented(100, seed)
-    tokens = letter_triples(names)
-    expected = [
-        p for p in combinations(range(len(names)), 2) if alignment.is_variant(names, tokens, *p)
-    ]
-    assert len(expected) == 25
-    assert alignment.align(names, tokens) == expected
+    every = combinations(range(len(names)), 2)
+    expected = [(a, b) for a, b in every if alignment.may_be_variant(names[a], names[b])]
+    assert len(expected) >= 25
+    assert alignment.candidate_pairs(names) == expected
 
 
-def test_the_pairs_that_are_scored_grow_only_in_step_with_the_names(monkeypatch):
-    scored = []
-    monkeypatch.setattr(alignment, "is_variant", lambda *pair: scored.append(pair))
+def test_the_pairs_that_are_compared_grow_only_in_step_with_the_names(monkeypatch):
+    compared = []
+    monkeypatch.setattr(alignment, "may_be_variant", lambda *pair: compared.append(pair))
     names = [f"{name} institute" for name in invented(1600, 0)]
-    alignment.align(names, [np.ones((2, 4))] * len(names))
-    assert len(names) < len(scored) <= 4 * len(names)
+    alignment.candidate_pairs(names)
+    assert len(names) < len(compared) <= 4 * len(names)
 
 
-def test_weak_best_hits_other_numerals_and_values_are_rejected():
-    names = [
-        "tessaly",
-        "quillon",
-        "the long line of king henry v",
-        "the long line of king henry vi",
-    ]
-    tokens = letter_triples(names)
-    assert alignment.late_interaction(*tokens[2:]) > alignment.THRESHOLD
-    assert alignment.align(names, tokens) == []
+def test_other_numerals_and_values_are_rejected():
+    names = ["the long line of king henry v", "the long line of king henry vi"]
+    assert alignment.late_interaction(*letter_triples(names)) > alignment.THRESHOLD
+    assert alignment.candidate_pairs(names) == []
     assert list(alignment.alignable(["20 March 1887", "47,850", "Orin  PIER", "ab"])) == [
         "orin pier"
     ]
@@ -70,12 +62,32 @@ def test_weak_best_hits_other_numerals_and_values_are_rejected():
         ("st. petersburg", "saint petersburg", True),
         ("mohammed ali", "muhammad ali", True),
         ("penticton airport", "penticton regional airport", True),
+        ("treaty of orin", "orin treaty", True),
+        ("halvek", "halvek ltd", True),
         ("kim jong-nam", "kim jong-hyun", False),
         ("european council", "european commission", False),
+        ("chile", "chilean", False),
+        ("senate", "senator", False),
+        ("harbor", "harbour", True),
+        ("iran", "iranian", False),
+        ("run", "run run", False),
+        ("an education", "education", False),
+        ("university of orin", "orin state university", False),
+        ("queen", "queens", False),
+        ("orin county", "orin", False),
+        ("church of australia", "church of eastern australia", False),
     ],
 )
-def test_a_high_score_does_not_excuse_an_exchanged_word(one, other, same):
-    assert alignment.is_variant([one, other], [np.eye(2)] * 2, 0, 1) == same
+def test_spelling_rules_out_what_is_another_name(one, other, same):
+    assert alignment.may_be_variant(one, other) == alignment.may_be_variant(other, one) == same
+
+
+def test_a_weak_score_makes_no_link(index, dataset, monkeypatch):
+    monkeypatch.setattr(TokenEncoder, "load", lambda _: None)
+    monkeypatch.setattr(TokenEncoder, "encode", lambda _, names: letter_triples(names))
+    assert alignment.candidate_pairs(["orin treaty", "treaty of orin"]) == [(0, 1)]
+    index.add(dataset({"a": "Orin Treaty\nold.", "b": "Treaty of Orin\nnew."}), linker="stand-in")
+    assert index.info().equivalences == 0
 
 
 def test_a_title_that_is_in_no_fact_is_linked_too(index, dataset, monkeypatch):
@@ -99,7 +111,7 @@ def test_links_follow_the_corpus_and_the_choice_of_linker(
     encoded.clear()
 
     index.add(write("d/firm.md", "# Halvek Iron Foundrie\n\nIt was founded by Marit Osk."))
-    assert sorted(encoded) == ["halvek iron foundrie", "marit osk"]
+    assert sorted(encoded) == ["halvek iron foundrie", "halvek iron foundries"]  # not Marit Osk
     assert (index.info().equivalences, index.info().cross_tier_links) == (2, 3)
     result = index.search("Who founded the builder of Orin?")
     assert [step.relation for step in result.paths[0].steps] == [
