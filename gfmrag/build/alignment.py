@@ -23,10 +23,10 @@ _LEAST_SHARED, _ALIKE, _SHORTENED = 0.2, 0.7, 2
 _FORMS = frozenset(
     "mr mrs ms dr sir dame prof inc ltd plc llc corp corporation co company gmbh fc".split()  # noqa: SIM905
 )
-_DIRECTION = regex.compile(r"(?:north|south|east|west)\w*|central|upper|lower")
+_ANOTHER = regex.compile(r"(?:north|south|east|west)\w*|central|upper|lower|state|junior|women")
 _ANY_SPELLING = regex.compile(r"(?<=o)u(?=r)|(\p{L})(?=\1)")
 """The u of "harbour", and one of a doubled letter."""
-_NUMERAL = regex.compile(r"\d+|\b(?:[ivx]+|jr|sr)\b")
+_NUMERAL = regex.compile(r"\d+|\b(?:[ivx]+|(?:xl|lx?)[ivx]+|xl|jr|sr)\b")
 
 
 def alignable(names: Iterable[str]) -> dict[str, int]:
@@ -52,10 +52,10 @@ def late_interaction(one: Array, other: Array) -> float:
 def may_be_variant(one: str, other: str) -> bool:
     """Tell by their spelling whether two names could be one. ColBERT scores much else as high.
 
-    Words may be reordered, put in the plural, shortened or spelt otherwise. A word may be added
-    inside, if it is no direction, or at an end if it is only a title or a legal form.
-    Other numerals (Henry V, Henry VI),
-    endings (Chile, Chilean) or words (European Council, European Commission) make another name.
+    Words may be reordered, put in the plural, shortened or spelt otherwise. One may be added
+    inside, unless it sets things apart as "state" does, or at an end if it is a title or a legal
+    form. Other numerals (Henry V, Henry VI), endings (Chile, Chilean) or words (European Council,
+    European Commission) make another name.
     """
     if _NUMERAL.findall(one) != _NUMERAL.findall(other):
         return False
@@ -69,7 +69,7 @@ def may_be_variant(one: str, other: str) -> bool:
         return not is_alone  # "An Education" is not education
     if not few:
         short, long = sorted((left, right), key=len)
-        inside = (at for at in range(1, len(long) - 1) if not _DIRECTION.fullmatch(long[at]))
+        inside = (at for at in range(1, len(long) - 1) if not _ANOTHER.fullmatch(long[at]))
         forms = (at for at, word in enumerate(long) if word in _FORMS)
         return any(long[:at] + long[at + 1 :] == short for at in (*inside, *forms))
     if "".join(few) == "".join(many):
@@ -86,8 +86,8 @@ def _is_same_word(short: str, long: str, is_alone: bool) -> bool:
         return is_short and not is_alone and all(letter in letters for letter in short)
     if is_alone:  # Zhanjiang is not Zhenjiang
         return len({_ANY_SPELLING.sub("", word).replace("z", "s") for word in (short, long)}) == 1
-    has_same_ends = (short[0], short[-1]) == (long[0], long[-1])
-    return has_same_ends and SequenceMatcher(None, short, long).ratio() >= _ALIKE
+    is_near = (short[0], short[-1]) == (long[0], long[-1]) and len(long) - len(short) < 2
+    return is_near and SequenceMatcher(None, short, long).ratio() >= _ALIKE
 
 
 def candidate_pairs(names: Sequence[str]) -> list[tuple[int, int]]:
