@@ -65,7 +65,7 @@ def measure(label: str, dataset: Path, plain: Path, before: Recall, **added: Any
 
 
 def main() -> None:
-    arguments = parse_arguments(__doc__, ["musique", "2wiki"])
+    arguments = parse_arguments(__doc__, ["musique", "mmqa"])
     print("| Set | With | Recall at 2 | at 5 |\n|---|---|---|---|")
     for dataset in datasets(arguments):
         with indexed(dataset, indexes := arguments.cache / "indexes") as index:

@@ -23,7 +23,8 @@ _LEAST_SHARED, _ALIKE, _SHORTENED = 0.2, 0.7, 2
 _FORMS = frozenset(
     "mr mrs ms dr sir dame prof inc ltd plc llc corp corporation co company gmbh fc".split()  # noqa: SIM905
 )
-_ANOTHER = regex.compile(r"(?:north|south|east|west)\w*|central|upper|lower|state|junior|women")
+_FILLER = regex.compile(r"\p{Latin}{1,2}|count|duke|duchess|earl|international|regional")
+"""What can be put inside a name and leave it the same. A middle name often does not."""
 _ANY_SPELLING = regex.compile(r"(?<=o)u(?=r)|(\p{L})(?=\1)")
 """The u of "harbour", and one of a doubled letter."""
 _NUMERAL = regex.compile(r"\d+|\b(?:[ivx]+|(?:xl|lx?)[ivx]+|xl|jr|sr)\b")
@@ -52,10 +53,9 @@ def late_interaction(one: Array, other: Array) -> float:
 def may_be_variant(one: str, other: str) -> bool:
     """Tell by their spelling whether two names could be one. ColBERT scores much else as high.
 
-    Words may be reordered, put in the plural, shortened or spelt otherwise. One may be added
-    inside, unless it sets things apart as "state" does, or at an end if it is a title or a legal
-    form. Other numerals (Henry V, Henry VI), endings (Chile, Chilean) or words (European Council,
-    European Commission) make another name.
+    Words may be reordered, put in the plural, shortened or spelt otherwise, and an initial, a
+    title or a legal form may be added. Other numerals (Henry V, Henry VI), endings (Chile,
+    Chilean) or words (European Council, European Commission) make another name.
     """
     if _NUMERAL.findall(one) != _NUMERAL.findall(other):
         return False
@@ -69,7 +69,7 @@ def may_be_variant(one: str, other: str) -> bool:
         return not is_alone  # "An Education" is not education
     if not few:
         short, long = sorted((left, right), key=len)
-        inside = (at for at in range(1, len(long) - 1) if not _ANOTHER.fullmatch(long[at]))
+        inside = (at for at in range(1, len(long) - 1) if _FILLER.fullmatch(long[at]))
         forms = (at for at, word in enumerate(long) if word in _FORMS)
         return any(long[:at] + long[at + 1 :] == short for at in (*inside, *forms))
     if "".join(few) == "".join(many):

@@ -76,6 +76,8 @@ def test_other_numerals_and_values_are_rejected():
         ("super bowl xlvi", "super bowl xlvii", False),
         ("orin state university", "orin university", False),
         ("orin islands", "orin islanders", False),
+        ("marit halvek", "marit j. halvek", True),
+        ("best screenplay", "best adapted screenplay", False),
         ("queen", "queens", False),
         ("orin county", "orin", False),
         ("church of australia", "church of eastern australia", False),
