@@ -57,7 +57,7 @@ def index_sources(
     ] = None,
     linker: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="Link variant names by a ColBERT model, or none."),
+        typer.Option(metavar="MODEL", help="Experimental: link names by a ColBERT model, or none."),
     ] = None,
     openie: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Import triples, by document id.")
