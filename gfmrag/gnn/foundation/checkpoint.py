@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 from torch import Tensor
 
 from gfmrag.atomic import replacing
@@ -34,7 +34,10 @@ class _EntityModel(BaseModel):
 
 class _Model(BaseModel):
     entity_model: _EntityModel
-    rel_emb_dim: int = Field(gt=0, le=2**16)
+    # GFM-RAG's later checkpoints call it feat_dim.
+    rel_emb_dim: int = Field(
+        gt=0, le=2**16, validation_alias=AliasChoices("rel_emb_dim", "feat_dim")
+    )
 
 
 class _Arguments(BaseModel):

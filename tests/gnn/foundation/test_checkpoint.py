@@ -35,6 +35,17 @@ def test_what_is_saved_loads(saved, name):
     torch.testing.assert_close(loaded.network.state_dict(), saved.state_dict())
 
 
+def test_feat_dim_stands_for_rel_emb_dim(saved):
+    change_config(lambda config: config["model_config"].pop("rel_emb_dim"))
+    with pytest.raises(InputError, match=r"model_config\.rel_emb_dim: Field required"):
+        load_checkpoint("run")
+    change_config(lambda config: config["model_config"].update(feat_dim=5))
+    torch.testing.assert_close(load_checkpoint("run").network.state_dict(), saved.state_dict())
+    change_config(lambda config: config["model_config"].update(feat_dim=6))
+    with pytest.raises(InputError, match=r"is \[4, 5\], where \[4, 6\] is needed"):
+        load_checkpoint("run")
+
+
 def test_a_checkpoint_is_written_as_gfm_rag_writes_it(shared):
     golden = shared("nbfnet_golden") / "checkpoint"
     loaded = load_checkpoint(str(golden))
