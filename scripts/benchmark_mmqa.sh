@@ -11,4 +11,4 @@ prepare() {
     fi
 }
 
-retrieve_and_answer dataset.split_name=dev qa_evaluator=em_f1 "$@"
+retrieve_and_answer qa_evaluator=em_f1 "$@"

@@ -7,4 +7,4 @@ prepare() {
     "$PYTHON" "$SCRIPTS/prepare_webqa_stage1.py" "${release[@]}" --image-dir pictures
 }
 
-retrieve_and_answer dataset.split_name=val qa_evaluator=rougel_bertscore final_eval.path_select=true "$@"
+retrieve_and_answer qa_evaluator=rougel_bertscore final_eval.path_select=true "$@"

@@ -5,13 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from gfmrag.evaluate.releases import mmqa
+from gfmrag.evaluate.releases.files import note_split
 from gfmrag.workflow.common.script import add_preparation_flags, run_script
 
 
 def main(given: argparse.Namespace) -> dict[str, Any]:
     if given.release:
         mmqa.unpack_release(given.release, given.base_dir, given.qa_file, given.ids, given.pictures)
-    return mmqa.prepare(given.base_dir, given.qa_file, given.absolute)
+    counts = mmqa.prepare(given.base_dir, given.qa_file, given.absolute)
+    if given.release:
+        note_split(given.base_dir, "dev")
+    return counts
 
 
 if __name__ == "__main__":

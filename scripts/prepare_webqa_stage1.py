@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from gfmrag.evaluate.releases import webqa
-from gfmrag.evaluate.releases.files import chosen
+from gfmrag.evaluate.releases.files import chosen, note_split
 from gfmrag.workflow.common.script import add_preparation_flags, run_script
 
 
@@ -17,7 +17,10 @@ def main(given: argparse.Namespace) -> dict[str, Any]:
         ids = webqa.split_records(records, source, texts, images, questions)
         webqa.extract_pictures(given.release, ids, base / given.image_dir, given.image_suffix)
     picture = f"{given.image_dir}/{{}}{given.image_suffix}"
-    return webqa.prepare(base, texts, images, questions, picture, given.absolute)
+    counts = webqa.prepare(base, texts, images, questions, picture, given.absolute)
+    if given.release:
+        note_split(base, "val")
+    return counts
 
 
 if __name__ == "__main__":

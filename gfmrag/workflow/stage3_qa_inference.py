@@ -11,13 +11,14 @@ from typing import Any
 from gfmrag.answer.budget import select
 from gfmrag.engine.core import Engine
 from gfmrag.errors import InputError, ModelCallError, UsageError
+from gfmrag.evaluate.releases.files import noted_split
 from gfmrag.readers.files import write_json
 from gfmrag.retrieve.searcher import SCORERS, Scorer, Searcher
 from gfmrag.workflow.common.datasets import Dataset
 from gfmrag.workflow.common.launch import Run, launch
 from gfmrag.workflow.common.model_keys import Models
 from gfmrag.workflow.common.ranks import join_ranks
-from gfmrag.workflow.common.report import FLAT, OURS, Report, index_models, means
+from gfmrag.workflow.common.report import FLAT, OURS, UNKNOWN_SPLIT, Report, index_models, means
 from gfmrag.workflow.common.row_file import Row, RowFile, check_own, digest
 from gfmrag.workflow.scienceqa import ranking as scienceqa
 from gfmrag.workflow.stage3 import visual_budget
@@ -191,9 +192,8 @@ class Inference:
         )
         models = {"scorer": str(scorer), **index_models(self._dataset, view)}
         models |= {step: name or "embedded" for step, name in self._models.items()}
-        report = Report(
-            self._dataset.name, keys.dataset.split_name, wanted, len(view.graph.rows), models, {}
-        )
+        split = keys.dataset.split_name or noted_split(self._dataset.folder) or UNKNOWN_SPLIT
+        report = Report(self._dataset.name, split, wanted, len(view.graph.rows), models, {})
         if self._exports:
             tops = {OURS: [row["top1_macro_doc"].get("doc_id") for row in rows]}
             results = scienceqa.skill_proxy(self._dataset, self._asked, tops, searcher)
@@ -204,7 +204,8 @@ class Inference:
 
         ours = self._given or [Prediction.model_validate(row) for row in rows]
         systems = {OURS: ours, FLAT: self._flat(searcher, ours)}
-        results = {name: recalls(predictions) for name, predictions in systems.items()}
+        kept = max(len(p.retrieved_docs) for p in ours) if self._given else keys.test.top_k
+        results = {name: recalls(predictions, kept) for name, predictions in systems.items()}
         done = len(ours)
         if self._answers:
             answerer = Answerer(keys, self._dataset, view, engine.caller(self._vision))

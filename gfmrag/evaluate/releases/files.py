@@ -10,12 +10,13 @@ from typing import Any, TypeVar
 
 from gfmrag.errors import InputError, UsageError
 from gfmrag.readers.datasets.raw import CORPUS, MULTIMODAL
-from gfmrag.readers.files import parse_json, read_text, validated, write_json
+from gfmrag.readers.files import parse_json, read_text, validated, write_json, write_text
 
 T = TypeVar("T")
 
 LOG = logging.getLogger(__name__)
 LABELLED = "the questions of {}'s {} split, with their labels (the test split has none)"
+_SPLIT_NOTE = "release_split.txt"
 
 
 def locate(release: Path, names: Sequence[str], within: Sequence[str], title: str) -> Path:
@@ -98,8 +99,19 @@ def write_raw(
     files = {CORPUS: corpus, MULTIMODAL: media} | {f"{s}.json": rows for s, rows in splits.items()}
     if media is None:
         del files[MULTIMODAL]
+    (base / _SPLIT_NOTE).unlink(missing_ok=True)  # it spoke of the questions that were here
     for name, value in files.items():
         write_json(base / "raw" / name, value)
     return {"raw": str(base / "raw")} | {
         Path(name).stem: len(value) for name, value in files.items()
     }
+
+
+def note_split(base: Path, split: str) -> None:
+    """Record which of the release's splits the questions of raw/test.json come from."""
+    write_text(base / _SPLIT_NOTE, f"{split}\n")
+
+
+def noted_split(base: Path) -> str | None:
+    path = base / _SPLIT_NOTE
+    return read_text(path).strip() or None if path.exists() else None

@@ -3,7 +3,7 @@
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -77,15 +77,32 @@ def read_tables(path: Path) -> dict[str, tuple[str, Table]]:
     return tables
 
 
+def read_split(release: Path, split: str) -> dict[str, Any]:
+    """Return a split's rows as they are, by id."""
+    return {str(row.get("qid")): row for row in files.stream_records(_release_file(release, split))}
+
+
+def gold_documents(rows: Mapping[str, Any], release: Path) -> dict[str, list[str]]:
+    """Return the ids of the documents that each of a split's rows needs."""
+    questions = _questions(list(rows.values()), release)
+    return {q.id: [support.doc_id for support in q.supporting_context] for q in questions}
+
+
 def unpack_release(
     release: Path, base: Path, questions: str, ids: Path | None, pictures: Path | None
 ) -> None:
     """Write the chosen dev questions, every candidate document of theirs, and those pictures."""
-    paths = {part: _release_file(release, part) for part in ("dev", "texts", "tables", "images")}
-    rows = {str(row.get("qid")): row for row in files.stream_records(paths["dev"])}
-    asked = list(files.chosen(rows, ids).values())
+    asked = list(files.chosen(read_split(release, "dev"), ids).values())
+    unpack_questions(release, base, questions, asked, pictures)
+
+
+def unpack_questions(
+    release: Path, base: Path, questions: str, asked: list[Any], pictures: Path | None
+) -> None:
+    """Write some rows of a split, every candidate document of theirs, and those pictures."""
+    paths = {part: _release_file(release, part) for part in ("texts", "tables", "images")}
     wanted = set()
-    for question in _questions(asked, paths["dev"]):
+    for question in _questions(asked, release):
         context = question.metadata
         wanted |= {*context.text_doc_ids, *context.image_doc_ids, context.table_id} - {""}
     found = {
@@ -103,7 +120,7 @@ def unpack_release(
     _copy_pictures(pictures or next(_picture_places(release), None), names, base / "pictures")
 
 
-def prepare(base: Path, questions: str, absolute: bool) -> dict[str, Any]:
+def prepare(base: Path, questions: str, absolute: bool, split: str = "test") -> dict[str, Any]:
     """Write the raw layout from the files that `unpack_release` leaves."""
     corpus, media = {}, []
     for id_, passage in read_json(dict[str, _Passage], base / TEXTS, _RECORDS).items():
@@ -124,17 +141,21 @@ def prepare(base: Path, questions: str, absolute: bool) -> dict[str, Any]:
         answers = [given if isinstance(given, str) else given.answer for given in each.answers]
         gold = (support.doc_id for support in each.supporting_context)
         rows.append(files.question_row(each.id, each.question, answers or [each.answer], gold))
-    return files.write_raw(base, corpus, media, test=rows)
+    return files.write_raw(base, corpus, media, **{split: rows})
 
 
 def _questions(rows: list[Any], path: Path) -> list[_Question]:
     return validated(list[_Question], rows, path, "MultiModalQA's questions")
 
 
-def _release_file(release: Path, part: str) -> Path:
+def find_file(release: Path, part: str) -> Path | None:
     patterns = [f"{folder}*{part}.jsonl{end}" for folder in ("", "dataset/") for end in (".gz", "")]
     found = (path for pattern in patterns for path in sorted(release.glob(pattern)))
-    if not (path := next((path for path in found if path.name[0] != "."), None)):
+    return next((path for path in found if path.name[0] != "."), None)
+
+
+def _release_file(release: Path, part: str) -> Path:
+    if not (path := find_file(release, part)):
         raise InputError(
             f"{release} has no MMQA_{part}.jsonl.gz. Give the dataset folder of "
             "https://github.com/allenai/multimodalqa."

@@ -75,6 +75,7 @@ def prepare(release: Path, base: Path, all_pictures: bool) -> dict[str, Any]:
                     image | {"caption": detail or caption, "qwen3vl_caption": detail}
                 ]
     summary = files.write_raw(base, corpus, media, **rows)
+    files.note_split(base, "test")
     for name in (PROBLEMS, CAPTIONS):
         if (release / name).exists() and release.resolve() != base.resolve():
             shutil.copyfile(release / name, base / name)

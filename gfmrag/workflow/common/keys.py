@@ -110,8 +110,8 @@ class DatasetKeys(Section):
 
     root: Path
     data_name: str
-    split_name: str = "test"
-    """What reports call the questions of test.json."""
+    split_name: str | None = None
+    """What reports call the questions of test.json, if not what their preparation noted."""
 
 
 class _ModelArguments(Section):

@@ -13,6 +13,8 @@ from gfmrag.workflow.common.datasets import Dataset
 from gfmrag.workflow.common.stage1_files import read_mark
 
 OURS, FLAT = "gfmrag", "flat search"
+UNKNOWN_SPLIT = "test.json"
+"""That file often holds a dev split, so where nothing says which, a report names the file."""
 
 _LOG = logging.getLogger(__name__)
 
@@ -31,8 +33,9 @@ class Report:
 
     def table(self) -> str:
         metrics = list(dict.fromkeys(name for row in self.results.values() for name in row))
+        split = self.split if self.split == UNKNOWN_SPLIT else f"{self.split} split"
         lines = [
-            f"{self.dataset}, {self.split} split: {self.questions:,} questions, "
+            f"{self.dataset}, {split}: {self.questions:,} questions, "
             f"{self.documents:,} documents. Figures are in percent.",
             f"Models: {'; '.join(f'{role}: {name}' for role, name in self.models.items())}.",
             *self.notes,

@@ -17,7 +17,7 @@ hydra:
 dataset:
   root: ./data
   data_name: mmqa_test
-  split_name: test  # what the report calls the questions of test.json
+  split_name: null  # what the report calls the questions of test.json; null is their release's split
 
 graph_retriever:
   model_path: ${preset.scorer}  # compact, flat, or a checkpoint

@@ -34,6 +34,8 @@ def answer_in(response: str) -> str:
     return response.rpartition(mark)[2].strip()
 
 
-def recalls(predictions: Sequence[Prediction]) -> dict[str, float]:
+def recalls(predictions: Sequence[Prediction], kept: int) -> dict[str, float]:
+    """Each question has `kept` documents, so nothing is known of recall further down."""
+    cutoffs = [k for k in CUTOFFS if k < kept] + [kept] * bool(kept)
     labelled = [each for each in predictions if each.supporting_facts]
-    return means([{f"recall@{k}": each.recall(k) for k in CUTOFFS} for each in labelled])
+    return means([{f"recall@{k}": each.recall(k) for k in cutoffs} for each in labelled])

@@ -20,9 +20,10 @@ def test_stage_3_ranks_as_search_does_and_reports_beside_flat_search(stage, isle
         for system, scorer in (("gfmrag", "compact"), ("flat search", "flat")):
             expected = index.evaluate("data/isles", scorer=scorer).at[2] / 100
             assert report["results"][system]["recall@2"] == pytest.approx(expected)
-    assert (status, "recall@2: " in log) == (0, True)
+            assert list(report["results"][system]) == ["recall@1", "recall@2"]
+    assert (status, "recall@2: " in log, "isles, test.json: " in log) == (0, True, True)
     assert (report["split"], report["documents"], report["models"]["scorer"]) == (
-        "test",
+        "test.json",
         5,
         "compact",
     )
