@@ -1,3 +1,4 @@
+import json
 import logging
 import os
 import runpy
@@ -34,6 +35,19 @@ def stage(monkeypatch, capsys):
         return status, *capsys.readouterr()
 
     return run_stage
+
+
+@pytest.fixture
+def script(root, monkeypatch, capsys):
+    def run_script(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        try:
+            runpy.run_path(str(root / "scripts" / f"{name}.py"), run_name="__main__")
+        except SystemExit:
+            return capsys.readouterr().err
+        return json.loads(capsys.readouterr().out)
+
+    return run_script
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import os
-import runpy
 import subprocess
 import sys
 import zipfile
@@ -30,19 +29,6 @@ def rows(path):
 def jpeg(colour):
     Image.new("RGB", (8, 8), colour).save(buffer := io.BytesIO(), "JPEG")
     return buffer.getvalue()
-
-
-@pytest.fixture
-def script(root, monkeypatch, capsys):
-    def run_script(name, *arguments):
-        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
-        try:
-            runpy.run_path(str(root / "scripts" / f"{name}.py"), run_name="__main__")
-        except SystemExit:
-            return capsys.readouterr().err
-        return json.loads(capsys.readouterr().out)
-
-    return run_script
 
 
 @pytest.fixture
