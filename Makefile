@@ -5,7 +5,7 @@ BIN := .venv/bin
 POETRY := env -u CONDA_PREFIX VIRTUAL_ENV="$(CURDIR)/.venv" POETRY_KEYRING_ENABLED=false .tools/bin/poetry
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 NEWEST_PYTHON ?= python3.13
-NEWEST_EXTRAS ?= neural,planning,media,serve,mcp,langchain,llamaindex,ray,pictures,ocr,metrics
+NEWEST_EXTRAS ?= neural,planning,media,serve,mcp,langchain,llamaindex,ray,pictures,ocr,metrics,pyg
 NEURAL := torch==2.13.0 'transformers>=5,<6' 'triton; sys_platform == "linux"'
 
 # Packages are installed without bytecode. Unless it is kept, every process compiles them again.
@@ -85,7 +85,7 @@ clean:
 .venv/dev: pyproject.toml poetry.lock
 	@$(MAKE) --no-print-directory --jobs 2 .tools/bin/poetry .venv/torch
 	$(POETRY) install --extras "pictures ocr serve mcp langchain llamaindex ray" --no-interaction
-	$(BIN)/pip install --quiet --no-compile $(NEURAL) av bert-score rouge-score 'trl>=1.20,<1.21' peft
+	$(BIN)/pip install --quiet --no-compile $(NEURAL) av bert-score rouge-score 'trl>=1.20,<1.21' peft 'torch-geometric>=2.8'
 	@touch .venv/core $@
 
 .venv/models: .venv/dev

@@ -13,9 +13,16 @@ from benchmarks.plain import plain_logits
 from gfmrag.gnn.foundation.messages import Edges
 from gfmrag.gnn.foundation.network import FoundationNetwork, Queries, Shape, half_precision
 from gfmrag.graph.entities import Adjacency, Seeds
+from gfmrag.graph.ragged import Array
 from gfmrag.train.foundation.distributed import local_device
 
 RELATIONS, VECTOR_SIZE, ROUNDS = 2_000, 768, 5
+
+
+def random_triples(entities: int, count: int, random: np.random.Generator) -> Array:
+    triples = random.integers([entities, RELATIONS, entities], size=(count, 3))
+    triples[:, 2] = entities * random.random(count) ** 3  # some tails are hubs
+    return triples
 
 
 def milliseconds(forward: Callable[[], Tensor]) -> float:
@@ -50,8 +57,7 @@ def main() -> None:
     for name, default in {"entities": 50_000, "triples": 160_000, "batch": 8, "width": 512}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     size, device, random = parser.parse_args(), local_device(), np.random.default_rng(0)
-    triples = random.integers([size.entities, RELATIONS, size.entities], size=(size.triples, 3))
-    triples[:, 2] = size.entities * random.random(size.triples) ** 3  # some tails are hubs
+    triples = random_triples(size.entities, size.triples, random)
     network = FoundationNetwork(Shape(VECTOR_SIZE, size.width)).to(device)
     relations, questions = (
         torch.randn(n, VECTOR_SIZE, device=device) for n in (2 * RELATIONS, size.batch)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from gfmrag.answer.facts import as_evidence
 from gfmrag.answer.generate import OnText, generate_answer
@@ -88,6 +88,9 @@ from gfmrag.settings import (
     MediaOptions,
 )
 from gfmrag.train.planner.teacher import teach
+
+if TYPE_CHECKING:
+    from torch_geometric.data import HeteroData
 
 _PICTURE_SIDE = 1_600
 
@@ -403,6 +406,14 @@ class Index:
         """Write the graph to a .graphml file, or the facts to a .csv file."""
         with self._engine.view() as view:
             export(view, user_path(file))
+
+    def to_pyg(self) -> "HeteroData":
+        """Return a copy of the dual-tier graph, for PyTorch Geometric."""
+        require("torch_geometric", "pyg")
+        from gfmrag.browse.hetero import hetero_data
+
+        with self._engine.view() as view:
+            return hetero_data(view)
 
     # Measuring and training
 

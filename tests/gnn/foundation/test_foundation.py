@@ -41,6 +41,12 @@ class Case:
         parameters = dict(self.network.named_parameters())
         return plain_logits(parameters, self.triples, self.relations, self.questions, self.weights)
 
+    def pyg(self):
+        pytest.importorskip("torch_geometric")
+        from benchmarks.message_passing import pyg_logits
+
+        return pyg_logits(self.network, self.triples, self.relations, self.questions, self.weights)
+
     def forward(self, summer):
         edges, queries = (
             Edges.of(self.adjacency, CPU, summer),
@@ -83,7 +89,7 @@ def logits(scored):
 
 
 @pytest.mark.parametrize(
-    "path", ["plain", "chunked", "exact", pytest.param("kernel", marks=pytest.mark.long)]
+    "path", ["plain", "pyg", "chunked", "exact", pytest.param("kernel", marks=pytest.mark.long)]
 )
 def test_every_path_gives_the_logits_of_gfm_rag(shared, path):
     folder = shared("nbfnet_golden")
@@ -95,7 +101,8 @@ def test_every_path_gives_the_logits_of_gfm_rag(shared, path):
         given["question_embeddings"],
         given["seed_mask"] * given["entity_weights"],
     )
-    found = case.plain().detach() if path == "plain" else logits(case.scored(path))
+    written = {"plain": case.plain, "pyg": case.pyg}
+    found = written[path]().detach() if path in written else logits(case.scored(path))
     np.testing.assert_allclose(found, given["expected_logits"], atol=1e-4, rtol=0)
 
 
@@ -104,6 +111,22 @@ def test_every_path_gives_the_logits_of_gfm_rag(shared, path):
 def test_tuned_passes_equal_the_plain_sums(path, seed):
     case = random_case(seed)
     np.testing.assert_allclose(logits(case.scored(path)), case.plain().detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_message_passing_gives_the_same_logits(seed):
+    case = random_case(seed)
+    torch.testing.assert_close(case.pyg(), case.forward(chunked_sum), atol=1e-5, rtol=0)
+
+
+def test_the_layers_that_are_timed_agree(monkeypatch, capsys):
+    pytest.importorskip("torch_geometric")
+    from benchmarks import layer
+
+    sizes = "--entities=20 --triples=60 --batch=2 --width=8 --rounds=1"
+    monkeypatch.setattr(sys, "argv", ["layer", *sizes.split()])
+    layer.main()
+    assert float(capsys.readouterr().out.split()[-1]) < 1e-4
 
 
 @pytest.mark.parametrize("path", ["chunked", "kernel"])
