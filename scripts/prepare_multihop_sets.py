@@ -33,4 +33,10 @@ if __name__ == "__main__":
         help="where training questions come from (default: what the test set leaves of dev)",
     )
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--ids",
+        type=Path,
+        metavar="FOLDER",
+        help="take the questions listed there; assets/selected_questions has the measured ones",
+    )
     run_script(parser, main)

@@ -345,3 +345,51 @@ def test_a_failed_write_leaves_no_set(release, script, monkeypatch):
     monkeypatch.setattr(files, "write_json", write_json)
     assert "No space left" in script("hotpotqa", "--questions", 3, "--train-questions", 4)
     assert not list(DATA.iterdir())
+
+
+def listing(write, **lists):
+    for name, ids in lists.items():
+        write(f"ids/{name}.txt", "".join(f"{id_}\n" for id_ in ids))
+    return "--ids", "ids"
+
+
+def test_listed_questions_keep_their_order_and_come_from_either_split(
+    release, script, write, caplog
+):
+    release("hotpotqa")
+    flags = listing(write, hotpotqa=["q7", "q2", "q5"], hotpotqa_train=["q15", "gone", "q1"])
+    script("hotpotqa", *flags)
+    assert [row["id"] for row in load("hotpotqa")] == ["q7", "q2", "q5"]
+    assert [row["id"] for row in load("hotpotqa_untitled")] == ["q7", "q2", "q5"]
+    assert [row["id"] for row in load("hotpotqa_train", "train")] == ["q15", "q1"]
+    pooled = {f"{name}{n}" for name in ("Veldor", "Lake Orin") for n in (2, 5, 7)}
+    assert load("hotpotqa", "dataset_corpus").keys() == {"Quillon", *pooled}
+    assert "Only 2 of the 3 questions" in caplog.text
+
+
+def test_2wiki_is_listed_by_place_in_hipporags_sample(release, script, write):
+    release("2wiki")
+    (RELEASE / "data/train.json").unlink()  # no listed question needs it
+    flags = listing(write, **{"2wiki": ["2wiki-0", "2wiki-2"], "2wiki_train": ["q3"]})
+    assert "2wikimultihopqa.json is missing" in script("2wiki", *flags)
+    write(RELEASE / "2wikimultihopqa.json", [two_wiki(n) for n in (9, 4, 6, 1)])
+    summary = script("2wiki", *flags)
+    assert [row["answer"] for row in load("2wiki")] == ["Mara9", "Mara6"]
+    assert (summary["2wiki"]["dataset_corpus"], summary["2wiki_train"]["train"]) == (2 * 4 + 1, 1)
+
+
+def test_ottqa_large_adds_the_listed_tables(release, script, write):
+    release("ottqa")
+    flags = listing(write, ottqa=["q0"], ottqa_large_tables=["Lakes_31"])
+    script("ottqa", *flags, "--train-questions", 0)
+    added = load("ottqa_large", "dataset_corpus").keys() - load("ottqa", "dataset_corpus").keys()
+    assert added == {"Lakes_31", "/wiki/Lake_Orin31"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"), [([], "none of the questions in"), (["--seed", 1], "Leave out")]
+)
+def test_lists_that_cannot_be_followed_write_nothing(flags, message, release, script, write):
+    release("musique")
+    assert message in script("musique", *listing(write, musique=["gone"]), *flags)
+    assert not DATA.exists()

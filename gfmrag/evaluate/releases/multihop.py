@@ -11,7 +11,7 @@ from random import Random
 from typing import Any
 
 from gfmrag.errors import InputError, UsageError
-from gfmrag.evaluate.releases import paragraphs
+from gfmrag.evaluate.releases import listed, paragraphs
 from gfmrag.evaluate.releases.ottqa import OttQA
 from gfmrag.evaluate.releases.pool import Example, RetrievalSet, pooled
 
@@ -52,12 +52,19 @@ def prepare(
     train_questions: int | None = None,
     train_split: str = "dev",
     seed: int = 0,
+    ids: Path | None = None,
 ) -> dict[str, Any]:
     """Write a release's sets into `data`, and return the counts of each.
 
     Test questions come from the dev split, and do not depend on the choice of training questions.
+    With `ids`, a folder of lists, the sets are those listed and nothing is drawn.
     """
     plan = PLANS[name]
+    if ids and (questions is not None or train_questions or train_split != "dev" or seed):
+        raise UsageError(
+            "--ids says which questions to take. Leave out --questions, --train-split and --seed, "
+            "and give --train-questions only as 0."
+        )
     questions = plan.questions if questions is None else questions
     train_questions = plan.train_questions if train_questions is None else train_questions
     if questions < 1 or train_questions < 0:
@@ -72,21 +79,26 @@ def prepare(
 
     ottqa = OttQA(release)
     read = ottqa.read if name == "ottqa" else partial(_READERS[name], release)
-    dev = _shuffled(read, "dev", seed)
-    test = RetrievalSet(
-        _first(dev, questions, "--questions"), pooled(dev[: questions * plan.pooled_per_question])
-    )
-    sets = {name: test}
+    sets = {}
+    if ids:
+        sets[name] = test = listed.evaluation_set(name, release, read, ids)
+        if plan.larger_by:
+            sets[f"{name}_large"] = listed.large_set(test, ottqa, ids)
+        if train_questions:
+            sets[f"{name}_train"] = listed.training_set(name, read, ids)
+    else:
+        dev = _shuffled(read, "dev", seed)
+        pool = dev[: questions * plan.pooled_per_question]
+        sets[name] = test = RetrievalSet(_first(dev, questions, "--questions"), pooled(pool))
+        if plan.larger_by:
+            size = plan.larger_by * len(test.corpus)
+            sets[f"{name}_large"] = replace(test, corpus=ottqa.enlarged(test.corpus, size, seed))
+        if train_questions:
+            source = dev if train_split == "dev" else _shuffled(read, train_split, seed)
+            train = _first(_apart(source, pool), train_questions, "--train-questions")
+            sets[f"{name}_train"] = RetrievalSet(train, pooled(train), "train")
     if plan.untitled:
         sets[f"{name}_untitled"] = replace(test, titled=False)
-    if plan.larger_by:
-        size = plan.larger_by * len(test.corpus)
-        sets[f"{name}_large"] = replace(test, corpus=ottqa.enlarged(test.corpus, size, seed))
-    if train_questions:
-        source = dev if train_split == "dev" else _shuffled(read, train_split, seed)
-        others = _apart(source, dev[: questions * plan.pooled_per_question])
-        train = _first(others, train_questions, "--train-questions")
-        sets[f"{name}_train"] = RetrievalSet(train, pooled(train), "train")
     return _write(sets, data)
 
 

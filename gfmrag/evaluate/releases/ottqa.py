@@ -1,6 +1,6 @@
 """OTT-QA (Chen et al., 2021): questions about a table and the passages that it links."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from random import Random
@@ -81,8 +81,12 @@ class OttQA:
         for id_ in Random(seed).sample(sorted(self._tables), len(self._tables)):
             if len(larger) >= size:
                 break
-            larger |= {entry.digest: entry for entry in self._documents(id_)}
+            larger |= self.with_passages([id_])
         return larger
+
+    def with_passages(self, tables: Iterable[str]) -> dict[str, Entry]:
+        """Return the tables of these ids and the passages that they link, by digest."""
+        return {entry.digest: entry for id_ in tables for entry in self._documents(id_)}
 
     def _documents(self, id_: str) -> tuple[Entry, ...]:
         if (found := self._tables.get(id_)) is None:
