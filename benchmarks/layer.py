@@ -60,7 +60,7 @@ def main() -> None:
     edges = Edges.of(Adjacency.of(triples, size.entities, RELATIONS), device)
     on_device = torch.tensor(triples, device=device)
     both = (
-        partial(PygLayer(layer), x, x0, p, *pyg_edges(on_device, RELATIONS)),
+        partial(PygLayer(layer).forward, x, x0, p, *pyg_edges(on_device, RELATIONS)),
         partial(layer, x, p, edges, queries, boundary),
     )
     print(torch.cuda.get_device_name() if device.type == "cuda" else "CPU")

@@ -41,7 +41,8 @@ def large_set(test: RetrievalSet, ottqa: OttQA, lists: Path) -> RetrievalSet:
 def _pooled_set(read: Read, path: Path, split: str) -> RetrievalSet:
     """The release's train split is large, so it is read only for ids that dev lacks."""
     wanted = _ids(path)
-    absent, found = set(wanted), {}
+    absent = set(wanted)
+    found: dict[str, Example] = {}
     for source in ("dev", "train"):
         if absent:
             found |= {example.id: example for example in read(source) if example.id in absent}
