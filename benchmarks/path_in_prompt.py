@@ -9,7 +9,7 @@ from benchmarks.sets import datasets, indexed, make_parser, with_model
 from gfmrag import SearchResult
 from gfmrag.answer.context import tell
 from gfmrag.answer.templates import short_answer
-from gfmrag.evaluate.answers import answer_scores
+from gfmrag.evaluate.answers import answer_scores, has_answer
 from gfmrag.evaluate.intervals import difference_interval, share_interval
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Prompt
@@ -24,8 +24,8 @@ _ASK = (
     "no.\nQuestion: {}\nShort answer:"
 )
 
-Scores = Mapping[str, Sequence[tuple[float, float]]]
-"""By way, each question's exact match and F1."""
+Scores = Mapping[str, Sequence[tuple[float, ...]]]
+"""By way, each question's exact match, F1, and whether the reply has the answer's words."""
 
 
 def evidence(found: SearchResult) -> list[str]:
@@ -52,19 +52,19 @@ def _change(values: np.ndarray, before: np.ndarray) -> str:
 
 
 def report(name: str, scores: Scores) -> None:
-    print(f"\n| {name} | EM | F1 | EM, less the row above | F1, less the row above |")
-    print("|---|---|---|---|---|")
+    print(f"\n| {name} | EM | F1 | Has the answer |\n|---|---|---|---|")
     before = None
     for way, own in scores.items():
         both = np.array(own).T
-        changes = ("", "") if before is None else map(_change, both, before)
-        print(f"| {way} | {' | '.join([*map(_cell, both), *changes])} |", flush=True)
+        print(f"| {way} | {' | '.join(map(_cell, both))} |", flush=True)
+        if before is not None:
+            print(f"| *Gain* | {' | '.join(map(_change, both, before))} |", flush=True)
         before = both
 
 
 def main() -> None:
     arguments, model = with_model(make_parser(__doc__, ("musique", "mmqa")))
-    every: dict[str, list[tuple[float, float]]] = {way: [] for way in WAYS}
+    every: dict[str, list[tuple[float, ...]]] = {way: [] for way in WAYS}
     for dataset in datasets(arguments):
         questions = read_questions(dataset)
         with indexed(dataset, arguments.cache / "indexes") as index:
@@ -77,8 +77,8 @@ def main() -> None:
                 for way, prompt in zip(WAYS, prompts(*both), strict=True):
                     if isinstance(said := caller.one(Task(prompt, short_answer, True)), CallError):
                         raise said
-                    scores = answer_scores(said, question.answers)
-                    every[way].append((scores["em"], scores["f1"]))
+                    scores = answer_scores(said, gold := question.answers or ("",))
+                    every[way].append((scores["em"], scores["f1"], has_answer(said, gold[0])))
                 progress_bars("Answering", done, len(questions))
         report(f"`{dataset.name}`", {way: own[-len(questions) :] for way, own in every.items()})
     report("All", every)

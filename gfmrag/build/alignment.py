@@ -74,10 +74,11 @@ def may_be_variant(one: str, other: str) -> bool:
         return any(long[:at] + long[at + 1 :] == short for at in (*inside, *forms))
     if "".join(few) == "".join(many):
         return True
-    return len(many) == 1 and _is_same_word(*sorted((*few, *many), key=len), is_alone)
+    return len(many) == 1 and _is_same_word(few[0], many[0], is_alone)
 
 
-def _is_same_word(short: str, long: str, is_alone: bool) -> bool:
+def _is_same_word(one: str, other: str, is_alone: bool) -> bool:
+    short, long = sorted((one, other), key=len)
     if long in (f"{short}s", f"{short}es", f"{short[:-1]}ies"):
         return not is_alone  # Queens is no queen
     if len(short) <= _SHORTENED:
