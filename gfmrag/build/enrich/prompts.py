@@ -1,5 +1,8 @@
 """What a model is asked about a passage or a picture, and how its replies are read."""
 
+from functools import partial
+
+from gfmrag.build.enrich.vetting import distinct, stated
 from gfmrag.models.calls import Task
 from gfmrag.models.chat import Picture, Prompt
 from gfmrag.models.replies import (
@@ -13,6 +16,7 @@ from gfmrag.models.replies import (
     read_triples,
 )
 from gfmrag.records import Reading, Triple
+from gfmrag.text.grounding import Source
 
 _PASSAGE = """\
 List the named entities in the passage, then state its facts as [head, relation, tail] triples.
@@ -32,7 +36,9 @@ _PICTURE = """\
 State what can be seen in this picture as [head, relation, tail] triples: objects, colours, \
 shapes, numbers, positions and legible writing. Leave out what you cannot see. Reply with JSON \
 only, in the form {"triples": [["the object", "has colour", "its colour"]]}."""
+_PLACEHOLDERS = {"the object", "its colour"}
 
+_RUN_ON = 6
 _CONTEXT_CHARACTERS = 300
 _CAPTION_CHARACTERS = 600
 
@@ -44,7 +50,7 @@ def passage_task(title: str, text: str) -> Task[Reading]:
         entities=list_schema(TERM_SCHEMA, most), triples=list_schema(TRIPLE_SCHEMA, most)
     )
     prompt = Prompt((f"{_PASSAGE}{title}\n{text}\nJSON:",), 200 + 30 * most, schema)
-    return Task(prompt, _read_passage)
+    return Task(prompt, partial(_read_passage, f"{title}\n{text}"))
 
 
 def caption_task(picture: Picture) -> Task[Reading]:
@@ -56,18 +62,27 @@ def picture_facts_task(picture: Picture, about: str) -> Task[Reading]:
     schema = object_schema(triples=list_schema(TRIPLE_SCHEMA, 12))
     context = f"The picture comes with these words: {about[:_CONTEXT_CHARACTERS]}"
     prompt = Prompt((picture, f"{context}\n{_PICTURE}"), 512, schema)
-    return Task(prompt, lambda text: Reading(seen=_triples(read_json(text, "triples"))))
+    return Task(prompt, _read_picture_facts)
 
 
 def _triples(reply: object) -> tuple[Triple, ...]:
     return read_triples(reply.get("triples") if isinstance(reply, dict) else reply)
 
 
-def _read_passage(text: str) -> Reading:
-    reply = read_json(text, "triples")
+def _read_passage(passage: str, text: str) -> Reading:
+    reply, source = read_json(text, "triples"), Source(passage)
     names = reply.get("entities", reply.get("named_entities")) if isinstance(reply, dict) else []
     names = map(read_term, names) if isinstance(names, list) else ()
-    return Reading(names=tuple(filter(None, dict.fromkeys(names))), triples=_triples(reply))
+    own = tuple(filter(source.mentions, dict.fromkeys(names)))
+    return Reading(names=own, triples=stated(_triples(reply), source))
+
+
+def _read_picture_facts(text: str) -> Reading:
+    """A small model copies the form, or runs on through all the colours that it knows."""
+    triples = distinct(_triples(read_json(text, "triples")))
+    if len(triples) >= _RUN_ON and len({triple[:2] for triple in triples}) == 1:
+        return Reading()
+    return Reading(seen=tuple(t for t in triples if _PLACEHOLDERS.isdisjoint(map(str.lower, t))))
 
 
 def _read_caption(text: str) -> Reading:

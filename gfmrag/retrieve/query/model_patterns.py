@@ -1,5 +1,7 @@
 """Have a language model turn a question into triples, or list its names."""
 
+from functools import partial
+
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Prompt
 from gfmrag.models.replies import (
@@ -13,6 +15,7 @@ from gfmrag.models.replies import (
 )
 from gfmrag.records import Triple
 from gfmrag.retrieve.query.patterns import is_wildcard
+from gfmrag.text.grounding import Source
 
 _MAX_TRIPLES = 6
 _KEYS = ("condition_triples", "target_triples", "graph")
@@ -41,27 +44,50 @@ _SCHEMA = object_schema(
 
 
 def pattern_task(question: str) -> Task[tuple[Triple, ...]]:
-    return Task(Prompt((f"{_PROMPT}{question}\nJSON:",), 400, _SCHEMA), read_pattern)
+    return Task(
+        Prompt((f"{_PROMPT}{question}\nJSON:",), 400, _SCHEMA), partial(_read_own, question)
+    )
 
 
 def names_task(question: str) -> Task[tuple[str, ...]]:
     schema = object_schema(names=list_schema(TERM_SCHEMA, _MAX_NAMES))
-    return Task(Prompt((f"{_NAMES_PROMPT}{question}\nJSON:",), 300, schema), _read_names)
+    prompt = Prompt((f"{_NAMES_PROMPT}{question}\nJSON:",), 300, schema)
+    return Task(prompt, partial(_read_names, question))
 
 
-def _read_names(text: str) -> tuple[str, ...]:
+def _read_names(question: str, text: str) -> tuple[str, ...]:
     reply = read_json(text, "names")
     if not isinstance(names := reply.get("names") if isinstance(reply, dict) else reply, list):
         raise ValueError("the reply had no list of names")
-    return tuple(filter(None, map(read_term, names)))[:_MAX_NAMES]
+    own = filter(Source(question).mentions, map(read_term, names))
+    return tuple(dict.fromkeys(own))[:_MAX_NAMES]
 
 
 def parse_with_model(question: str, caller: Caller) -> tuple[tuple[Triple, ...], tuple[str, ...]]:
     """Return the pattern, or no pattern and a note that the rules take over."""
     parsed = caller.one(pattern_task(question))
-    if isinstance(parsed, CallError):
-        return (), (f"The model gave no usable pattern ({parsed}), so rules parsed the question.",)
+    if isinstance(parsed, CallError) or not parsed:
+        why = parsed or "it named what the question does not"
+        return (), (f"The model gave no usable pattern ({why}), so rules parsed the question.",)
     return parsed, ()
+
+
+def _read_own(question: str, text: str) -> tuple[Triple, ...]:
+    """Drop the triples with a name or number that the question lacks, such as the example's.
+
+    If nothing named is left there is no pattern, and asking again would give the same reply.
+    """
+    asked = Source(question)
+    own = tuple(
+        triple
+        for triple in read_pattern(text)
+        if all(is_wildcard(end) or asked.has_names_of(end) for end in triple[::2])
+    )
+    return own if _names_anything(own) else ()
+
+
+def _names_anything(triples: tuple[Triple, ...]) -> bool:
+    return not all(is_wildcard(head) and is_wildcard(tail) for head, _, tail in triples)
 
 
 def read_pattern(text: str) -> tuple[Triple, ...]:
@@ -71,6 +97,6 @@ def read_pattern(text: str) -> tuple[Triple, ...]:
     if isinstance(reply, dict):
         parts = [reply.get(key) or [] for key in _KEYS]
     for triples in map(read_triples, parts):
-        if not all(is_wildcard(head) and is_wildcard(tail) for head, _, tail in triples):
+        if _names_anything(triples):
             return triples[:_MAX_TRIPLES]
     raise ValueError("no triple named anything")

@@ -32,7 +32,7 @@ def roles(request):
 @pytest.fixture
 def picture(write, server):
     server.reply = roles
-    write("in/birds.txt", "Birds feeding")
+    write("in/birds.txt", "Two cranes feed on small fish in the marsh, by reeds.")
     Image.new("RGB", (50, 50)).save("in/birds.png")
 
 
@@ -61,6 +61,56 @@ def test_the_seven_roles_give_facts_between_described_concepts(
     ]
     asked = list(map(said, server.requests))
     assert sum(text.startswith("Rate") and '"small fish"' in text for text in asked) == 3
+
+
+def concepts_of(index, model, server, glossary=None, **replies):
+    """Return a picture's facts and senses, where some roles reply as SmolLM2-1.7B has."""
+    server.reply = lambda request: replies.get(said(request).split()[0]) or roles(request)
+    index.add("in", model=model, extract=["concepts"], glossary=glossary)
+    with index._engine.view() as view:
+        reading = view.document(0).reading
+    return reading.triples, {sense.concept: sense.description for sense in reading.senses}
+
+
+@pytest.mark.parametrize(
+    ("rewritten", "read"),
+    [
+        ('The caption for the image titled "birds" could be: "Cranes feed."', "Cranes feed."),
+        ("Two cranes feed in Kell Marsh.", "Two cranes feed on small fish in the marsh, by reeds."),
+    ],
+)
+def test_the_extractor_gets_no_chatter_or_new_name(rewritten, read, index, picture, model, server):
+    concepts_of(index, model, server, Rewrite=rewritten)
+    assert said(server.requests[1]).endswith(f"{read}\nJSON:")
+    assert "titled" not in said(server.requests[1])
+
+
+def test_copied_and_invented_facts_are_dropped(index, picture, model, server):
+    relations = "walk", "circle", "the marsh", "Walk"
+    triples = [["two cranes", relation, "the marsh"] for relation in relations]
+    extracted = json.dumps({"triples": [*triples, ["a fox", "hunts", "two cranes"]]})
+    reduced = '{"concepts": ["crane", "marsh"]}'
+    facts, _ = concepts_of(index, model, server, Turn=extracted, Reduce=reduced)
+    assert facts == (("crane", "walk", "marsh"),)
+
+
+def test_concepts_stay_with_their_phrases_and_find_the_glossary(
+    index, picture, write, model, server
+):
+    reduced = '{"concepts": ["cranes", "harbour", "minnow", "fish"]}'
+    facts, senses = concepts_of(index, model, server, write("g.json", GLOSSARY), Reduce=reduced)
+    assert facts == (
+        ("crane", "stand in", "the marsh"),
+        ("crane", "eat", "minnow"),
+        ("the marsh", "has", "reeds"),
+    )
+    assert senses["crane"] == "A tall wading bird."
+
+
+def test_the_caption_is_no_description_whatever_its_mark(index, picture, model, server):
+    echo = '"A crane" in the sense described can be defined as "Two cranes stand in the marsh."'
+    facts, senses = concepts_of(index, model, server, Define=echo, Rate='{"number": 10}')
+    assert (len(facts), senses) == (3, {})
 
 
 def test_a_role_that_fails_is_reported_and_the_next_run_finishes(index, picture, model, server):

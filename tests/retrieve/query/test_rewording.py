@@ -69,6 +69,19 @@ def test_only_two_short_wordings_with_new_words_are_kept():
     )
 
 
+@pytest.mark.parametrize(
+    ("question", "given", "is_kept"),
+    [
+        ("How do I reset it?", "Kell Bridge reset process", False),
+        ("How far did A.P. Warrior run?", "A.P. Warrior distance in 1895", False),
+        ("How old is Kell Bridge?", "Kell Bridge opening date", True),
+        ("Did sales grow in 2022?", "2021 and 2022 revenue", True),
+    ],
+)
+def test_the_examples_names_and_a_made_up_year_are_not_searched(question, given, is_kept):
+    assert read_wordings(question, reply(given)) == (given,) * is_kept
+
+
 @pytest.mark.parametrize("text", ["No idea.", '{"wordings": "cash"}', '{"wordings": ["cash"'])
 def test_an_unreadable_reply_is_refused(text):
     with pytest.raises(ValueError, match="the reply"):
