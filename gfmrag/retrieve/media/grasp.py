@@ -13,16 +13,19 @@ from gfmrag.models.replies import list_schema, object_schema, read_json
 from gfmrag.readers.media.query import Media
 from gfmrag.records import SHOWS, SOUNDS, FoundFact
 from gfmrag.retrieve.media.facts import keep
+from gfmrag.text.words import terms_of
 
 _SOUND_THRESHOLD = 0.2
 _JOINT_SHARE = 1.2 / (0.8 + 0.5)
 """The paper's threshold for both streams is a little under the sum of the two."""
 
 _PRUNE = """\
+Here are numbered facts.
+{facts}
 Someone asks this about a picture or a recording: {question}
-Here are numbered facts. Which are of no use in answering? If in doubt about a fact, do not list \
-it. Reply with JSON only, in the form {{"drop": [2, 5]}}.
-{facts}"""
+Which facts help to answer it? If in doubt about a fact, list it. Reply with JSON only: an object \
+whose "keep" is the list of their numbers."""
+"""It asks what to keep, since a model that cannot judge tends to list everything."""
 
 
 def ground(
@@ -56,9 +59,11 @@ def ground(
 def prune(
     facts: Sequence[FoundFact], question: str, caller: Caller, notes: list[str]
 ) -> list[FoundFact]:
+    """Keep what the model finds useful, and whatever it says, what is nearest the question."""
+
     def read(text: str) -> list[int]:
-        reply = read_json(text, "drop")
-        numbers = reply["drop"] if isinstance(reply, dict) else reply
+        reply = read_json(text, "keep")
+        numbers = reply["keep"] if isinstance(reply, dict) else reply
         if not isinstance(numbers, list) or not all(n in valid for n in numbers):
             raise ValueError("the reply did not list the facts' numbers")
         return numbers
@@ -66,12 +71,15 @@ def prune(
     if not (valid := list(range(1, len(facts) + 1))):
         return []
     listed = "\n".join(f"{n}. {f.head} | {f.relation} | {f.tail}" for n, f in enumerate(facts, 1))
-    schema = object_schema(drop=list_schema({"type": "integer", "enum": valid}, len(valid)))
-    prompt = Prompt((_PRUNE.format(question=question, facts=listed),), 32 + 4 * len(valid), schema)
-    if isinstance(dropped := caller.one(Task(prompt, read)), CallError):
-        notes.append(f"The model did not prune the facts ({dropped}), so all were kept.")
+    schema = object_schema(keep=list_schema({"type": "integer", "enum": valid}, len(valid)))
+    prompt = Prompt((_PRUNE.format(question=question, facts=listed),), 32 + 6 * len(valid), schema)
+    if isinstance(useful := caller.one(Task(prompt, read)), CallError):
+        notes.append(f"The model did not prune the facts ({useful}), so all were kept.")
         return list(facts)
-    return keep(facts, [number not in dropped for number in valid])
+    asked = terms_of(question)
+    shared = [len(asked & terms_of(f"{f.head} {f.relation} {f.tail}")) for f in facts]
+    most = max(1, *shared)
+    return keep(facts, [n in useful or count == most for n, count in enumerate(shared, 1)])
 
 
 def _ends(fact: FoundFact) -> tuple[str, ...]:

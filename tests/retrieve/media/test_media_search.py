@@ -158,7 +158,7 @@ def test_grounding_and_pruning_decide_what_the_model_is_given(album, model, serv
 
     monkeypatch.setattr(Detector, "presence", presence)
     monkeypatch.setattr(Detector, "threshold", 0.5)
-    server.reply = lambda r: '{"drop": [2]}' if "of no use" in said(r) else good_reply(r)
+    server.reply = lambda r: '{"keep": [1, 3]}' if '"keep"' in said(r) else good_reply(r)
     answer = album.ask(
         "What flies?", 1, model=model, image="q.png", media=MediaOptions(detector="owl")
     )
@@ -173,12 +173,18 @@ def test_grounding_and_pruning_decide_what_the_model_is_given(album, model, serv
     assert (none.facts, none.paths, none.notes[0][-13:]) == ((), (), "None is left.")
 
 
-@pytest.mark.parametrize("reply", ["All of them.", '{"drop": [99]}', '{"drop": "1"}'])
+@pytest.mark.parametrize("reply", ["All of them.", '{"keep": [99]}', '{"keep": "1"}'])
 def test_a_garbled_pruning_keeps_everything(album, model, server, reply):
     server.reply = lambda request: reply
     result = album.search("What flies?", model=model, image="q.png")
     assert result.facts == album.search(image="q.png").facts
     assert "all were kept" in result.notes[0]
+
+
+def test_pruning_cannot_drop_the_facts_nearest_the_question(album, model, server):
+    server.reply = lambda request: '{ "keep": [1] }'
+    kept = album.search("Who built this?", model=model, image="q.png").facts
+    assert [fact.tail for fact in kept] == ["kite", "Ana Roe"]
 
 
 def test_without_its_model_only_a_chat_model_can_use_a_picture(album, model, monkeypatch):
