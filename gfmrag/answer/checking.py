@@ -60,6 +60,7 @@ class Checker:
         pictured: the ids of those whose pictures the model saw.
         has_picture: whether the question came with one.
         reader: without it, only numbers and names are checked.
+        has_sound: whether the model heard a sound that came with the question.
     """
 
     question: str
@@ -67,6 +68,7 @@ class Checker:
     pictured: Collection[str]
     has_picture: bool
     reader: PairScorer | None
+    has_sound: bool = False
 
     def claims(self, answer: str) -> tuple[Claim, ...]:
         """A sentence with no citation takes its line's next, or else may rest on any evidence.
@@ -103,6 +105,8 @@ class Checker:
             return Claim(sentence, cited, True)
         if has_pictures:
             return Claim(sentence, cited, None, "It may rest on a picture.")
+        if self.has_sound:
+            return Claim(sentence, cited, None, "It may rest on the sound.")
         return Claim(sentence, cited, False, fault)
 
     def _missing(self, said: str, sources: Sequence[Document]) -> list[str]:

@@ -4,7 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gfmrag.errors import InputError, UsageError
-from gfmrag.models.chat import Part, Picture, Prompt, estimate_tokens
+from gfmrag.models.chat import (
+    CallError,
+    Part,
+    Picture,
+    PictureRefusedError,
+    Prompt,
+    Sound,
+    SoundRefusedError,
+    estimate_tokens,
+)
 from gfmrag.records import Chain, Document, Table
 from gfmrag.settings import AnswerOptions
 from gfmrag.text.sentences import split_sentences
@@ -18,6 +27,7 @@ _INSTRUCTION = (
     f"use by its number, like [1]. If the evidence is not enough, reply: {NO_ANSWER}"
 )
 _USERS_OWN = "The user's instructions, which come first where they differ from these:"
+_WITH_SOUND = "The question comes with this sound:"
 _LEAST_TOKENS = 40
 _TITLE_CHARACTERS = 120
 _MAX_PICTURES = 8
@@ -38,7 +48,8 @@ def tell(path: Chain, labels: Mapping[str, str]) -> str:
 class Context:
     """Builds the prompts of one question. Document n of `documents` is cited as [n + 1].
 
-    `pictured` gathers the ids of those whose own pictures a prompt has shown.
+    `pictured` gathers the ids of those whose own pictures a prompt has shown. `sound` is the
+    question's, and becomes None if the model cannot be given it.
     """
 
     question: str
@@ -49,9 +60,29 @@ class Context:
     picture_side: int
     notes: list[str] = field(default_factory=list)
     pictured: set[str] = field(default_factory=set)
+    sound: Sound | None = None
+    _may_drop_pictures: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._may_drop_pictures = self.sound is not None
+
+    def leave_out(self, error: CallError) -> bool:
+        """Give up what the model refused, and tell whether there is another prompt to try.
+
+        A question about a sound can do without pictures, as one about a picture cannot.
+        """
+        if isinstance(error, SoundRefusedError) and self.sound:
+            self._drop_sound(str(error))
+            return True
+        if isinstance(error, PictureRefusedError) and self._may_drop_pictures:
+            self.image, self.budget, self._may_drop_pictures = None, 0, False
+            self.pictured.clear()
+            self.notes.append("The model takes no pictures, so it answered without them.")
+            return True
+        return False
 
     def prompt(self, path: Chain | None) -> Prompt:
-        """Spend the budget on the question, then the path, then pictures, then text."""
+        """Spend the budget on the question, its sound, the path, then pictures, then text."""
         asked: list[Part] = (
             ["The question comes with this picture:", self.image] if self.image else []
         )
@@ -66,6 +97,12 @@ class Context:
                 f"The prompt needs at least {self.options.context_tokens - spare:,} tokens, and "
                 f"may have {self.options.context_tokens:,}. Allow more, or ask for fewer documents."
             )
+        if self.sound:
+            if (cost := estimate_tokens(f"\n\n{_WITH_SOUND}", self.sound)) <= spare:
+                asked[-1:-1] = _WITH_SOUND, self.sound
+                spare -= cost
+            else:
+                self._drop_sound("there was no room in the prompt")
         if told := self._told(path):
             if estimate_tokens(told) <= spare:
                 asked.insert(0, told)
@@ -91,8 +128,12 @@ class Context:
         parts: list[Part] = [_OPENING]
         for at, (label, text) in enumerate(zip(labels, texts, strict=True)):
             parts += [f"\n\n{label}{text}", *shown.get(at, ([], False))[0]]
-        parts += [part if isinstance(part, Picture) else f"\n\n{part}" for part in asked]
+        parts += [f"\n\n{part}" if isinstance(part, str) else part for part in asked]
         return Prompt(tuple(parts), self.options.answer_tokens)
+
+    def _drop_sound(self, why: str) -> None:
+        self.sound = None
+        self.notes.append(f"The model did not hear the sound ({why.rstrip('.')}).")
 
     def _told(self, path: Chain | None) -> str:
         labels = {document.id: f"[{n}]" for n, document in enumerate(self.documents, 1)}

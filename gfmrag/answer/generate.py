@@ -23,6 +23,7 @@ from gfmrag.models.chat import (
     Prompt,
     PromptCutError,
     Reply,
+    Sound,
 )
 from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.models.replies import object_schema, read_text, without_reasoning
@@ -67,6 +68,7 @@ def generate_answer(
     *,
     tables: Sequence[WholeTable] = (),
     reader: PairScorer | None = None,
+    sound: Sound | None = None,
 ) -> Answer:
     """Answer by a query over `tables`, or else from k hits chosen under the visual budget.
 
@@ -88,7 +90,7 @@ def generate_answer(
         found = _keeping(result, select(result.hits, k, budget))
         given = [documents[hit.id] for hit in found.hits]
         side = caller.model.picture_side
-        context = Context(result.question, image, given, budget, options, side, notes)
+        context = Context(result.question, image, given, budget, options, side, notes, sound=sound)
         reply = _reply(found, context, caller, on_text)
     except ModelError as error:
         error.result = best
@@ -103,7 +105,7 @@ def _keeping(result: SearchResult, hits: tuple[Hit, ...]) -> SearchResult:
 
 
 def _reply(found: SearchResult, context: Context, caller: Caller, on_text: OnText) -> Reply:
-    if not found.hits and not context.image:
+    if not (found.hits or context.image or context.sound):
         on_text(NO_ANSWER)
         return Reply(NO_ANSWER, whole=True)
     path = found.paths[0] if found.paths and context.options.path != "omit" else None
@@ -113,6 +115,8 @@ def _reply(found: SearchResult, context: Context, caller: Caller, on_text: OnTex
             return reply
         return caller.stream(context.prompt(path), on_text)
     except CallError as error:
+        if context.leave_out(error):
+            return _reply(found, context, caller, on_text)
         raise ModelCallError(f"The model gave no answer: {error}.{_advice(error)}") from error
 
 
@@ -133,6 +137,8 @@ def _answer(
     documents = {document.id: document for document in context.documents}
     if not reply.whole:
         notes.append("The answer was cut off. Allow it more tokens, or ask again.")
+    if (sound := context.sound) and sound.is_cut:
+        notes.append(f"The model was given only the first {sound.seconds:g} seconds of the sound.")
     cited = read_citations(reply.text, list(documents), notes)
     answered = is_answer(reply.text, question)
     if answered and not cited and found.hits:
@@ -141,7 +147,7 @@ def _answer(
     if context.options.check:
         reader = reader if reader and knows_language(reader, question, found.hits) else None
         checker = Checker(
-            question, context.documents, context.pictured, bool(context.image), reader
+            question, context.documents, context.pictured, bool(context.image), reader, bool(sound)
         )
         claims = checker.claims(reply.text)
     pictured = (id_ for id_ in cited if documents[id_].pictures and asks_for_picture(question))

@@ -125,7 +125,16 @@ class Search:
             result, documents = with_facts(result, documents, match.facts, match.stated_in, k)
             k = len(result.hits)
         return generate_answer(
-            result, documents, k, picture, caller, options, on_text, tables=tables, reader=reader
+            result,
+            documents,
+            k,
+            picture,
+            caller,
+            options,
+            on_text,
+            tables=tables,
+            reader=reader,
+            sound=self.media.track() if self.media else None,
         )
 
     def _match(self, question: str, k: int) -> MediaMatch | None:

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import wave
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -12,11 +13,16 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from gfmrag.errors import InputError
 from gfmrag.models.pictures.extra import picture_formats
+from gfmrag.settings import SAMPLE_RATE
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
     from PIL.Image import Image
 
 _PIXELS_PER_TOKEN = 28 * 28
+_TOKENS_PER_SECOND = 32
+_SOUND_SECONDS = 30
+"""The window of Whisper's encoder, on which many models that hear are built."""
 
 
 def upright(image: "Image", longest_side: int) -> "Image":
@@ -89,15 +95,37 @@ class Picture:
         return Image.open(io.BytesIO(self.data))
 
 
-Part = str | Picture
+@dataclass(frozen=True, slots=True)
+class Sound:
+    """A WAV file, ready to be sent inline. With `is_cut`, it is the start of a longer sound."""
+
+    data: bytes
+    seconds: float
+    is_cut: bool
+
+    @classmethod
+    def of(cls, samples: "NDArray[Any]") -> "Sound":
+        """Take mono 16-bit samples at `SAMPLE_RATE`."""
+        kept = samples[: _SOUND_SECONDS * SAMPLE_RATE]
+        buffer = io.BytesIO()
+        with wave.open(buffer, "wb") as file:
+            file.setparams((1, 2, SAMPLE_RATE, len(kept), "NONE", ""))
+            file.writeframes(kept.tobytes())
+        return cls(buffer.getvalue(), len(kept) / SAMPLE_RATE, len(kept) < len(samples))
+
+
+Part = str | Picture | Sound
 
 
 def estimate_tokens(*parts: Part) -> int:
-    """Guess without the model's tokenizer, erring high: 3 bytes or 28 x 28 pixels a token."""
-    return sum(
-        ceil(len(p.encode()) / 3 if isinstance(p, str) else p.width * p.height / _PIXELS_PER_TOKEN)
-        for p in parts
-    )
+    """Guess without a tokenizer, erring high: a token is 3 bytes, 28 x 28 pixels or 1/32 second."""
+    return sum(ceil(_tokens(part)) for part in parts)
+
+
+def _tokens(part: Part) -> float:
+    if isinstance(part, Picture):
+        return part.width * part.height / _PIXELS_PER_TOKEN
+    return part.seconds * _TOKENS_PER_SECOND if isinstance(part, Sound) else len(part.encode()) / 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,21 +155,29 @@ class Prompt:
     def pictures(self) -> list[Picture]:
         return [part for part in self.all_parts if isinstance(part, Picture)]
 
+    @property
+    def has_sound(self) -> bool:
+        return any(isinstance(part, Sound) for part in self.all_parts)
+
     def messages(
         self, picture: Callable[[Picture], dict[str, Any]], listed: bool = False
     ) -> list[dict[str, Any]]:
         """Return the chat messages, with each picture in the form that a back end wants.
 
-        With `listed`, a message of text alone is a list of parts too.
+        Sound is in OpenAI's form. With `listed`, a message of text alone is a list of parts too.
         """
+
+        def written(part: Part) -> dict[str, Any]:
+            if isinstance(part, Picture):
+                return picture(part)
+            return _sound_part(part) if isinstance(part, Sound) else _text_part(part)
 
         def message(role: str, *parts: Part) -> dict[str, Any]:
             texts = [part for part in parts if isinstance(part, str)]
             if len(texts) == len(parts):
                 text = "".join(texts)
                 return {"role": role, "content": [_text_part(text)] if listed else text}
-            content = [_text_part(p) if isinstance(p, str) else picture(p) for p in parts]
-            return {"role": role, "content": content}
+            return {"role": role, "content": [*map(written, parts)]}
 
         messages = []
         for parts, reply in self.earlier:
@@ -157,6 +193,11 @@ class Prompt:
 
 def _text_part(text: str) -> dict[str, str]:
     return {"type": "text", "text": text}
+
+
+def _sound_part(sound: Sound) -> dict[str, Any]:
+    data = base64.b64encode(sound.data).decode()
+    return {"type": "input_audio", "input_audio": {"data": data, "format": "wav"}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,7 +219,11 @@ class CallError(Exception):
 
 
 class NotTriedError(CallError):
-    """The call was never sent, so it cost nothing."""
+    """The call never reached the model, so it cost nothing."""
+
+
+class SoundRefusedError(NotTriedError):
+    """The server or back end takes no sound. The same prompt without it may succeed."""
 
 
 class PictureRefusedError(CallError):

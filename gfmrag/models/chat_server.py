@@ -11,7 +11,15 @@ from typing import Any
 import openai
 
 from gfmrag.errors import ModelUnavailableError, UsageError
-from gfmrag.models.chat import CallError, ContentRefusedError, Prompt, PromptCutError, Reply
+from gfmrag.models.chat import (
+    CallError,
+    ContentRefusedError,
+    PictureRefusedError,
+    Prompt,
+    PromptCutError,
+    Reply,
+    SoundRefusedError,
+)
 from gfmrag.models.context_windows import OLLAMA_FINGERPRINT, served_window, was_cut
 from gfmrag.models.server import FailedReplyError, RefusedError, Server
 
@@ -139,6 +147,10 @@ class ServerBackend:
                     lambda: read(create(model=self.name, messages=messages, **sent)),  # noqa: B023
                     prompt.is_urgent,
                 )
+            except PictureRefusedError:
+                if prompt.has_sound and not prompt.pictures:  # vLLM has one message for both
+                    raise SoundRefusedError(f"{self.name} reads only text") from None
+                raise
             except RefusedError as error:
                 said = str(error).lower()
                 if _OUT_OF_TOKENS in said:
@@ -146,6 +158,8 @@ class ServerBackend:
                 blamed = {n for n in sent if any(word in said for word in _OPTIONAL.get(n, ()))}
                 if not blamed:
                     self._blame_options(error)
+                    if prompt.has_sound:  # each server words this refusal in its own way
+                        raise SoundRefusedError(str(error)) from None
                     raise
                 self._unwanted |= blamed
 

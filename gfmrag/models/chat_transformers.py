@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from gfmrag.models.chat import CallError, PictureRefusedError, Prompt, Reply
+from gfmrag.models.chat import CallError, PictureRefusedError, Prompt, Reply, SoundRefusedError
 from gfmrag.models.extras import loading, require
 
 
@@ -25,6 +25,8 @@ class TransformersBackend:
         return [self.stream(prompt, lambda _: None) for prompt in prompts]
 
     def stream(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
+        if prompt.has_sound:
+            raise SoundRefusedError("the transformers back end takes no sound; use a server")
         if prompt.pictures and not self._sees:
             raise PictureRefusedError(f"{self.name} takes no pictures")
         # A processor's template wants lists of parts.

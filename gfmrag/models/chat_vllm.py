@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gfmrag.errors import ModelUnavailableError
-from gfmrag.models.chat import CallError, PictureRefusedError, Prompt, Reply
+from gfmrag.models.chat import CallError, PictureRefusedError, Prompt, Reply, SoundRefusedError
 from gfmrag.models.extras import loading, require
 
 # A length of -1 is the model's own, or as much of it as the GPU has room for.
@@ -84,6 +84,8 @@ class VllmBackend:
         return reply
 
     def _input(self, prompt: Prompt) -> dict[str, Any]:
+        if prompt.has_sound:
+            raise SoundRefusedError("the vllm back end takes no sound; use vllm serve")
         messages = prompt.messages(lambda picture: {"type": "image", "image": picture.image()})
         text = self._processor.apply_chat_template(
             messages, tokenize=False, add_generation_prompt=True

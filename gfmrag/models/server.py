@@ -17,7 +17,7 @@ from tenacity import RetryError, Retrying, TryAgain, retry_never, wait_exponenti
 from gfmrag.environment import OPENAI_KEY
 from gfmrag.errors import ModelUnavailableError, UsageError
 from gfmrag.models.addresses import Address
-from gfmrag.models.chat import CallError, NotTriedError, PictureRefusedError
+from gfmrag.models.chat import CallError, NotTriedError, PictureRefusedError, SoundRefusedError
 
 T = TypeVar("T")
 
@@ -35,6 +35,10 @@ _BAD_MODEL = re.compile(
 )
 _NO_PICTURES = re.compile(  # llama.cpp, also behind Ollama; then vLLM
     r"image input is not supported|is not a multimodal model|At most 0 image"
+)
+# These come with HTTP 500 or 404, which would be tried again or taken for a wrong model.
+_NO_SOUND = re.compile(  # llama.cpp, new and old; vLLM without its extra; OpenRouter and others
+    r"audio input is not supported|unsupported content\[\]\.type|vllm\[audio\]|input[ _]audio"
 )
 _SPENT = re.compile(r"insufficient_quota|credit_balance_exhausted|\w*(spend|usage)_limit_exceeded")
 
@@ -221,6 +225,8 @@ class Server:
                 f"the model takes no pictures ({heading}: {said}); use one that can see, or "
                 "--extract passages to index and --visual-budget 0 to ask"
             ) from None
+        if status != 429 and _NO_SOUND.search(said):
+            raise SoundRefusedError(f"{heading}: {said}") from None
         unproven = status == 400 and not self._worked  # some servers give 400 for all of these
         if status in (401, 403) or (unproven and _BAD_KEY.search(said)):
             # Not the server's words: some repeat a part of the key.

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from gfmrag import ChatModel, ModelUnavailableError
-from gfmrag.models.chat import Picture, Prompt
+from gfmrag.models.chat import Picture, Prompt, Sound, SoundRefusedError
 
 pytest.importorskip("transformers")
 
@@ -30,6 +30,11 @@ def test_the_pixels_reach_the_model_and_a_full_reply_counts_as_cut_off(tiny_qwen
     assert (reply.prompt_tokens, reply.reply_tokens, reply.whole) == (2 * 3 + 2 + 2, 12, False)
     assert reply == ask(tiny_qwen, red, "w1 w2") != ask(tiny_qwen, blue, "w1 w2")
     assert ask(tiny_qwen, "w1 w2").prompt_tokens == 2
+
+
+def test_sound_is_refused_and_not_passed_over(tiny_qwen):
+    with pytest.raises(SoundRefusedError):
+        ask(tiny_qwen, Sound(b"", 1, False), "w1 w2")
 
 
 def test_a_folder_without_a_model_is_named(tmp_path):

@@ -9,7 +9,14 @@ from PIL import Image
 
 from gfmrag import ChatModel
 from gfmrag.models.calls import Caller, Task
-from gfmrag.models.chat import CallError, Picture, PictureRefusedError, Prompt
+from gfmrag.models.chat import (
+    CallError,
+    Picture,
+    PictureRefusedError,
+    Prompt,
+    Sound,
+    SoundRefusedError,
+)
 from gfmrag.store.caches import ReplyStore
 
 
@@ -80,6 +87,11 @@ def test_the_length_is_the_models_the_log_is_apart_and_no_token_is_added(calls, 
     assert (calls.engine["max_model_len"], calls.log) == (-1, "ext://sys.stderr")
     assert calls.tokenization == {"add_special_tokens": False}
     assert ChatModel("org/m", backend="vllm").context_window() == 8192
+
+
+def test_sound_is_refused_and_the_rest_answered(calls, tmp_path):
+    replies = run([Prompt((Sound(b"", 1, False), "?"), 7), Prompt(("a",), 5)], tmp_path)
+    assert (type(replies[0]), replies[1]) == (SoundRefusedError, "a")
 
 
 def test_a_text_model_refuses_a_picture_and_answers_the_rest(calls, tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 
 from gfmrag.errors import InputError
 from gfmrag.graph.ragged import Array
-from gfmrag.models.chat import Picture
+from gfmrag.models.chat import Picture, Sound
 from gfmrag.readers.media.decoding import decode
 from gfmrag.settings import MAX_QUERY_SECONDS
 
@@ -39,6 +39,10 @@ class Media:
         for number, frame in enumerate(self.frames):
             sheet.paste(frame, (width * (number % 2), height * (number // 2)))
         return Picture.of(sheet, side)
+
+    def track(self) -> Sound | None:
+        """Return the sound as a model takes it."""
+        return None if self.sound is None else Sound.of(self.sound)
 
 
 def read_media(image: Path | None, audio: Path | None, video: Path | None, side: int) -> Media:
