@@ -63,7 +63,11 @@ def index_sources(
         Path | None, typer.Option(metavar="FILE", help="Import triples, by document id.")
     ] = None,
     extract: Annotated[
-        str, typer.Option(metavar="JOBS", help="What the model is asked for; also concepts.")
+        str,
+        typer.Option(
+            metavar="JOBS",
+            help="What the model is asked for; also concepts. picture-facts is experimental.",
+        ),
     ] = "passages,captions,picture-facts",
     glossary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Meanings of terms, for concepts.")

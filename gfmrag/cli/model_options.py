@@ -14,7 +14,12 @@ from gfmrag.models.chat_model import BACKENDS, ChatModel
 
 def _chosen_model(
     name: Annotated[
-        str | None, option("--model", "NAME", "A language or vision-language model.")
+        str | None,
+        option(
+            "--model",
+            "NAME",
+            "A language or vision-language model. Its rewording and pruning are experimental.",
+        ),
     ] = None,
     base_url: Annotated[
         str | None,

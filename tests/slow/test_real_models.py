@@ -6,7 +6,13 @@ import numpy as np
 import pytest
 
 from gfmrag import ChatModel, Index
+from gfmrag.build.enrich.prompts import passage_task, picture_facts_task
+from gfmrag.models.calls import Caller
+from gfmrag.models.chat import Picture
 from gfmrag.models.other_encoders import load_encoder
+from gfmrag.retrieve.query.model_patterns import names_task, pattern_task
+from gfmrag.retrieve.query.rewording import rewording_task
+from gfmrag.store.caches import ReplyStore
 
 pytestmark = pytest.mark.slow
 
@@ -95,6 +101,32 @@ def test_llama_server_rewords_a_question_and_keeps_its_names(root, llama_server,
                     for wording in note.lower().split('" and "'):
                         assert all(word in wording for word in kept.lower().split()), note
     assert reworded
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        passage_task("Notes", "Thanks, that works for me. See you then!"),
+        pattern_task("Which lighthouse has a red tower?"),
+        names_task("Which lighthouse has a red tower?"),
+        rewording_task("How do I reset it?"),
+    ],
+    ids=["passage", "pattern", "names", "rewording"],
+)
+def test_nothing_of_a_prompts_example_is_kept(task, llama_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "right")
+    read = Caller(ChatModel(base_url=llama_server), ReplyStore(tmp_path)).one(task)
+    assert not isinstance(read, Exception)
+    assert not any(copied in str(read) for copied in ("Kell", "Roe", "1931"))
+
+
+def test_the_form_of_a_picture_fact_is_not_kept(shared, tmp_path):
+    options = {"do_image_splitting": False, "size": {"longest_edge": 512}}
+    caller = Caller(
+        ChatModel(SMOLVLM, backend="transformers", options=options), ReplyStore(tmp_path)
+    )
+    picture = Picture.load(shared("media") / "photos/000000522418.jpg", 1024)
+    assert "its colour" not in str(caller.one(picture_facts_task(picture, "IMG 2041")).seen)
 
 
 def test_colbert_links_variants_that_exact_match_misses(dataset):

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import regex
 
-from gfmrag.build.enrich.vetting import distinct, stated
+from gfmrag.build.enrich.vetting import Source, distinct, stated
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Prompt
 from gfmrag.models.replies import (
@@ -21,7 +21,6 @@ from gfmrag.models.replies import (
     without_reasoning,
 )
 from gfmrag.records import Document, Reading, Sense, Triple
-from gfmrag.text.grounding import Source
 from gfmrag.text.words import terms_of
 
 K = TypeVar("K")

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from gfmrag.build.enrich.vetting import distinct, stated
+from gfmrag.build.enrich.vetting import Source, distinct, stated
 from gfmrag.models.calls import Task
 from gfmrag.models.chat import Picture, Prompt
 from gfmrag.models.replies import (
@@ -16,7 +16,6 @@ from gfmrag.models.replies import (
     read_triples,
 )
 from gfmrag.records import Reading, Triple
-from gfmrag.text.grounding import Source
 
 _PASSAGE = """\
 List the named entities in the passage, then state its facts as [head, relation, tail] triples.

@@ -14,8 +14,8 @@ from gfmrag.models.replies import (
     read_triples,
 )
 from gfmrag.records import Triple
+from gfmrag.retrieve.query.made_up import is_made_up
 from gfmrag.retrieve.query.patterns import is_wildcard
-from gfmrag.text.grounding import Source
 
 _MAX_TRIPLES = 6
 _KEYS = ("condition_triples", "target_triples", "graph")
@@ -59,7 +59,7 @@ def _read_names(question: str, text: str) -> tuple[str, ...]:
     reply = read_json(text, "names")
     if not isinstance(names := reply.get("names") if isinstance(reply, dict) else reply, list):
         raise ValueError("the reply had no list of names")
-    own = filter(Source(question).mentions, map(read_term, names))
+    own = (name for name in map(read_term, names) if name and not is_made_up(name, question))
     return tuple(dict.fromkeys(own))[:_MAX_NAMES]
 
 
@@ -73,16 +73,8 @@ def parse_with_model(question: str, caller: Caller) -> tuple[tuple[Triple, ...],
 
 
 def _read_own(question: str, text: str) -> tuple[Triple, ...]:
-    """Drop the triples with a name or number that the question lacks, such as the example's.
-
-    If nothing named is left there is no pattern, and asking again would give the same reply.
-    """
-    asked = Source(question)
-    own = tuple(
-        triple
-        for triple in read_pattern(text)
-        if all(is_wildcard(end) or asked.has_names_of(end) for end in triple[::2])
-    )
+    """A pattern that is all made up is no error, since asking again would give the same."""
+    own = tuple(each for each in read_pattern(text) if not is_made_up(" ".join(each), question))
     return own if _names_anything(own) else ()
 
 

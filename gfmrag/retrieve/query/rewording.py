@@ -9,6 +9,7 @@ import regex
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Prompt
 from gfmrag.models.replies import TERM_SCHEMA, list_schema, object_schema, read_json, read_term
+from gfmrag.retrieve.query.made_up import is_made_up
 from gfmrag.text.names import MONTHS, capitalised_runs, marked_runs, value_runs
 from gfmrag.text.words import split_words, terms_of
 
@@ -31,8 +32,6 @@ Question: Who designed Kell Bridge?
 JSON: {"wordings": []}
 
 Question: """
-_EXAMPLE_NAMES = terms_of("Kell Roe")
-_YEAR = regex.compile(r"\b(?:1[5-9]|20)\d\d\b")
 _SCHEMA = object_schema(wordings=list_schema(TERM_SCHEMA, _MAX_WORDINGS))
 _OPENERS = terms_of(
     "I can could should may might must please tell give show list name find compare explain "
@@ -71,15 +70,9 @@ def read_wordings(question: str, text: str) -> tuple[str, ...]:
     kept: dict[frozenset[int], str] = {}
     for wording in map(read_term, given):
         new = terms_of(wording) - asked
-        if new and len(wording) <= _MAX_CHARACTERS and not _is_made_up(wording, new, question):
+        if new and len(wording) <= _MAX_CHARACTERS and not is_made_up(wording, question):
             kept.setdefault(new, _with_names_and_periods(wording, question))
     return tuple(kept.values())[:_MAX_WORDINGS]
-
-
-def _is_made_up(wording: str, new: frozenset[int], question: str) -> bool:
-    """A small model copies the examples' names, and their habit of giving a year."""
-    is_dated = any(map(str.isdigit, question))
-    return bool(new & _EXAMPLE_NAMES or (_YEAR.search(wording) and not is_dated))
 
 
 def _with_names_and_periods(wording: str, question: str) -> str:

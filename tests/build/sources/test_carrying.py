@@ -114,10 +114,10 @@ def test_two_servers_of_one_name_each_have_their_own(index, write, model, server
     def reply(request):
         if is_rewording(request):
             return good_reply(request)
-        return "Dag [1]." if request.get("stream") else '[["Dag", "is", "hungry"]]'
+        return "Dag [1]." if request.get("stream") else '[["Dag", "eats", "eel"]]'
 
     other_server.reply = reply
-    for each, tails in ((model, LIKES.values()), (other, ["hungry"]), (model, LIKES.values())):
+    for each, tails in ((model, LIKES.values()), (other, ["eel"]), (model, LIKES.values())):
         index.add(write("a.txt", TEXT), model=each)
         assert given(index).keys() == set(tails)
         assert (index.ask("Who likes eel?", model=each).answer == "Dag [1].") == (each is other)

@@ -22,7 +22,7 @@ def test_a_copied_pattern_is_left_to_the_rules_after_one_call(model, server, tmp
         assert (pattern, "rules parsed" in note, len(server.requests)) == ((), True, 1)
 
 
-def test_a_pattern_may_use_other_words_but_no_other_names_or_numbers():
+def test_a_pattern_may_use_other_words_but_not_the_examples_name_or_a_new_year():
     own = ("UNKNOWN lighthouse 1", "colour", "crimson")
     given = reply(COPIED, ["UNKNOWN lighthouse 1", "lit in", "1986"], own)
     assert pattern_task("Which lighthouse has a red tower?").read(given) == (own,)
