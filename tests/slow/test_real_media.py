@@ -20,8 +20,10 @@ def test_whisper_finds_the_moment_at_which_something_is_said(tmp_path):
     sound = np.concatenate([spoken(text, 30, tmp_path / "said.wav") for text in said])
     with Index("index") as index:
         index.add(write_clip(tmp_path / "talk.mp3", sound), speech="openai/whisper-tiny")
-        hit = index.search("Who plays the violin?").hits[0]
+        # Whisper tiny and base both mishear "violin" in this voice.
+        hit = index.search("What does my sister do?").hits[0]
     assert hit.start <= 32 < hit.end
+    assert "sister" in hit.text
 
 
 def test_a_small_model_goes_through_the_roles(llama_server, write, monkeypatch):
