@@ -1,5 +1,7 @@
 """Have a language model turn a question into triples, or list its names."""
 
+from functools import partial
+
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Prompt
 from gfmrag.models.replies import (
@@ -12,6 +14,7 @@ from gfmrag.models.replies import (
     read_triples,
 )
 from gfmrag.records import Triple
+from gfmrag.retrieve.query.made_up import is_made_up
 from gfmrag.retrieve.query.patterns import is_wildcard
 
 _MAX_TRIPLES = 6
@@ -41,27 +44,42 @@ _SCHEMA = object_schema(
 
 
 def pattern_task(question: str) -> Task[tuple[Triple, ...]]:
-    return Task(Prompt((f"{_PROMPT}{question}\nJSON:",), 400, _SCHEMA), read_pattern)
+    return Task(
+        Prompt((f"{_PROMPT}{question}\nJSON:",), 400, _SCHEMA), partial(_read_own, question)
+    )
 
 
 def names_task(question: str) -> Task[tuple[str, ...]]:
     schema = object_schema(names=list_schema(TERM_SCHEMA, _MAX_NAMES))
-    return Task(Prompt((f"{_NAMES_PROMPT}{question}\nJSON:",), 300, schema), _read_names)
+    prompt = Prompt((f"{_NAMES_PROMPT}{question}\nJSON:",), 300, schema)
+    return Task(prompt, partial(_read_names, question))
 
 
-def _read_names(text: str) -> tuple[str, ...]:
+def _read_names(question: str, text: str) -> tuple[str, ...]:
     reply = read_json(text, "names")
     if not isinstance(names := reply.get("names") if isinstance(reply, dict) else reply, list):
         raise ValueError("the reply had no list of names")
-    return tuple(filter(None, map(read_term, names)))[:_MAX_NAMES]
+    own = (name for name in map(read_term, names) if name and not is_made_up(name, question))
+    return tuple(dict.fromkeys(own))[:_MAX_NAMES]
 
 
 def parse_with_model(question: str, caller: Caller) -> tuple[tuple[Triple, ...], tuple[str, ...]]:
     """Return the pattern, or no pattern and a note that the rules take over."""
     parsed = caller.one(pattern_task(question))
-    if isinstance(parsed, CallError):
-        return (), (f"The model gave no usable pattern ({parsed}), so rules parsed the question.",)
+    if isinstance(parsed, CallError) or not parsed:
+        why = parsed or "it named what the question does not"
+        return (), (f"The model gave no usable pattern ({why}), so rules parsed the question.",)
     return parsed, ()
+
+
+def _read_own(question: str, text: str) -> tuple[Triple, ...]:
+    """A pattern that is all made up is no error, since asking again would give the same."""
+    own = tuple(each for each in read_pattern(text) if not is_made_up(" ".join(each), question))
+    return own if _names_anything(own) else ()
+
+
+def _names_anything(triples: tuple[Triple, ...]) -> bool:
+    return not all(is_wildcard(head) and is_wildcard(tail) for head, _, tail in triples)
 
 
 def read_pattern(text: str) -> tuple[Triple, ...]:
@@ -71,6 +89,6 @@ def read_pattern(text: str) -> tuple[Triple, ...]:
     if isinstance(reply, dict):
         parts = [reply.get(key) or [] for key in _KEYS]
     for triples in map(read_triples, parts):
-        if not all(is_wildcard(head) and is_wildcard(tail) for head, _, tail in triples):
+        if _names_anything(triples):
             return triples[:_MAX_TRIPLES]
     raise ValueError("no triple named anything")

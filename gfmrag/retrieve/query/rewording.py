@@ -9,6 +9,7 @@ import regex
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Prompt
 from gfmrag.models.replies import TERM_SCHEMA, list_schema, object_schema, read_json, read_term
+from gfmrag.retrieve.query.made_up import is_made_up
 from gfmrag.text.names import MONTHS, capitalised_runs, marked_runs, value_runs
 from gfmrag.text.words import split_words, terms_of
 
@@ -68,7 +69,8 @@ def read_wordings(question: str, text: str) -> tuple[str, ...]:
     asked = terms_of(question)
     kept: dict[frozenset[int], str] = {}
     for wording in map(read_term, given):
-        if len(wording) <= _MAX_CHARACTERS and (new := terms_of(wording) - asked):
+        new = terms_of(wording) - asked
+        if new and len(wording) <= _MAX_CHARACTERS and not is_made_up(wording, question):
             kept.setdefault(new, _with_names_and_periods(wording, question))
     return tuple(kept.values())[:_MAX_WORDINGS]
 
