@@ -23,6 +23,7 @@ from gfmrag.terminal import progress_bars, reporting_errors
 
 DATASET = "ottqa_train"
 _DECAY = 0.3
+_FAINT_PERCENT = 10
 
 
 def examples(questions: Sequence[Question], searcher: Searcher) -> Iterator[tuple[Matches, Array]]:
@@ -64,8 +65,10 @@ def main() -> None:
         index.add(dataset, pictures=NO_MODEL)
     with closing(Engine(folder)) as engine, engine.searcher() as searcher:
         tables = list(examples(read_questions(dataset / "raw" / "train.json"), searcher))
-    for name, weight in fit(tables).items():
+    for name, weight in (weights := fit(tables)).items():
         print(f'    "{name}": {weight},')
+    best = [found.scores(weights)[right].max() for found, right in tables]
+    print(f"NO_MATCH = {np.percentile(best, _FAINT_PERCENT):.1f}")
 
 
 if __name__ == "__main__":

@@ -43,7 +43,9 @@ WEIGHTS: Mapping[str, float] = {
     "document: vector": 2.2,
     "document: other matches": -0.6,
 }
-"""What `scripts/fit_row_patterns.py` prints."""
+NO_MATCH = 9.5
+"""Both are what `scripts/fit_row_patterns.py` prints. A match that scores less is faint, even if
+it is its table's only one."""
 
 _TABLES, _LIKELY = 2, 0.1
 _LEAST_SHARE = 0.6
@@ -63,6 +65,10 @@ class Matches:
     targets: Array
     nearness: Mapping[str, Array]
 
+    def scores(self, weights: Mapping[str, float]) -> Array:
+        given = np.stack([self.nearness[name] for name in weights], 1)
+        return np.asarray(given @ [*weights.values()])
+
 
 def with_row_patterns(
     local: LocalGraph,
@@ -80,8 +86,8 @@ def with_row_patterns(
     shares = np.zeros(len(chances))
     for table in tables[top(chances[tables], _TABLES)].tolist():
         if found := row_matches(table, local, query, graph, fetch):
-            scores = np.stack([found.nearness[name] for name in WEIGHTS], 1) @ [*WEIGHTS.values()]
-            np.add.at(shares, found.targets, chances[table] * softmax(scores))
+            own = softmax(np.append(NO_MATCH, found.scores(WEIGHTS)))[1:]
+            np.add.at(shares, found.targets, chances[table] * own)
     gain = _STRENGTH * shares**2 * (1 - chances)
     return np.asarray((chances + gain) / (1 + gain))
 

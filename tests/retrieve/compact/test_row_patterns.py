@@ -72,3 +72,11 @@ def test_each_part_of_the_pattern_has_a_weight(searcher):
     local, query, graph, is_table = surroundings(searcher, "Which skipper has the most points?")
     found = row_matches(int(is_table.argmax()), local, query, graph, searcher.view.document)
     assert list(found.nearness) == list(WEIGHTS)
+
+
+def test_a_faint_match_raises_little_though_it_is_the_only_one(searcher, monkeypatch):
+    local, query, graph, is_table = surroundings(searcher, "What does the Orin Regatta cost?")
+    monkeypatch.setattr("gfmrag.retrieve.compact.row_patterns._MOST_MATCHES", 1)
+    before = np.where(is_table, 0.9, 0.01)
+    after = with_row_patterns(local, before, query, graph, searcher.view.document)
+    assert 0.01 < after[~is_table].max() < 0.15
