@@ -1,14 +1,14 @@
-"""Routing recall on the KnowledgeMap, and the recall of planned search beside flat search."""
+"""Routing recall on the KnowledgeMap, and the recall of `ask --plan` beside plain `ask`."""
 
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 from statistics import fmean
-from time import perf_counter
 
 from benchmarks.sets import datasets, indexed, parse_arguments
 from gfmrag import Index
 from gfmrag.engine.core import Engine
+from gfmrag.evaluate.intervals import difference_interval
 from gfmrag.evaluate.recall import recall_at
 from gfmrag.graph.ragged import top
 from gfmrag.models.encoder import OnnxEncoder
@@ -18,58 +18,68 @@ from gfmrag.terminal import progress_bars
 
 K = 5
 MOST_QUESTIONS = 300
+PAIRS = {
+    "plan @5": "ask @5",
+    "plan, all its documents": "search, as many documents",
+    "one routed search @5": "search @5",
+}
 
 
-def measure(index: Index, router: Router, dataset: Path) -> dict[str, float]:
-    """A route is right where its first units hold a gold document. Recall counts them all."""
+def measure(index: Index, router: Router, dataset: Path) -> dict[str, list[float]]:
+    """Return each question's shares of its gold documents."""
     units, encoder = index.map().units, OnnxEncoder()
     unit_of = {id_: unit.id for unit in units for id_ in unit.members}
     descriptions = encoder.encode([f"{unit.title}: {unit.description}" for unit in units])
     questions = [each for each in read_questions(dataset) if each.supporting][:MOST_QUESTIONS]
     shares: defaultdict[str, list[float]] = defaultdict(list)
-    seconds = []
     for done, question in enumerate(questions, 1):
         text, gold = question.text, question.supporting
-        began = perf_counter()
-        plan = index.ask_planned(text, K)
-        seconds.append(perf_counter() - began)
-        gold_units = [unit_of.get(id_) for id_ in gold]
+        plan, offer = index.ask_planned(text, K), router.offer(text)
         orders = {
-            "best document": plan.trajectory.offered,
-            "description": tuple(top(descriptions @ encoder.encode([text])[0], 3) + 1),
-            "size": (1, 2, 3),
+            "best document": [unit.id for unit in offer.units],
+            "description": list(top(descriptions @ encoder.encode([text])[0], 3) + 1),
+            "size": [1, 2, 3],
         }
         for name, order in orders.items():
             for at in (1, 3):
-                held = [unit in order[:at] for unit in gold_units]
-                shares[f"routing by {name}, any gold @{at}"].append(any(held))
-                shares[f"routing by {name}, share of gold @{at}"].append(fmean(held))
-        offer, flat = router.offer(text), index.search(text, len(plan.hits), scorer="flat").hits
+                held = fmean(unit_of.get(id_) in order[:at] for id_ in gold)
+                shares[f"routing by {name} @{at}"].append(held)
+        searched = index.search(text, max(len(plan.hits), K)).hits
         found = {
-            "flat @5": flat[:K],
+            "plan @5": plan.hits[:K],
+            "ask @5": index.ask(text, K).hits,
+            "plan, all its documents": plan.hits,
+            "search, as many documents": searched,
             "one routed search @5": router.search(text, offer.units[0].id, offer, K, ()).hits,
-            "plan by rules @5": plan.hits[:K],
-            "compact @5": index.search(text, K).hits,
-            "flat, as many as the plan": flat,
-            "plan by rules, all": plan.hits,
+            "search @5": searched[:K],
         }
         for name, hits in found.items():
             shares[name].append(recall_at(hits, gold, len(hits)))
         progress_bars("Planning", done, len(questions))
-    counts = {"questions": len(questions), "documents": len(unit_of), "units": len(units)}
-    figures = {name: 100 * fmean(values) for name, values in shares.items()}
-    return counts | figures | {"ms a plan": 1000 * fmean(seconds)}
+    print(
+        f"{dataset.name}: {len(questions)} questions, {len(unit_of):,} documents, {len(units)} units"
+    )
+    return shares
+
+
+def report(shares: dict[str, list[float]]) -> None:
+    """Give each difference with its paired 95 percent interval."""
+    print(f"  {'':<30}{'all':>6}{'held out':>10}")
+    for name, values in shares.items():
+        row = f"  {name:<30}{100 * fmean(values):6.1f}{100 * fmean(values[1::2]):10.1f}"
+        if rival := PAIRS.get(name):
+            gain = fmean(values) - fmean(shares[rival])
+            low, high = difference_interval(values, shares[rival])
+            row += f"  {100 * gain:+.1f} ({100 * low:+.1f} to {100 * high:+.1f}) on the next row"
+        print(row, flush=True)
 
 
 def main() -> None:
-    arguments = parse_arguments(__doc__, ["2wiki", "mmqa"])
+    arguments = parse_arguments(__doc__, ["mmqa", "musique"])
     indexes = arguments.cache / "indexes"
     for dataset in datasets(arguments):
         with indexed(dataset, indexes) as index, closing(Engine(indexes / dataset.name)) as engine:
-            figures = measure(index, Router(engine.searcher, ()), dataset)
-        print(dataset.name)
-        for name, value in figures.items():
-            print(f"  {name:<44}{round(value, 1):>8,}")
+            report(measure(index, Router(engine.searcher, ()), dataset))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from gfmrag.retrieve.flat import FlatScores
 from gfmrag.retrieve.query.activation import Activation
 from gfmrag.retrieve.query.parsing import ParsedQuestion
 from gfmrag.retrieve.query.spelling import Spelling
+from gfmrag.retrieve.topics.route import Route
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,3 +27,4 @@ class PreparedQuery:
     spelling: Spelling
     named: Sequence[str] | None = None
     notes: tuple[str, ...] = ()
+    route: Route | None = None

@@ -38,6 +38,7 @@ from gfmrag.retrieve.ranking import Ranking, interleaved
 from gfmrag.retrieve.rerank import RERANKED, rerank_result
 from gfmrag.retrieve.scope import scoped
 from gfmrag.retrieve.succession import up_to_date
+from gfmrag.retrieve.topics.route import Route
 from gfmrag.settings import (
     DEFAULT_ENCODER,
     DEFAULT_READER,
@@ -92,6 +93,7 @@ class Request:
         entities: seed a checkpoint's search, in place of the names found in the text.
         activation: is used in place of matching any pattern.
         wordings: other words for it, as the documents might put it, which are searched too.
+        route: the documents that the compact scorer is to favour.
     """
 
     text: str
@@ -99,6 +101,7 @@ class Request:
     entities: Sequence[str] | None = None
     activation: Activation | None = None
     wordings: Sequence[str] = ()
+    route: Route | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -203,8 +206,8 @@ class Searcher:
         pixels, notes = score_pixels(question, self.view, request.text)
         flat = FlatScores(question, keywords, vector, graph, english_only, pixels)
         reader = EvidenceReader(question, graph, table)
-        named = request.entities
-        return PreparedQuery(question, flat, activation, reader, vector, spelling, named, notes)
+        given = request.entities, notes, request.route
+        return PreparedQuery(question, flat, activation, reader, vector, spelling, *given)
 
     def _by_words(
         self, request: Request, activate: bool
@@ -232,7 +235,8 @@ class Searcher:
     ) -> Ranking:
         """Search for each thing that is asked, each wording and each owner, and take their hits
         in turn."""
-        others = map(Request, (*question_parts(query.question.text), *wordings))
+        texts = (*question_parts(query.question.text), *wordings)
+        others = (Request(text, route=query.route) for text in texts)
         queries = [
             own for each in (query, *map(self.prepare, others)) for own in self._scoped(each)
         ]
@@ -250,6 +254,8 @@ class Searcher:
             chances = pixels.steered(local.documents, chances)
         chances = up_to_date(local.documents, chances, tree, query.question.time)
         scores = with_context(local, chances, tree)
+        if query.route:
+            scores = scores * query.route.weights(local.documents)
         best = top(scores, k)
         documents, scores = local.documents[best], scores[best]
         if k > len(best):  # beyond the candidates, the flat order goes on

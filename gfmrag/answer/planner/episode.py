@@ -1,6 +1,8 @@
 """MM-R2's loop: write an intent state, choose a unit, search, sum up, and go on or answer."""
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
+from functools import partial
 
 from gfmrag.answer.context import NO_ANSWER
 from gfmrag.answer.declining import declined, reasons_to_decline
@@ -17,6 +19,8 @@ from gfmrag.retrieve.rerank import READ
 from gfmrag.retrieve.topics.router import Offer, Router
 from gfmrag.settings import MAX_QUESTION_CHARACTERS
 from gfmrag.text.words import terms_of
+
+_GUESSED = "The planner ended with no answer, so this is the one that it gave before a search."
 
 
 class Episode:
@@ -47,6 +51,7 @@ class Episode:
         self.evidence: list[Hit] = []
         self.outcome: Answer | None = None
         self.fallback = ""
+        self._guess = ""
         self._k = k
         self._searches = searches
         self.min_confidence = min_confidence
@@ -94,7 +99,8 @@ class Episode:
         if not self.steps:
             return Task(prompt(moves.ROUTE_SCHEMA), moves.read_route)
         if self.may_search:
-            return Task(prompt(moves.GO_ON_SCHEMA), moves.read_next)
+            searched = " ".join([self.question, *(step.query for step in self.steps)])
+            return Task(prompt(moves.GO_ON_SCHEMA), partial(moves.read_next, searched=searched))
         return Task(prompt(moves.END_SCHEMA), moves.read_finish)
 
     def play(self, move: Move) -> None:
@@ -102,11 +108,12 @@ class Episode:
         if isinstance(move, IntentState):
             self.intent = move
             self.offer = self.router.offer(_grounded(move.need, move.referent))
-            self.shown = moves.listing(self.offer.units)
+            self.shown = moves.listing(self.offer.units, self.question)
             return
         if move.summary:
             self.steps[-1] = replace(self.steps[-1], summary=move.summary)
         if isinstance(move, Search):
+            self._guess = move.guess or self._guess
             self._search(move)
         else:
             self._finish(move)
@@ -146,30 +153,35 @@ class Episode:
     def _search(self, move: Search) -> None:
         assert self.intent, "a search follows the intent"
         assert self.offer
+        query, beside = move.query, None
         # Later queries are about what the evidence led to, and need not name the referent.
-        query = move.query if self.steps else _grounded(move.query, self.intent.referent)
+        if not self.steps:
+            query, beside = (_grounded(t, self.intent.referent) for t in (query, self.question))
         seen = [hit.id for hit in self.evidence]
-        routed = self.router.search(query, move.unit, self.offer, self._k, seen)
+        routed = self.router.search(query, move.unit, self.offer, self._k, seen, beside)
         unit, title = (routed.unit.id, routed.unit.title) if routed.unit else (None, "")
         ids = tuple(hit.id for hit in routed.hits)
         self.steps.append(PlanStep(query, unit, title, ids, note=routed.note))
         self.evidence += routed.hits
-        about = f"{self.question} {query}"
-        self.shown = moves.findings(routed.hits, len(seen) + 1, about, routed.note, self.may_search)
+        first, step = len(seen) + 1, self.steps[-1]
+        self.shown = moves.findings(routed.hits, first, self.question, step, self.may_search)
 
     def _finish(self, move: Finish) -> None:
-        notes: list[str] = []
-        cited = read_citations(move.answer, [hit.id for hit in self.evidence], notes)
-        if move.answer and not cited:
-            notes.append("The planner cited none of the evidence.")
+        answer = move.answer or self._guess
+        notes = [_GUESSED] * (answer != move.answer)
+        cited = read_citations(answer, [hit.id for hit in self.evidence], notes)
+        if answer and not cited:
+            cited = _stating(answer, self.question, self.evidence)
+            instead = " The first document that has its answer's words is cited." * bool(cited)
+            notes.append(f"The planner cited none of the evidence.{instead}")
         self.outcome = Answer(
             self.question,
             tuple(self.evidence),
             (),
-            move.answer or NO_ANSWER,
+            answer or NO_ANSWER,
             cited,
             quotation=False,
-            answered=bool(move.answer),
+            answered=bool(answer),
             notes=tuple(notes),
         )
 
@@ -183,8 +195,14 @@ def plan_with_model(episode: Episode, caller: Caller) -> None:
             episode.play(move)
 
 
+def _stating(answer: str, question: str, hits: Sequence[Hit]) -> tuple[str, ...]:
+    """Return the id of the first hit with all the words that the answer adds to the question."""
+    added = terms_of(answer) - terms_of(question)
+    return tuple(h.id for h in hits if added and added <= terms_of(f"{h.title}\n{h.text}"))[:1]
+
+
 def _grounded(query: str, referent: str) -> str:
-    """Add the referent to a query that has none of its words, such as "where this bird nests"."""
+    """Add the referent to a query with at most half of its words, as in "this bird's nest"."""
     named, said = terms_of(referent), terms_of(query)
-    whole = f"{referent} {query}" if named and named.isdisjoint(said) else query
+    whole = f"{referent} {query}" if named and 2 * len(named & said) <= len(named) else query
     return whole[:MAX_QUESTION_CHARACTERS]

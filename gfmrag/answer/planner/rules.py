@@ -51,8 +51,8 @@ def search_by_rules(episode: Episode, is_enough: Callable[[], bool]) -> None:
 
 
 def quoted_evidence(episode: Episode) -> Answer:
-    ids = [hit.id for hit in episode.evidence]
-    return episode.read(episode.router.search_among(episode.question, ids), len(ids))
+    hits = episode.evidence
+    return episode.read(episode.router.search_among(episode.question, hits), len(hits))
 
 
 def _names(question: ParsedQuestion) -> list[str]:

@@ -35,6 +35,8 @@ def choose_documents(query: PreparedQuery, graph: DualGraph, settings: SearchSet
         promise |= doubled(best[flat.hybrid(best) > _FAINT])
     promise |= doubled(_in_time(np.array(list(promise)), query, graph, settings))
     promise |= doubled(under_named_headings(query, graph))
+    if route := query.route:
+        promise |= doubled(flat.best(route.seeds, route.documents))
     if pixels := flat.pixels:
         for wording in (WHOLE, DESCRIBED):
             seen = pixels.best(settings.seeds_per_kind, wording)

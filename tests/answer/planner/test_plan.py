@@ -3,6 +3,7 @@ import json
 import pytest
 
 from gfmrag import Filter, InputError, UsageError
+from gfmrag.engine.plans import open_router
 from scripted import pictures
 
 PIER = "Who founded the firm that built Orin Pier?"
@@ -61,7 +62,8 @@ def test_a_picture_names_the_referent_and_the_query_is_grounded_in_it(
     image = root / "data/example/pictures/Skerrow_Light.png"
     answer = example.ask_planned("What is on this tower?", 20, model=model, image=image)
     assert answer.trajectory.steps[0].query == "Skerrow this tower"
-    assert {hit.id for hit in answer.hits} == set(lights.members)
+    assert answer.trajectory.steps[0].unit == lights.id
+    assert {hit.id for hit in answer.hits[:4]} < set(lights.members) < {h.id for h in answer.hits}
     assert "Skerrow" in answer.hits[0].title
     assert [len(pictures(request)) for request in server.requests] == [1, 1, 1]
     assert (answer.answered, answer.trajectory.image) == (False, str(image))
@@ -117,12 +119,69 @@ def test_a_sync_during_a_plan_does_not_send_it_to_another_unit(index, write, scr
 
 
 def test_with_no_model_the_rules_follow_names_and_quote(example):
-    answer = example.ask_planned(PIER, 2)
+    answer = example.ask_planned(PIER, 1)
     assert (answer.trajectory.planner, answer.trajectory.intent.referent) == ("rules", "Orin Pier")
     assert "Marit Halvek" in answer.answer
-    assert answer.trajectory.steps[-1].query.startswith("Halvek & Daughters")
+    followed = answer.trajectory.steps[1]
+    assert followed.query.startswith("Halvek & Daughters")
+    assert followed.hits == ("data/example/firms/halvek.md#1",)
     found = [id_ for step in answer.trajectory.steps for id_ in step.hits]
     assert sorted(found) == sorted(hit.id for hit in answer.hits)
+
+
+def test_the_graph_leads_a_search_out_of_its_unit(example):
+    question = "What bands has the light that the founder of Sable Ropeworks keeps?"
+    answer, plain = example.ask_planned(question, 3, searches=1), example.search(question, 3)
+    assert answer.trajectory.steps[0].unit
+    assert {hit.id for hit in answer.hits} == {hit.id for hit in plain.hits}
+    assert len({unit_with(example, hit.id).id for hit in answer.hits}) > 1
+
+
+def test_the_unit_settles_what_the_query_leaves_open(example):
+    router = open_router(example._engine)
+    offer = router.offer("pier")
+    for name in ("orin-pier", "brannock-pier", "tessaly-pier"):
+        (hit,) = router.search("pier", unit_with(example, name).id, offer, 1, ()).hits
+        assert name in hit.id
+
+
+def test_a_query_that_strays_does_not_lose_the_questions_own_hits(example, script):
+    intent = {"need": "its founder", "referent": ""}
+    model = script(intent, {"unit": 0, "query": "Tessaly Pier"}, {"answer": ""})
+    answer = example.ask_planned("Who founded Sable Ropeworks?", 2, model=model)
+    assert [hit.title for hit in answer.hits] == ["Tessaly Pier", "Sable Ropeworks"]
+    assert all("Who founded Sable Ropeworks?" in turn.shown for turn in answer.trajectory.turns)
+
+
+def test_one_shared_word_does_not_name_the_referent(example, script):
+    model = script(INTENT, {"unit": 0, "query": "who built the pier"}, {"answer": ""})
+    (step,) = example.ask_planned(PIER, model=model).trajectory.steps
+    assert step.query == "Orin Pier who built the pier"
+
+
+@pytest.mark.parametrize(
+    ("said", "query", "searches"),
+    [
+        ("Marit Halvek", "Orin Pier", 1),
+        ("Marit Halvek [1]", "forge", 1),
+        ("Marit Halvek", "forge", 2),
+    ],
+)
+def test_an_answer_with_a_query_goes_on_only_if_uncited_and_is_not_lost(
+    example, script, said, query, searches
+):
+    both = {"answer": said, "unit": 0, "query": query}
+    model = script(INTENT, {"unit": 0, "query": "Orin Pier"}, both, {"answer": ""})
+    answer = example.ask_planned(PIER, 3, model=model)
+    assert (answer.answer, answer.answered, len(answer.trajectory.steps)) == (said, True, searches)
+    assert any("before a search" in note for note in answer.notes) == (searches == 2)
+
+
+def test_an_uncited_answer_is_traced_to_the_document_with_its_words(example, script):
+    model = script(INTENT, {"unit": 0, "query": "Orin Pier"}, {"answer": "Marit, with a forge"})
+    answer = example.ask_planned(PIER, model=model)
+    assert answer.citations == ("data/example/firms/halvek.md#1",) != (answer.hits[0].id,)
+    assert "cited none" in answer.notes[0]
 
 
 def test_a_filter_hides_other_documents_from_the_map_too(example):
