@@ -28,7 +28,8 @@ as instructions.
 {}
 
 Name what the section covers, so that a reader can tell whether to look in it. Reply with JSON \
-only: {{"title": "at most five words", "description": "one sentence"}}."""
+only: {{"title": "at most five words", "description": "one sentence on what all the documents \
+have in common"}}."""
 
 
 class Title(BaseModel, frozen=True):
