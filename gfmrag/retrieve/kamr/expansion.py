@@ -1,7 +1,8 @@
 """Expansion by score: the places go to the facts on the likeliest chains, whatever their anchor.
 
 A chain's score is the chance that a walk takes it, which starts at an anchor and at each entity
-either stops or picks a fact by its fit to the question. So a hub's many facts share one chance.
+either stops or picks a fact by its fit to the question. So a hub's many facts share one chance,
+and most of it goes to those beyond which the question goes on.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +16,7 @@ from gfmrag.retrieve.kamr.matching import Branches, Matcher
 from gfmrag.settings import FactOptions
 
 _PAIR_TEMPERATURE, _ANCHOR_TEMPERATURE, _STEP_TEMPERATURE = 0.1, 0.2, 0.125
+_LEAD_TEMPERATURE = 0.1
 _STOP = 0.4
 """A step with this fit is as likely as stopping."""
 _REVERSE = 0.6
@@ -109,8 +111,11 @@ def next_hops(matcher: Matcher, hop: Hop, branches: Branches, least: float) -> I
     ways = branches.ways[is_new]
     fits = branches.fits[is_new] * _attention(matcher, hop.unused[None])
     weights = _weights(ways, (_best(fits) - _STOP) / _STEP_TEMPERATURE)
-    unseen = branches.left_out * weights.min(initial=1)
-    scores = hop.score * weights / (1 + weights.sum() + unseen)
+    total = 1 + weights.sum() + branches.left_out * weights.min(initial=1)
+    if branches.leads.any():
+        leads = _best(branches.leads[is_new] * (hop.unused == 1))
+        weights = _looking_ahead(weights, leads, matcher.graph.kinds(ways))
+    scores = hop.score * weights / total
     for at in np.flatnonzero(scores >= least):
         yield _hop(matcher, ways[at], scores[at], hop, fits[at], hop.unused)
 
@@ -135,6 +140,17 @@ def fullest_chain(hops: Iterable[Hop], chosen: Sequence[Hop]) -> Hop:
         return not hop.unused.all(), log(max(hop.score, 1e-300)) + _FIT_WEIGHT * gain
 
     return max((hop for hop in hops if all(h.fact in facts for h in hop.chain())), key=worth)
+
+
+def _looking_ahead(weights: Array, leads: Array, kinds: Array) -> Array:
+    """Among ways of one kind, move weight to those that lead on to the rest of the question.
+
+    Their sum stays the same, so a hub takes no more from other chains than it did.
+    """
+    kind = np.unique(kinds, return_inverse=True)[1]
+    drawn = weights * np.exp(leads / _LEAD_TEMPERATURE)
+    moved: Array = drawn * (np.bincount(kind, weights) / np.bincount(kind, drawn))[kind]
+    return moved
 
 
 def _attention(matcher: Matcher, unused: Array) -> Array:

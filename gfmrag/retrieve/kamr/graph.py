@@ -49,6 +49,11 @@ class FactGraph:
         relations: Array = self.triples[ways // 2, 1]
         return relations
 
+    def kinds(self, ways: Array) -> Array:
+        """Return a number for each way's relation and direction."""
+        kinds: Array = 2 * self.relations(ways) + ways % 2
+        return kinds
+
     def ends(self, ways: Array) -> Array:
         """Return the element to which each way leads."""
         ends: Array = self.triples[ways // 2, 2 - 2 * (ways % 2)]

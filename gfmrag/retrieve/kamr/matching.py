@@ -13,6 +13,8 @@ from gfmrag.retrieve.kamr.vectors import FactVectors, entity_text, pair_texts, r
 from gfmrag.retrieve.prepared import PreparedQuery
 
 _CROWD = 64
+_ALIKE = 8
+"""From this many ways with one start, relation and direction, their leads tell them apart."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,11 +23,14 @@ class Branches:
 
     Attributes:
         fits: (ways, parts) how well each way's relation or far end fits each part of the question.
+        leads: (ways, parts) how much better the facts beyond each way fit each part than do those
+            beyond the ways like it; 0 where few are like it.
         left_out: how many more ways a hub has.
     """
 
     ways: Array
     fits: Array
+    leads: Array
     left_out: int = 0
 
 
@@ -95,29 +100,62 @@ class Matcher:
 
     def branches(self, entities: Sequence[int]) -> dict[int, Branches]:
         """Embed all that these entities need at once."""
-        chosen = [self.ways_from(entity) for entity in entities]
+        chosen, leads = [], []
+        for entity in entities:
+            every = self.graph.ways[entity]
+            own = self._leads(every)
+            chosen.append(self.ways_from(entity, own.max(1, initial=0)))
+            leads.append(own[find(every, chosen[-1])])
         fits = self.fits(np.concatenate([np.zeros(0, np.int64), *chosen]))
         cuts = np.split(fits, np.cumsum([len(ways) for ways in chosen], dtype=np.int64))
         return {
-            entity: Branches(ways, own, len(self.graph.ways[entity]) - len(ways))
-            for entity, ways, own in zip(entities, chosen, cuts, strict=False)
+            entity: Branches(ways, fit, lead, len(self.graph.ways[entity]) - len(ways))
+            for entity, ways, fit, lead in zip(entities, chosen, cuts, leads, strict=False)
         }
 
-    def ways_from(self, entity: int) -> Array:
-        """Of a hub's ways, take those whose keywords and relation best fit the question."""
+    def ways_from(self, entity: int, lead: Array | float = 0) -> Array:
+        """Of a hub's ways, take those whose keywords, relation and `lead` best fit the question."""
         graph, ways = self.graph, self.graph.ways[entity]
         if len(ways) <= _CROWD:
             return ways
         relations = graph.relations(ways)
         promise = coverage(self._held[relations] | self._held[graph.ends(ways)], self._weights)
-        promise = promise + self._documents[graph.documents[ways // 2]] / 4
-        kinds = np.sort(list(dict.fromkeys(relations[top(promise, len(ways))].tolist()))[:_CROWD])
-        fit = (self._embedded(kinds, relation_text) @ self._phrases.T).max(1, initial=0)
-        promise += np.append(fit, 0)[find(kinds, relations)]
+        promise = promise + self._documents[graph.documents[ways // 2]] / 4 + lead
+        kinds, fits = self._relation_fits(relations, promise)
+        promise += np.append(fits.max(1, initial=0), 0)[find(kinds, relations)]
         order = np.lexsort((-promise, relations))
         rank = np.arange(len(order)) - np.searchsorted(relations[order], relations[order])
         promise[order] /= np.sqrt(1 + rank)  # so that one relation does not take every place
         return np.sort(ways[top(promise, _CROWD)])
+
+    def _leads(self, ways: Array) -> Array:
+        """Return `Branches.leads` for all of an entity's ways. Only relations are embedded."""
+        graph, leads = self.graph, np.zeros((len(ways), len(self.gaps)), np.float32)
+        if len(ways) < _ALIKE:
+            return leads
+        _, group, sizes = np.unique(graph.kinds(ways), return_inverse=True, return_counts=True)
+        alike = np.flatnonzero((sizes[group] >= _ALIKE) & graph.joins[graph.targets[ways]])
+        beyond, owner = graph.ways.take(graph.targets[ways[alike]], _CROWD)
+        is_other = beyond // 2 != ways[alike[owner]] // 2
+        beyond, owner = beyond[is_other], alike[owner[is_other]]
+        if not len(beyond):
+            return leads
+        relations, phrases = graph.relations(beyond), len(self._phrases)
+        kinds, fits = self._relation_fits(relations, coverage(self._held[relations], self._weights))
+        for kind, fit in zip(kinds, fits, strict=True):
+            own = owner[relations == kind]
+            leads[own, :phrases] = np.maximum(leads[own, :phrases], fit)
+        reaching, name = np.nonzero(graph.targets[beyond, None] == self.named)
+        leads[owner[reaching], phrases + name] = self.sureness[name]
+        for each in distinct(group[alike]):
+            leads[group == each] -= leads[group == each].mean(0)
+        return leads
+
+    def _relation_fits(self, relations: Array, promise: Array) -> tuple[Array, Array]:
+        """Return the most promising distinct relations, sorted, and their fits to the phrases."""
+        ranked = relations[top(promise, len(relations))]
+        kinds = np.sort(ranked[np.sort(np.unique(ranked, return_index=True)[1])[:_CROWD]])
+        return kinds, self._embedded(kinds, relation_text) @ self._phrases.T
 
     def _similar(self, vectors: Array) -> Array:
         similar: Array = np.einsum("ij,j->i", vectors, self._question)

@@ -100,6 +100,18 @@ def test_a_hub_does_not_crowd_out_a_chain_and_can_be_crossed(films):
     assert ("Drama", "muse", "Melpomene") in triples_of(crossing)
 
 
+def test_a_chain_leaves_a_hub_by_the_one_fact_that_leads_on(index, write):
+    reels = [f"Reel{number}" for number in range(300)]
+    crowd = [
+        (reel, *rest) for reel in reels for rest in (("genre", "Drama"), ("maker", f"{reel}x"))
+    ]
+    chain = [FILMS[1], ("Reel271", "genre", "Drama"), ("Reel271", "prize", "Golden Heron")]
+    index.add(triples=write("films.tsv", lines([*FILMS, *crowd, chain[-1]])))
+    result = index.facts("Which prize went to another of the genre of Salt Road?", 5)
+    assert set(chain) <= set(triples_of(result))
+    assert [step.to for step in result.paths[0].steps] == ["Drama", "Reel271", "Golden Heron"]
+
+
 def test_each_name_in_a_comparison_gets_its_facts(films):
     found = triples_of(
         films.facts("Which has the earlier release year, Salt Road or Winter Orchard?", 3)
