@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.facts import kamr, read_paths
+from benchmarks.facts import PathQuestion, kamr, read_paths
 from benchmarks.field import Labelled, Place, field_sets
 from benchmarks.sets import datasets, indexed, parse_arguments
 from gfmrag import Index, SearchResult
@@ -24,7 +24,7 @@ from gfmrag.evaluate.recall import recall_at
 from gfmrag.graph.ragged import Array, top
 from gfmrag.models.cross_encoder import cross_encoder
 from gfmrag.readers.datasets.questions import read_questions
-from gfmrag.records import Hit, Question, Triple
+from gfmrag.records import Hit, Question
 from gfmrag.retrieve.paths.endpoint import choose_endpoint
 from gfmrag.retrieve.rerank import reranked
 from gfmrag.settings import DEFAULT_READER, SearchSettings
@@ -86,9 +86,9 @@ def reading(index: Index, asked: Labelled | Question) -> Shares:
     )
 
 
-def fact_recall(index: Index, asked: tuple[str, set[Triple]]) -> Shares:
-    facts = kamr(index)(asked[0], 50)
-    return [asked[1].issubset(facts[:k]) for k in (10, 50)]
+def fact_recall(index: Index, asked: PathQuestion) -> Shares:
+    facts = kamr(index)(asked.question, 50)
+    return [asked.gold.issubset(facts[:k]) for k in (10, 50)]
 
 
 def _spaced(text: str) -> str:

@@ -61,7 +61,7 @@ def train_facts(
     reset: Annotated[bool, typer.Option("--reset", help="Undo the training.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Train the search for facts, on questions from a model or from templates."""
+    """Experimental: train the search for facts. It has not been shown to raise recall."""
     if reset and model:
         raise UsageError("--reset trains nothing. Leave out the model, or --reset.")
     with index.open() as opened:
