@@ -56,9 +56,8 @@ def measure(index: Index, router: Router, dataset: Path) -> dict[str, list[float
         for name, hits in found.items():
             shares[name].append(recall_at(hits, gold, len(hits)))
         progress_bars("Planning", done, len(questions))
-    print(
-        f"{dataset.name}: {len(questions)} questions, {len(unit_of):,} documents, {len(units)} units"
-    )
+    size = f"{len(unit_of):,} documents, {len(units)} units"
+    print(f"{dataset.name}: {len(questions)} questions, {size}")
     return shares
 
 

@@ -14,10 +14,13 @@ from gfmrag.errors import InputError, UsageError
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.plan_records import SEARCHES, PlannerTraining
 
-planner = typer.Typer(help="Train a model for ask --plan.", no_args_is_help=True)
+planner = typer.Typer(help="Experimental: train a model for ask --plan.", no_args_is_help=True)
 
 Planned = Annotated[
-    bool, typer.Option("--plan", help="Plan the searches: choose units of the map, and show how.")
+    bool,
+    typer.Option(
+        "--plan", help="Plan the searches among the map's units. Experimental with a model."
+    ),
 ]
 Searches = Annotated[int, typer.Option(metavar="N", help="The most searches in a plan.")]
 TrajectoryFile = Annotated[
