@@ -6,7 +6,7 @@ and most of it goes to those beyond which the question goes on.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import log
 
 import numpy as np
@@ -38,6 +38,7 @@ class Hop:
     Attributes:
         fit: how well the step fits a part of the question that no earlier step accounts for.
         unused: per part, 1 until a step accounts for it, and then less; 0 for the first name.
+        lift: the factor by which looking ahead changed the score.
     """
 
     way: int
@@ -45,6 +46,7 @@ class Hop:
     parent: "Hop | None" = None
     fit: float = 0.0
     unused: Array = field(default_factory=lambda: np.zeros(0))
+    lift: float = 1.0
 
     @property
     def fact(self) -> int:
@@ -112,12 +114,14 @@ def next_hops(matcher: Matcher, hop: Hop, branches: Branches, least: float) -> I
     fits = branches.fits[is_new] * _attention(matcher, hop.unused[None])
     weights = _weights(ways, (_best(fits) - _STOP) / _STEP_TEMPERATURE)
     total = 1 + weights.sum() + branches.left_out * weights.min(initial=1)
+    lifts = np.ones(len(ways))
     if branches.leads.any():
         leads = _best(branches.leads[is_new] * (hop.unused == 1))
-        weights = _looking_ahead(weights, leads, matcher.graph.kinds(ways))
-    scores = hop.score * weights / total
+        lifts = _lifts(weights, leads, matcher.graph.kinds(ways))
+    scores = hop.score * weights * lifts / total
     for at in np.flatnonzero(scores >= least):
-        yield _hop(matcher, ways[at], scores[at], hop, fits[at], hop.unused)
+        reached = _hop(matcher, ways[at], scores[at], hop, fits[at], hop.unused)
+        yield replace(reached, lift=float(lifts[at]))
 
 
 def best_by_fact(hops: Iterable[Hop]) -> list[Hop]:
@@ -131,26 +135,26 @@ def best_by_fact(hops: Iterable[Hop]) -> list[Hop]:
 def fullest_chain(hops: Iterable[Hop], chosen: Sequence[Hop]) -> Hop:
     """Return the end of the chain through chosen facts that accounts for most of the question.
 
-    One that starts at a name goes before any other.
+    One that starts at a name goes before any other. One that ends gains nothing by what lay ahead.
     """
     facts = {hop.fact for hop in chosen}
 
     def worth(hop: Hop) -> tuple[bool, float]:
         gain = sum(each.fit - _LEAST_FIT for each in hop.chain())
-        return not hop.unused.all(), log(max(hop.score, 1e-300)) + _FIT_WEIGHT * gain
+        return not hop.unused.all(), log(max(hop.score / hop.lift, 1e-300)) + _FIT_WEIGHT * gain
 
     return max((hop for hop in hops if all(h.fact in facts for h in hop.chain())), key=worth)
 
 
-def _looking_ahead(weights: Array, leads: Array, kinds: Array) -> Array:
+def _lifts(weights: Array, leads: Array, kinds: Array) -> Array:
     """Among ways of one kind, move weight to those that lead on to the rest of the question.
 
     Their sum stays the same, so a hub takes no more from other chains than it did.
     """
     kind = np.unique(kinds, return_inverse=True)[1]
-    drawn = weights * np.exp(leads / _LEAD_TEMPERATURE)
-    moved: Array = drawn * (np.bincount(kind, weights) / np.bincount(kind, drawn))[kind]
-    return moved
+    pulls = np.exp(leads / _LEAD_TEMPERATURE)
+    lifts: Array = pulls * (np.bincount(kind, weights) / np.bincount(kind, weights * pulls))[kind]
+    return lifts
 
 
 def _attention(matcher: Matcher, unused: Array) -> Array:

@@ -82,7 +82,7 @@ def work(tmp_path_factory, example):
 
 @pytest.fixture(scope="module")
 def supervised(work, example):
-    training = PlannerTraining(steps=80, batch=2, learning_rate=0.02)
+    training = PlannerTraining(steps=80, batch=2, learning_rate=0.01)
     base = ChatModel(str(work / "base"))
     return example.train_planner(work / "taught", work / "sft", model=base, training=training)
 
