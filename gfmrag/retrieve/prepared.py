@@ -9,7 +9,7 @@ from gfmrag.retrieve.flat import FlatScores
 from gfmrag.retrieve.query.activation import Activation
 from gfmrag.retrieve.query.parsing import ParsedQuestion
 from gfmrag.retrieve.query.spelling import Spelling
-from gfmrag.retrieve.topics.route import Route
+from gfmrag.retrieve.route import Route
 
 
 @dataclass(frozen=True, slots=True)

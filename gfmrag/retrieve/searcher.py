@@ -36,9 +36,9 @@ from gfmrag.retrieve.query.spelling import corrected
 from gfmrag.retrieve.query.unknown_names import unknown_names
 from gfmrag.retrieve.ranking import Ranking, interleaved
 from gfmrag.retrieve.rerank import RERANKED, rerank_result
+from gfmrag.retrieve.route import Route
 from gfmrag.retrieve.scope import scoped
 from gfmrag.retrieve.succession import up_to_date
-from gfmrag.retrieve.topics.route import Route
 from gfmrag.settings import (
     DEFAULT_ENCODER,
     DEFAULT_READER,

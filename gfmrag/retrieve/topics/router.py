@@ -13,9 +13,9 @@ from gfmrag.plan_records import Unit
 from gfmrag.records import Hit, SearchResult, UnknownName
 from gfmrag.retrieve.query.spelling import corrected
 from gfmrag.retrieve.query.unknown_names import unknown_names
+from gfmrag.retrieve.route import Route
 from gfmrag.retrieve.searcher import Request, Searcher
 from gfmrag.retrieve.topics.knowledge_map import Outline
-from gfmrag.retrieve.topics.route import Route
 from gfmrag.retrieve.topics.titles import Title
 
 OFFERED = 20
