@@ -438,7 +438,11 @@ class Index:
         if model and method != "plan":
             raise UsageError("Recall is measured with no model, except for a plan's.")
         if method == "facts":
-            return measure_fact_recall(asked, lambda text: self.facts(text).facts, progress)
+            by_document = [each for each in asked if each.supporting and not each.triples]
+            with self._engine.view() as view:
+                missing = with_gold(by_document, view)[1] if by_document else 0
+            recall = measure_fact_recall(asked, lambda text: self.facts(text).facts, progress)
+            return replace(recall, missing_gold=missing)
         if method == "search":
             loaded = load_scorer(self._engine, scorer)
             with self._engine.searcher() as searcher:
@@ -447,7 +451,7 @@ class Index:
             labelled, missing = with_gold(asked, view)
         search = partial(self.search, k=max(CUTOFFS), scorer=scorer, rerank=rerank)
         found = (
-            self.ask_planned(each.text, model=model)
+            self.ask_planned(each.text, max(CUTOFFS), model=model)
             if method == "plan"
             else search(each.text, history=each.history, **_media(each))
             for each in labelled

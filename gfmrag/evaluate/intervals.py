@@ -33,4 +33,4 @@ def difference_interval(first: ArrayLike, second: ArrayLike) -> tuple[float, flo
     """
     changes = np.append(np.asarray(first, np.float64) - np.asarray(second, np.float64), (1, -1))
     half = _Z * changes.std() / np.sqrt(len(changes))
-    return float(changes.mean() - half), float(changes.mean() + half)
+    return max(float(changes.mean() - half), -1.0), min(float(changes.mean() + half), 1.0)

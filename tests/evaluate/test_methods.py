@@ -52,6 +52,7 @@ def test_each_question_is_searched_with_its_own_media(example, write, monkeypatc
         ({"audio": "gone.wav"}, {"method": "media"}, InputError, "gone.wav of question 1"),
         ({"audio": "a.wav", "question": ""}, {}, InputError, "no words"),
         ({}, {"method": "plan", "scorer": "flat"}, UsageError, "takes no scorer"),
+        ({"supporting_triples": None}, {"method": "facts"}, InputError, "none of the questions"),
         ({}, {"method": "guess"}, UsageError, "no method 'guess'"),
     ],
 )

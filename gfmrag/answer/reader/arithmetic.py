@@ -7,6 +7,7 @@ from gfmrag.answer.reader.candidates import Candidate
 from gfmrag.answer.reader.passages import Passages
 from gfmrag.graph.dual import Mark
 from gfmrag.retrieve.evidence import KIN
+from gfmrag.text.words import split_words
 
 _NEARLY = 0.3
 _AMOUNT = regex.compile(r"(?i)\bhow (?:much|many)\b")
@@ -42,8 +43,8 @@ def _is_one_of_several(best: Candidate, passages: Passages) -> bool:
     span, column = best.approach.span, best.statement.column
     owner = passages.owner(span)
     rows = np.flatnonzero(passages.is_row & (passages.evidence.span_owner == owner))
-    cells = [
-        dict(zip(table.columns, row, strict=False)).get(column or "")
+    every = [
+        dict(zip(table.columns, row, strict=False))
         for table in passages.documents[owner].tables
         for row in table.rows
     ]
@@ -52,7 +53,17 @@ def _is_one_of_several(best: Candidate, passages: Passages) -> bool:
     # A word that comes near, as "Mar" does to "March", may be what singles the row out.
     as_near = (passages.own[rows] >= passages.own[span] - _NEARLY).all(1)
     fitting = np.flatnonzero(held[:, own].all(1) & as_near)
-    return bool(own.any() and not best.approach.hops and len({cells[at] for at in fitting}) > 1)
+    # Terms do not tell "Room A" from "Room B", or "Bolt" from "Bolt washer".
+    question = f" {_plain(passages.asked.parsed.text)} "
+    spelt = {
+        k: v for k, v in every[rows.searchsorted(span)].items() if f" {_plain(v)} " in question
+    }
+    amounts = {every[at].get(column or "") for at in fitting if spelt.items() <= every[at].items()}
+    return bool(own.any() and not best.approach.hops and len(amounts) > 1)
+
+
+def _plain(text: str) -> str:
+    return " ".join(word.folded for word in split_words(text))
 
 
 def _is_alone(mention: int, passages: Passages) -> bool:

@@ -28,9 +28,14 @@ _YEAR = regex.compile(r"(?<![\d.,])(?:1\d{3}|20\d\d)(?![\d]|[.,]\d)")
 _AMOUNT = regex.compile(r"(\D*?)(\d{1,3}(?:,\d{3})+|\d+(?:\.\d+)?)(\D*)")
 _INITIALS = regex.compile(r"\b(?:\p{Lu}\.?){2,5}\b")
 _BEGINNING = regex.compile(r"(?i)born|birth|\bdob\b|found|built|open|establish|release|first|year")
-_SPEED = regex.compile(r"(?i)\b(?:speed|mph|kph|knots?|per|an hour|\w*bps|\w*hz)\b|\w/[hs]\b")
+_SPEED = regex.compile(
+    r"(?i)\b(?:speed|mph|kph|knots?|(?:per|an?) (?:hour|minute|second)|\w*bps|\w*hz)\b|\w/[hs]\b"
+)
 _DURATION = regex.compile(r"(?i)\b(?:time|ms|(?:sec(?:ond)?|min(?:ute)?|hour|day|week|month)s?)\b")
-_RANK = regex.compile(r"(?i)\b(?:rank\w*|position|place[d]?|seed\w*)\b|\d(?:st|nd|rd|th)\b")
+_RANK = regex.compile(
+    r"(?i)\b(?:rank(?:ed|ing)?|position|placed?|seed(?:ed)?)\b(?! (?:point|score))"
+    r"|\d(?:st|nd|rd|th)\b"
+)
 _HEDGES = terms_of("about around approximately some roughly nearly")
 
 
@@ -49,7 +54,7 @@ def verdict(
     first_is_less = _is_earlier(*values) if word in _EARLY | _LATE else _is_less(*values)
     if first_is_less is None or not word:
         return None
-    said = f"{comparison.sides[0]} {columns} {values[0]}"
+    said = f"{comparison.sides[0].replace(comparison.names[0], '', 1)} {columns} {values[0]}"
     if word in ("faster", "slower") and not _SPEED.search(said):
         if not _DURATION.search(said):
             return None
@@ -84,7 +89,7 @@ def _is_less(one: str, other: str) -> bool | None:
     if not (first and second) or _unit(first) != _unit(second):
         return None
     low, high = (float(each[2].replace(",", "")) for each in (first, second))
-    return None if low == high else low < high
+    return None if low == high else (low < high) != first[1].endswith(("-", "−"))
 
 
 def _unit(amount: "regex.Match[str]") -> tuple[frozenset[int], set[str]]:

@@ -7,12 +7,12 @@ from gfmrag.answer.sql.gathering import MOST_CELLS, WholeTable
 from gfmrag.answer.sql.mending import absent_value, mended
 from gfmrag.answer.sql.running import MOST_ROWS, Outcome, QueryError, run_query
 from gfmrag.answer.sql.schema import Relation, relations
-from gfmrag.answer.sql.values import Value
 from gfmrag.answer.sql.writing import query_task
 from gfmrag.models.calls import Caller
 from gfmrag.models.chat import CallError, estimate_tokens
 from gfmrag.records import Answer, Chain, Claim, SearchResult, Step, Table
 from gfmrag.settings import AnswerOptions
+from gfmrag.text.values import Value
 
 _NOTED_CHARACTERS = 300
 _STEP_CHARACTERS = 90

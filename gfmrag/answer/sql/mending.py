@@ -8,7 +8,7 @@ import regex
 from gfmrag.answer.sql.running import QueryError
 from gfmrag.answer.sql.schema import Relation
 from gfmrag.answer.sql.tokens import Tokens
-from gfmrag.answer.sql.values import IN_FIGURES, Typed, read_date, read_figure, read_time
+from gfmrag.text.values import IN_FIGURES, Typed, read_date, read_figure, read_time
 
 Columns = Mapping[str, Typed]
 

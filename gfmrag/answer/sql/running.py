@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gfmrag.answer.sql.schema import Relation
-from gfmrag.answer.sql.values import Value
+from gfmrag.text.values import Value
 
 SECONDS = 5.0
 MOST_BYTES = 256 * 2**20

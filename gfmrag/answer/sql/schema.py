@@ -9,7 +9,7 @@ import regex
 
 from gfmrag.answer.sql.gathering import WholeTable
 from gfmrag.answer.sql.summaries import summary_rows
-from gfmrag.answer.sql.values import Typed, is_blank, typed
+from gfmrag.text.values import Typed, is_blank, typed
 
 _NAME_CHARACTERS, _NAME_WORDS = 40, 3
 _RESERVED = frozenset(

@@ -6,7 +6,7 @@ from math import isclose
 
 import regex
 
-from gfmrag.answer.sql.values import Typed, is_blank
+from gfmrag.text.values import Typed, is_blank
 
 _SUM = r"(?:(?:grand|sub)[- ]?)?(?:total[es]?|sum|(?:gesamt|zwischen)?summe|gesamt|totaal|overall)"
 _TOTAL = regex.compile(rf"(?i)\b{_SUM}\b")

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import regex
 
 from gfmrag.answer.sql.schema import Relation
-from gfmrag.answer.sql.values import Typed, Value
 from gfmrag.models.calls import Task
 from gfmrag.models.chat import Prompt
 from gfmrag.models.replies import object_schema, read_json, without_reasoning
+from gfmrag.text.values import Typed, Value
 from gfmrag.text.words import terms_of
 
 _TOKENS = 200

@@ -24,7 +24,7 @@ class _Row(BaseModel):
     answer: object = ""
     answer_aliases: object = ()
     history: Listed[_Turn] = []
-    supporting_triples: list[tuple[Text, Text, Text]] = []
+    supporting_triples: Listed[tuple[Text, Text, Text]] = []
     image: object = None
     audio: object = None
     video: object = None

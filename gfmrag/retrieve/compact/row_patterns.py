@@ -14,36 +14,36 @@ from scipy.special import softmax
 
 from gfmrag.graph.dual import DualGraph, Mark, SpanKind
 from gfmrag.graph.ragged import Array, members, top
-from gfmrag.records import Document
+from gfmrag.records import Document, Table
 from gfmrag.retrieve.compact.local_graph import LocalGraph
-from gfmrag.retrieve.compact.row_order import ordered_rows
+from gfmrag.retrieve.compact.row_order import ORDERS, asks_for_order, ordered_rows
 from gfmrag.retrieve.evidence import KIN
 from gfmrag.retrieve.prepared import PreparedQuery
 
 WEIGHTS: Mapping[str, float] = {
-    "row: singled out": 3.4,
-    "row: words": 6.6,
-    "row: phrases": 4.0,
-    "row: first": 1.0,
-    "row: last": 2.0,
-    "row: numbered": 1.8,
-    "row: extreme date": 2.2,
-    "row: extreme number": 2.0,
-    "other cell: described": 4.4,
-    "other cell: singled out": 7.0,
-    "column": 1.0,
+    "row: singled out": 3.5,
+    "row: words": 6.4,
+    "row: phrases": 3.9,
+    "row: first": 0.8,
+    "row: last": 2.3,
+    "row: numbered": 1.9,
+    "row: extreme date": 2.3,
+    "row: extreme number": 3.2,
+    "other cell: described": 4.5,
+    "other cell: singled out": 6.9,
+    "column": 0.9,
     "column: named": 0.6,
-    "cell: whole": 1.0,
+    "cell: whole": 1.1,
     "cell: doubtful": -1.1,
     "cell: given": -2.5,
-    "title: has the cell": 1.4,
+    "title: has the cell": 1.5,
     "title: is the cell": 1.1,
-    "document: described": 5.0,
+    "document: described": 5.1,
     "document: singled out": 2.1,
     "document: vector": 2.2,
     "document: other matches": -0.6,
 }
-NO_MATCH = 9.5
+NO_MATCH = 9.7
 """Both are what `scripts/fit_row_patterns.py` prints. A match that scores less is faint, even if
 it is its table's only one."""
 
@@ -123,14 +123,19 @@ def row_matches(
     cover, alone = described @ weights, described @ (weights / np.maximum(holders, 1))
     beside = (row[:, None] == row) & (targets[:, None] != targets) & (entity[:, None] != entity)
     singles = evidence.singles
-    orders = ordered_rows(singles[rows], question, lambda: fetch(int(local.documents[table])))
+    orders, number = np.zeros((len(ORDERS), len(rows))), int(local.documents[table])
+    if asks_for_order(question) and (whole := _whole_table(number, graph, fetch)):
+        orders = ordered_rows(singles[rows], question, whole)
     return Matches(
         targets,
         {
             "row: singled out": (singles[row] + 0.01) / (singles[rows].max() + 0.01),
             "row: words": evidence.soft[row] @ weights,
             "row: phrases": evidence.phrases[row],
-            **{f"row: {name}": own[rows.searchsorted(row)] for name, own in orders.items()},
+            **{
+                f"row: {name}": own[rows.searchsorted(row)]
+                for name, own in zip(ORDERS, orders, strict=True)
+            },
             "other cell: described": (beside * cover).max(1),
             "other cell: singled out": (beside * alone).max(1),
             "column": evidence.fit[cell],
@@ -146,6 +151,15 @@ def row_matches(
             "document: other matches": np.log(np.bincount(targets)[targets]),
         },
     )
+
+
+def _whole_table(number: int, graph: DualGraph, fetch: Callable[[int], Document]) -> Table | None:
+    """The first row of a run is not the table's first, so only a whole table has an order."""
+    tables, place = fetch(number).tables, graph.tree.places[number]
+    beside = (fetch(int(each)) for each in (place["previous"], place["next"]) if each >= 0)
+    if len(tables) != 1 or any(t.columns == tables[0].columns for d in beside for t in d.tables):
+        return None
+    return tables[0]
 
 
 def _title_shares(entities: Array, local: LocalGraph, graph: DualGraph) -> tuple[Array, Array]:

@@ -301,3 +301,20 @@ def test_one_of_several_amounts_is_not_given_for_their_sum(index, write):
         assert (answer.answered, len(answer.table.rows)) == (False, 3)
     assert index.ask("How much did we invoice Acme in June?").answer == "500"
     assert index.ask("How much did we invoice Boreal?").answer == "800"
+
+
+def test_a_row_that_is_spelt_out_is_looked_up(index, write):
+    write("in/rooms.csv", "Room,Seats\nRoom A,10\nRoom B,20\nRoom C,35\n")
+    write("in/stock.csv", "Part,Stock\nBolt,70\nBolt washer,15\n")
+    index.add("in")
+    assert index.ask("How many seats does Room A have?").answer == "10"
+    assert index.ask("How much stock of Bolt is there?").answer == "70"
+
+
+def test_a_later_note_on_something_else_overtakes_nothing(index, write):
+    write("in/2024-03-01 plan.md", "The Heron budget is 4,000 pounds. The Osprey lead is Ann Lee.")
+    write("in/2024-04-02 plan.md", "The Heron travel budget is 300 pounds.")
+    write("in/2024-04-09 plan.md", "The deputy Osprey lead is Bo Chan.")
+    index.add("in")
+    assert "4,000" in index.ask("What is the Heron budget?").answer
+    assert "Ann Lee" in index.ask("Who is the Osprey lead?").answer

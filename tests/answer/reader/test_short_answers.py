@@ -72,6 +72,9 @@ def test_only_like_values_are_compared(word, values, expected):
     ("word", "values", "column", "expected"),
     [
         ("higher", ("1", "3"), "Rank", "A"),
+        ("higher", ("900", "400"), "Ranking points", "A"),
+        ("faster", ("62", "75"), "Seconds per lap", "A"),
+        ("lower", ("-12", "-3"), "Temperature", "A"),
         ("higher", ("1", "3"), "Score", "B"),
         ("younger", ("2018", "2021"), "Start date", None),
         ("younger", ("1988", "1991"), "Date of birth", "B"),
@@ -80,6 +83,13 @@ def test_only_like_values_are_compared(word, values, expected):
 def test_a_column_says_how_its_cells_compare(word, values, column, expected):
     comparison = Comparison(("A", "B"), ("", ""), word, False)
     assert verdict(comparison, values, values, column) == expected
+
+
+def test_a_word_in_a_name_does_not_make_a_rank():
+    sides = Comparison(
+        ("Park Place", "Mill Lane"), ("How much is Park Place?", ""), "higher", False
+    )
+    assert verdict(sides, ("900", "400"), ("900", "400"), "Rent") == "Park Place"
 
 
 def test_no_part_of_a_quotation_passes_for_yes_or_no(example):

@@ -7,8 +7,10 @@ import pytest
 
 from gfmrag import Index
 from gfmrag.engine.core import Engine
+from gfmrag.records import Table
 from gfmrag.retrieve.compact.candidates import choose_documents
 from gfmrag.retrieve.compact.local_graph import build_local_graph
+from gfmrag.retrieve.compact.row_order import ordered_rows
 from gfmrag.retrieve.compact.row_patterns import WEIGHTS, row_matches, with_row_patterns
 from gfmrag.retrieve.searcher import Request
 from gfmrag.settings import SearchSettings
@@ -80,3 +82,22 @@ def test_a_faint_match_raises_little_though_it_is_the_only_one(searcher, monkeyp
     before = np.where(is_table, 0.9, 0.01)
     after = with_row_patterns(local, before, query, graph, searcher.view.document)
     assert 0.01 < after[~is_table].max() < 0.15
+
+
+@pytest.mark.parametrize(
+    ("asked", "cells", "expected"),
+    [
+        ("highest", ("120", "-950", "300"), [2]),
+        ("highest", ("$900k", "$2.5 million", "$40k"), [1]),
+        ("second highest", ("12", "7", "95"), [0]),
+        ("lowest", ("12", "", "7"), [2]),
+        ("highest", ("5 kg", "9 lb", "2 oz"), [0]),  # only as the first row
+    ],
+)
+def test_rows_are_ordered_by_their_values_and_a_total_is_no_row(searcher, asked, cells, expected):
+    question = searcher.prepare(Request(f"Who has the {asked} profit?")).question
+    rows = (*zip("ABC", cells, strict=True), ("Total", "99999999"))
+    marks = ordered_rows(
+        np.zeros(4), question, Table(name="", columns=("Who", "Profit"), rows=rows)
+    )
+    assert np.flatnonzero(marks.any(0)).tolist() == expected

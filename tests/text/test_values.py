@@ -1,6 +1,6 @@
 import pytest
 
-from gfmrag.answer.sql.values import typed
+from gfmrag.text.values import typed
 
 
 @pytest.mark.parametrize(
