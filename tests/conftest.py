@@ -28,6 +28,9 @@ from gfmrag.readers.walk import find_sources
 from gfmrag.store.store import Store
 from scripted import ScriptedServer
 
+# Tests run on the CPU. Triton reads this as it is imported, which PyTorch Geometric may do first.
+os.environ["TRITON_INTERPRET"] = "1"
+
 ROOT = Path(__file__).parents[1]
 os.environ["GFMRAG_OCR"] = "off"  # it takes seconds a picture, so only its own tests use it
 os.environ["GFMRAG_PICTURES"] = "none"  # the same for the commands that run in other processes

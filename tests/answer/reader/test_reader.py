@@ -242,8 +242,11 @@ def test_eval_scores_answers(run, example_folder, write):
     out = run("eval", write("q.json", rows), "--index", example_folder, "--json")[1]
     counts = {"answerable": 4, "unanswerable": 1, "short": 3}
     shares = {"right": 50, "trusted": 66.67, "declined": 100, "em": 66.67, "f1": 83.33}
-    assert json.loads(out) == {"answers": counts | shares}
-    assert "declined  100.0  of 1 questions" in run("eval", "q.json", "--index", example_folder)[1]
+    intervals = (report := json.loads(out))["answers"].pop("intervals")
+    assert report == {"answers": counts | shares}
+    assert (intervals.keys(), intervals["right"]) == (shares.keys(), [15.0, 85.0])
+    shown = run("eval", "q.json", "--index", example_folder)[1]
+    assert "declined 100.0 [21, 100]  of 1 questions" in shown
 
 
 def test_a_clause_is_found_by_its_number_only_where_that_is_all_that_is_asked(index, write):
