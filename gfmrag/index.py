@@ -23,14 +23,10 @@ from gfmrag.engine.media import given_media
 from gfmrag.engine.searching import Search, following_up, load_scorer, reader_if_any
 from gfmrag.errors import NotFoundError, UsageError
 from gfmrag.evaluate.answering import measure_answers
-from gfmrag.evaluate.methods import check_method
+from gfmrag.evaluate.methods import Methods, check_method, method_recall
 from gfmrag.evaluate.recall import (
     CUTOFFS,
-    hit_recalls,
-    measure_fact_recall,
     measure_recall,
-    summed_up,
-    with_gold,
 )
 from gfmrag.filters import Filter
 from gfmrag.models.chat import Picture
@@ -64,7 +60,6 @@ from gfmrag.records import (
     Hit,
     IndexInfo,
     Progress,
-    Question,
     Recall,
     SearchResult,
     SourceReport,
@@ -433,31 +428,20 @@ class Index:
                 which searches with each question's `image`, `audio` or `video`.
             model: the planner, for "plan".
         """
-        asked, progress = read_questions(Path(questions)), self._engine.progress
+        asked, loaded = read_questions(Path(questions)), load_scorer(self._engine, scorer)
         check_method(method, scorer, asked)
         if model and method != "plan":
             raise UsageError("Recall is measured with no model, except for a plan's.")
-        if method == "facts":
-            by_document = [each for each in asked if each.supporting and not each.triples]
-            with self._engine.view() as view:
-                missing = with_gold(by_document, view)[1] if by_document else 0
-            recall = measure_fact_recall(asked, lambda text: self.facts(text).facts, progress)
-            return replace(recall, missing_gold=missing)
+        progress, k = self._engine.progress, max(CUTOFFS)
         if method == "search":
-            loaded = load_scorer(self._engine, scorer)
             with self._engine.searcher() as searcher:
                 return measure_recall(asked, loaded, searcher, progress, rerank)
-        with self._engine.view() as view:
-            labelled, missing = with_gold(asked, view)
-        search = partial(self.search, k=max(CUTOFFS), scorer=scorer, rerank=rerank)
-        found = (
-            self.ask_planned(each.text, max(CUTOFFS), model=model)
-            if method == "plan"
-            else search(each.text, history=each.history, **_media(each))
-            for each in labelled
+        ways = Methods(
+            search=partial(self.search, k=k, scorer=scorer, rerank=rerank),
+            facts=self.facts,
+            plan=partial(self.ask_planned, k=k, model=model),
         )
-        rows = hit_recalls(labelled, (each.hits for each in found), progress)
-        return summed_up(method, rows, len(asked) - len(labelled), missing)
+        return method_recall(asked, method, ways, self._engine.view, progress)
 
     def evaluate_answers(
         self,
@@ -471,22 +455,13 @@ class Index:
     ) -> AnswerScores:
         """Score answers on a file of questions with an `answer`, or null where there is none."""
         check_method(method, scorer, asked := read_questions(Path(questions)))
-
-        def ask(each: Question) -> Answer:
-            if method in ("facts", "plan"):
-                own = self.ask_facts if method == "facts" else self.ask_planned
-                return own(each.text, model=model, min_confidence=min_confidence)
-            return self.ask(
-                each.text,
-                scorer=scorer,
-                model=model,
-                rerank=rerank,
-                min_confidence=min_confidence,
-                history=each.history,
-                **(_media(each) if method == "media" else {}),
-            )
-
-        return measure_answers(asked, ask, self._engine.progress)
+        given: dict[str, Any] = {"model": model, "min_confidence": min_confidence}
+        ways = Methods(
+            search=partial(self.ask, scorer=scorer, rerank=rerank, **given),
+            facts=partial(self.ask_facts, **given),
+            plan=partial(self.ask_planned, **given),
+        )
+        return measure_answers(asked, partial(ways.put, method), self._engine.progress)
 
     def train(self, questions: Given | None = None, *, seed: int = 0) -> Adaptation:
         """Adapt the compact scorer to this index, on labelled questions or on generated ones.
@@ -607,7 +582,3 @@ def _paths(sources: tuple[Given, ...]) -> list[Path]:
     if not sources or not all(map(str, sources)):
         raise UsageError("A source is missing or empty. Give a file, a folder or a dataset.")
     return [user_path(source) for source in sources]
-
-
-def _media(question: Question) -> dict[str, Any]:
-    return question.media

@@ -1,12 +1,51 @@
 """The ways of searching that can be scored, and the questions that each can take."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from gfmrag.errors import InputError, UsageError
-from gfmrag.records import Question
+from gfmrag.evaluate.recall import hit_recalls, measure_fact_recall, summed_up, with_gold
+from gfmrag.records import Progress, Question, Recall, SearchResult
+from gfmrag.store.view import View
+
+R = TypeVar("R", bound=SearchResult)
 
 METHODS = ("search", "facts", "plan", "media")
+
+
+@dataclass(frozen=True, slots=True)
+class Methods(Generic[R]):
+    """Each takes a question's text. `search` also takes its history and its media."""
+
+    search: Callable[..., R]
+    facts: Callable[[str], R]
+    plan: Callable[[str], R]
+
+    def put(self, method: str, question: Question) -> R:
+        if method in ("facts", "plan"):
+            return (self.facts if method == "facts" else self.plan)(question.text)
+        media = question.media if method == "media" else {}
+        return self.search(question.text, history=question.history, **media)
+
+
+def method_recall(
+    questions: Sequence[Question],
+    method: str,
+    methods: Methods[SearchResult],
+    open_view: Callable[[], AbstractContextManager[View]],
+    progress: Progress,
+) -> Recall:
+    by_document = [q for q in questions if method != "facts" or (q.supporting and not q.triples)]
+    with open_view() as view:
+        labelled, missing = with_gold(by_document, view) if by_document else ([], 0)
+    if method == "facts":
+        recall = measure_fact_recall(questions, lambda text: methods.facts(text).facts, progress)
+        return replace(recall, missing_gold=missing)
+    rows = hit_recalls(labelled, (methods.put(method, each).hits for each in labelled), progress)
+    return summed_up(method, rows, len(questions) - len(labelled), missing)
 
 
 def check_method(method: str, scorer: object, questions: Sequence[Question]) -> None:
