@@ -5,20 +5,17 @@ from dataclasses import dataclass
 
 import regex
 
-from gfmrag.text.words import ORDINALS
+from gfmrag.text.words import ORDINALS, TENS, UNDER_TWENTY
 
-_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
-    fifteen sixteen seventeen eighteen nineteen"""
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_SMALL = {word: n for n, word in enumerate(_UNITS.split())}
-_ROUND = {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SUFFIXES = {"k": 10**3, "m": 10**6, "bn": 10**9}
 _CURRENCIES = {"pound": "£", "gbp": "£", "dollar": "$", "usd": "$", "euro": "€", "eur": "€"}
-SPELT = ORDINALS | _SMALL | _ROUND | _SCALES
+SPELT = ORDINALS | UNDER_TWENTY | TENS | _SCALES
 
 _SCALE, _CURRENCY = "|".join(_SCALES), "|".join(_CURRENCIES)
-_UNDER_100 = rf"(?:{'|'.join(_ROUND)})(?:[- ](?:{'|'.join(_SMALL)})\b)?|{'|'.join(_SMALL)}"
+_UNDER_100 = (
+    rf"(?:{'|'.join(TENS)})(?:[- ](?:{'|'.join(UNDER_TWENTY)})\b)?|{'|'.join(UNDER_TWENTY)}"
+)
 _FIGURE = regex.compile(
     rf"""(?ix)(?:(?P<currency>\p{{Sc}}|\b(?:gbp|usd|eur))\ ?)?
     (?:(?P<digits>\d{{1,3}}(?:,\d{{3}})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?)

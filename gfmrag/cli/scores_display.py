@@ -30,10 +30,11 @@ def evaluation(recalls: Sequence[Recall], answers: AnswerScores | None, as_json:
         beside = [name for name in rows if name != first.scorer or name == "flat"]
         report |= {name: _figures(rows[name]) for name in beside}
         report["intervals"] = {name: _intervals(each.intervals) for name, each in rows.items()}
-        report["gains"] = {name: _intervals(own) for name, _, own in _gains(recalls)}
+        gains = list(_gains(recalls))
+        report["gains"] = {name: _intervals(own) for name, _, own in gains}
         report |= {"unlabelled": first.unlabelled, "missing_gold": first.missing_gold}
         if not as_json:
-            _recall_table(rows, "questions", _gains(recalls))
+            _recall_table(rows, "questions", gains)
     if answers:
         figures = {k: v and round(v, 2) for k, v in asdict(answers).items() if k != "intervals"}
         intervals = {name: _rounded(own) for name, own in answers.intervals.items()}

@@ -7,17 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gfmrag.text.words import split_words
+from gfmrag.text.words import TENS, UNDER_TWENTY, split_words
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLES = re.compile(r"\b(?:a|an|the)\b")
 _CLOSED = {"yes", "no", "noanswer"}
-_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
-    fifteen sixteen seventeen eighteen nineteen"""
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBER_WORDS = {
-    **{word: n for n, word in enumerate(_UNITS.split())},
-    **{word: 10 * n for n, word in enumerate(_TENS.split(), 2)},
+    **UNDER_TWENTY,
+    **TENS,
     # The official scorer reads numbers with word2number, which takes "point" for 0.
     **{"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9, "point": 0},
 }

@@ -45,6 +45,11 @@ _HANGUL = regex.compile(r"\p{Hangul}")
 _ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
     thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"""
 ORDINALS = {word: number for number, word in enumerate(_ORDINALS.split(), 1)}
+_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+UNDER_TWENTY = {word: number for number, word in enumerate(_UNITS.split())}
+TENS = {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
 ROOT_LETTERS = 5
 ROOT_SHIFT = 32
 """A term's high bits are the key of its root, so sorting puts kindred terms side by side."""
