@@ -113,7 +113,9 @@ def plain(network: FoundationNetwork, case: Case, at: int) -> Array:
 def peak_megabytes(network: FoundationNetwork, case: Case, saved: Path | None) -> int:
     """Answer ten questions from a saved seedless pass, or one in plain PyTorch."""
     if saved:
-        run = IncrementalPass(network, case.adjacency, load_arrays(Seedless, saved, "c"))
+        run = IncrementalPass(
+            network, case.adjacency, load_arrays(Seedless, saved, is_private=True)
+        )
         for _ in run.score(case.questions[:10], case.seeds[:10]):
             pass
     else:

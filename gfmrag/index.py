@@ -184,6 +184,10 @@ class Index:
         """Take files, folders or datasets out of the index. They need not exist any more."""
         return editing.remove(self._engine, _paths(sources))
 
+    def merge(self) -> None:
+        """Rewrite the index as one segment, which keeps no trace of removed documents."""
+        editing.merge(self._engine)
+
     # Searching and answering
 
     def search(
@@ -206,7 +210,7 @@ class Index:
         Args:
             scorer: "compact"; "flat", which uses no graph; or a checkpoint, or its name.
             model: parses the question for pattern activation, and prunes the media's facts.
-            where: only these documents are searched, as if the index held no others.
+            where: only these documents are searched, and nothing of any other shows.
             image, audio, video: find what is like these first, with its facts. The question may
                 then be left out.
             rerank: whether the reader's model orders the best hits again.

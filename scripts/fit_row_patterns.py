@@ -32,7 +32,7 @@ def examples(questions: Sequence[Question], searcher: Searcher) -> Iterator[tupl
     for question in questions:
         query, gold = searcher.prepare(Request(question.text)), view.numbers(question.supporting)
         local = build_local_graph(choose_documents(query, graph, settings), query, graph, settings)
-        for table in find(local.documents, gold[graph.layout.documents["table"][gold]]).tolist():
+        for table in find(local.documents, gold[graph.documents["table"][gold]]).tolist():
             found = table >= 0 and row_matches(table, local, query, graph, view.document)
             if found and (right := np.isin(local.documents[found.targets], gold)).any():
                 yield found, right

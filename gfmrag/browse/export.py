@@ -97,9 +97,10 @@ def _write_graph(view: View, file: TextIO) -> None:
 
 
 def _links(view: View) -> Iterator[tuple[int, str, int]]:
-    layout, macro = view.graph.layout, view.graph.macro
-    local = macro.mentions[macro.mentions["marks"] & (Mark.LOCAL | Mark.SUBJECT) == Mark.LOCAL]
-    for mention, one in zip(local, layout.spans["document"][local["span"]].tolist(), strict=True):
+    layout, macro = view.graph.layout(np.arange(len(view.graph.rows))), view.graph.macro
+    is_local = layout.mentions["marks"] & (Mark.LOCAL | Mark.SUBJECT) == Mark.LOCAL
+    owners = layout.span_owner[layout.mention_span[is_local]].tolist()
+    for mention, one in zip(layout.mentions[is_local], owners, strict=True):
         if mention["start"] < mention["end"] or mention["marks"] & Mark.LINK:
             others = macro.described_in[mention["entity"]].tolist()
             yield from ((one, "refers to", other) for other in others if other != one)

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from gfmrag.graph.dual import SpanKind
+from gfmrag.graph.lists import SharedLists
 from gfmrag.graph.ragged import Array, Ragged, find
 from gfmrag.records import Fact
 from gfmrag.store.view import View
@@ -24,27 +25,35 @@ def hetero_data(view: View) -> HeteroData:
     documents = data["document"]
     documents.id = view.ids()
     documents.x = torch.tensor(graph.vectors[:])
-    documents.is_table = torch.tensor(graph.layout.documents["table"].copy())
-    documents.is_picture = torch.tensor(graph.layout.documents["picture"].copy())
+    documents.is_table = torch.tensor(graph.documents["table"].copy())
+    documents.is_picture = torch.tensor(graph.documents["picture"].copy())
 
     entities = data["entity"]
     entities.num_nodes = len(macro.keys)
     entities.name = _spellings(view, facts)
     entities.is_name = torch.tensor(macro.named)
-    data["entity", "mentioned_in", "document"].edge_index = _pairs(macro.mentioned_in)
-    data["entity", "described_in", "document"].edge_index = _pairs(macro.described_in)
-    data["entity", "equivalent_to", "entity"].edge_index = _pairs(macro.equivalents)
+    data["entity", "mentioned_in", "document"].edge_index = _pairs(
+        macro.mentioned_in, len(macro.keys)
+    )
+    data["entity", "described_in", "document"].edge_index = _pairs(
+        macro.described_in, len(macro.keys)
+    )
+    data["entity", "equivalent_to", "entity"].edge_index = _pairs(
+        macro.equivalents, len(macro.keys)
+    )
     _add_macro_facts(data, macro.keys, facts)
 
     relations = {key_of(fact.relation): fact.relation for fact in facts}
-    kinds, numbers = micro.facts["relation"], np.arange(len(micro.facts))
+    stated = graph.micro_facts()
+    kinds, numbers = stated["relation"], np.arange(len(stated))
     data["fact"].x = torch.tensor(micro.relation_vectors[kinds])
     data["fact"].relation = [relations[key] for key in micro.relation_keys[kinds].tolist()]
-    holders = graph.layout.spans["document"][micro.facts["span"]]
-    data["fact", "stated_in", "document"].edge_index = _edges(numbers, holders)
-    data["fact", "has_head", "entity"].edge_index = _edges(numbers, micro.facts["head"])
-    data["fact", "has_tail", "entity"].edge_index = _edges(numbers, micro.facts["tail"])
-    data["fact", "linked_to", "entity"].edge_index = _pairs(micro.links)
+    data["fact", "stated_in", "document"].edge_index = _edges(numbers, stated["document"])
+    data["fact", "has_head", "entity"].edge_index = _edges(numbers, stated["head"])
+    data["fact", "has_tail", "entity"].edge_index = _edges(numbers, stated["tail"])
+    data["fact", "linked_to", "entity"].edge_index = _pairs(
+        graph.cross_tier_links(stated), len(stated)
+    )
     return data
 
 
@@ -63,21 +72,25 @@ def _add_macro_facts(data: HeteroData, keys: Array, facts: Sequence[Fact]) -> No
 
 def _spellings(view: View, facts: Sequence[Fact]) -> list[str]:
     """The index keeps only an entity's key, so its spelling comes from where it is written."""
-    macro, spans, titles = view.graph.macro, view.graph.layout.spans, view.titles()
+    macro, titles = view.graph.macro, view.titles()
+    layout = view.graph.layout(np.arange(len(titles)))
     written = (*titles, *(end for fact in facts for end in (fact.head, fact.tail)))
     by_key = {key_of(name): name for name in reversed(dict.fromkeys(written))}
     names = [by_key.get(key, "") for key in macro.keys.tolist()]
-    is_quoted = spans["kind"][macro.mentions["span"]] < SpanKind.TRIPLE
-    quoted = macro.mentions[is_quoted & (macro.mentions["start"] < macro.mentions["end"])]
-    for entity, span, start, end in quoted[["entity", "span", "start", "end"]].tolist():
+    kinds, mentions = layout.spans["kind"], layout.mentions
+    is_quoted = (kinds[layout.mention_span] < SpanKind.TRIPLE) & (
+        mentions["start"] < mentions["end"]
+    )
+    quoted = mentions[is_quoted][["entity", "start", "end"]].tolist()
+    for (entity, start, end), span in zip(quoted, layout.mention_span[is_quoted], strict=True):
         if not names[entity]:
-            number, in_title = int(spans["document"][span]), spans["kind"][span] == SpanKind.TITLE
+            number, in_title = int(layout.span_owner[span]), kinds[span] == SpanKind.TITLE
             names[entity] = (titles[number] if in_title else view.document(number).text)[start:end]
     return names
 
 
-def _pairs(rows: Ragged) -> Tensor:
-    targets, sources = rows.take(np.arange(len(rows.starts) - 1))
+def _pairs(lists: Ragged | SharedLists, size: int) -> Tensor:
+    targets, sources = lists.take(np.arange(size))
     return _edges(sources, targets)
 
 

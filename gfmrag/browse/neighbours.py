@@ -15,8 +15,7 @@ from gfmrag.text.words import key_of
 def holders(graph: DualGraph, entity: int, most: int) -> list[int]:
     """Return the documents that may state facts of an entity, first those that are about it."""
     macro, micro = graph.macro, graph.micro
-    facts = np.concatenate([micro.outgoing[entity], micro.incoming[entity]])
-    within = np.unique(graph.layout.spans["document"][micro.facts["span"][facts]])
+    within = np.union1d(micro.outgoing[entity]["document"], micro.incoming[entity]["document"])
     groups = macro.described_in[entity], macro.mentioned_in[entity], within
     return list(dict.fromkeys(n for group in groups for n in group[:most].tolist()))[:most]
 

@@ -57,6 +57,7 @@ DOCUMENT = np.dtype(
     [
         ("table", "?"),
         ("picture", "?"),
+        ("kind", "u1"),
         ("file", "<u8"),
         ("section", "<u8"),
         ("number", "<i4"),
@@ -64,16 +65,24 @@ DOCUMENT = np.dtype(
         ("day", "<i4"),
         ("heading", "<u8", HEADING_TERMS),
         ("replaced", "?"),
+        ("facts", "<i4"),
     ]
 )
-_TYPES = (DOCUMENT, WORD, SPAN, MENTION, EQUIVALENCE, MICRO_FACT)
+NAME_WORD = np.dtype([("name", "<u8"), ("word", "<u8"), ("is_alone", "?")])
+"""A word of a name that the document makes known, by which others that spell it are found."""
+_TYPES = (DOCUMENT, WORD, SPAN, MENTION, EQUIVALENCE, MICRO_FACT, NAME_WORD)
 _COMPRESSED, _DENSE_BYTES = b"\xff" * 8, 8
 """Prose packs to fewer bytes for each character, and is left as it is, which is read faster."""
 
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
-    """One document or several, end to end. `relations` names the micro relations, by key."""
+    """One document or several, end to end.
+
+    Attributes:
+        relations: the micro relations' names, by key.
+        sizes: (documents, types) how many records of each type each document has.
+    """
 
     documents: Array
     words: Array
@@ -81,11 +90,17 @@ class Analysis:
     mentions: Array
     equivalences: Array
     micro_facts: Array
+    name_words: Array
     relations: dict[int, str]
+    sizes: Array
+
+    def owners(self, kind: np.dtype[np.void]) -> Array:
+        """Return the document of each record of a type."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes[:, _TYPES.index(kind)])
 
     def to_bytes(self) -> bytes:
-        arrays = (self.documents, self.words, self.spans, self.mentions)
-        parts = [array.tobytes() for array in (*arrays, self.equivalences, self.micro_facts)]
+        arrays = (self.documents, self.words, self.spans, self.mentions, self.equivalences)
+        parts = [array.tobytes() for array in (*arrays, self.micro_facts, self.name_words)]
         sizes = np.array([len(part) for part in parts], "<i8").tobytes()
         packed = b"".join([sizes, *parts, json.dumps(list(self.relations.items())).encode()])
         is_dense = len(packed) > _DENSE_BYTES * self.words["end"].max(initial=100)
@@ -115,5 +130,8 @@ class Analysis:
         for blob, end in zip(blobs, ends[:, -1].tolist(), strict=True):
             if len(blob) - end > len("[]"):
                 relations.update(json.loads(blob[end:]))
-        documents, words, spans, mentions, equivalences, micro_facts = arrays
-        return cls(documents, words, spans, mentions, equivalences, micro_facts, relations)
+        documents, words, spans, mentions, equivalences, facts, name_words = arrays
+        counts = sizes // [dtype.itemsize for dtype in _TYPES]
+        return cls(
+            documents, words, spans, mentions, equivalences, facts, name_words, relations, counts
+        )

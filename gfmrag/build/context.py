@@ -8,6 +8,7 @@ from gfmrag.build.executor import Executor
 from gfmrag.models.colbert import TokenEncoder
 from gfmrag.models.encoder import TextEncoder
 from gfmrag.records import Progress
+from gfmrag.store.publisher import Publisher
 from gfmrag.store.tables import PASSAGES, Linking
 from gfmrag.store.writer import Writer
 
@@ -24,13 +25,17 @@ class Build:
     `without_micro` are the kinds of document that are left out of the micro graph.
     """
 
-    writer: Writer
+    publisher: Publisher
     encoder_name: str
     encoder: Callable[[], TextEncoder]
     linker: TokenEncoder | None
     without_micro: tuple[str, ...]
     progress: Progress
     executor: Executor
+
+    @property
+    def writer(self) -> Writer:
+        return self.publisher.writer
 
     @property
     def changes_encoder(self) -> bool:

@@ -1,60 +1,27 @@
 """Settle a batch of documents' mentions against the names that the whole corpus knows."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-
 import numpy as np
 
-from gfmrag.build.analysis import EQUIVALENCE, MENTION, Analysis
+from gfmrag.build.analysis import MENTION, Analysis
+from gfmrag.build.known_names import KnownNames
 from gfmrag.graph.dual import Mark
-from gfmrag.graph.ragged import Array, distinct, find, offsets
+from gfmrag.graph.ragged import Array, offsets
 from gfmrag.text.words import MAX_NAME_WORDS, NAME_BASE
 
-_FILTER_BITS = 24
-_SHIFT = np.uint64(64 - _FILTER_BITS)
 
-
-@dataclass(frozen=True, slots=True)
-class KnownNames:
-    """Sorted name keys: what some document is about, and all that is surely a name.
-
-    `possible` is set at the high bits of each subject, which rules out most words at a look.
-    `addresses` are those that both a link and a document have.
-    """
-
-    subjects: Array
-    sure: Array
-    possible: Array
-    addresses: Array
-
-    @classmethod
-    def collect(cls, batches: Iterable[Sequence[bytes]], variants: Array) -> "KnownNames":
-        subjects, sure, links, targets = [], [], [], []
-        for batch in (Analysis.from_bytes(blobs, (MENTION, EQUIVALENCE)) for blobs in batches):
-            keys, marks = batch.mentions["key"], batch.mentions["marks"]
-            is_subject = marks & (Mark.SUBJECT | Mark.ADDRESS) == Mark.SUBJECT
-            subjects += [keys[is_subject], batch.equivalences["tail"].copy()]
-            links.append(keys[marks & Mark.LINK > 0])
-            targets.append(distinct(keys[marks & Mark.ADDRESS > 0]))
-            sure.append(distinct(keys[marks & (Mark.NAME | Mark.DOUBTFUL) == Mark.NAME]))
-        stated = distinct(np.concatenate(subjects))
-        aligned = variants["tail"][find(stated, variants["head"]) >= 0]
-        known, possible = distinct(np.append(stated, aligned)), np.zeros(2**_FILTER_BITS, bool)
-        possible[known >> _SHIFT] = True
-        addresses = np.intersect1d(np.concatenate(links), np.concatenate(targets))
-        return cls(known, distinct(np.concatenate(sure)), possible, addresses)
-
-
-def link_mentions(batch: Analysis, known: KnownNames) -> Array:
-    """Return the batch's mentions in reading order, longest first, with those of known subjects.
+def link_mentions(batch: Analysis, known: KnownNames) -> tuple[Array, Array]:
+    """Return the batch's mentions in reading order, longest first, with those of known subjects;
+    and the stated ones that owe their entities to no other document.
 
     A word that opens a sentence counts as a name only if it surely is one elsewhere.
     """
     stated = batch.mentions
     kept = stated["marks"] & (Mark.DOUBTFUL | Mark.GIVEN) != Mark.DOUBTFUL
-    kept[~kept] = find(known.sure, stated["key"][~kept]) >= 0
+    is_own = kept | (stated["marks"] & Mark.SUBJECT > 0)
+    kept[~kept] = known.is_sure(stated["key"][~kept])
     is_end = stated["marks"] & (Mark.LINK | Mark.ADDRESS) > 0
-    kept[is_end] = find(known.addresses, stated["key"][is_end]) >= 0
+    kept[is_end] = is_own[is_end] = known.is_address(stated["key"][is_end])
+    own = stated.compress(is_own & (stated["marks"] & Mark.LINK == 0))
     stated = stated.compress(kept)  # for records, several times as quick as indexing
     is_link = (stated["first"] == stated["stop"]) | (stated["marks"] & Mark.LINK > 0)
     links, stated = stated.compress(is_link), stated.compress(~is_link)
@@ -62,7 +29,7 @@ def link_mentions(batch: Analysis, known: KnownNames) -> Array:
     mentions = np.concatenate([stated, _spot(batch.words, known)])
     mentions = mentions.take(np.lexsort((-mentions["stop"], mentions["first"])))
     merged = _merged(mentions) if len(mentions) else mentions
-    return np.insert(merged, np.searchsorted(merged["first"], links["first"], "right"), links)
+    return np.insert(merged, np.searchsorted(merged["first"], links["first"], "right"), links), own
 
 
 def _merged(mentions: Array) -> Array:
@@ -106,8 +73,7 @@ def _spot(words: Array, known: KnownNames) -> Array:
         keys = keys[: len(first) - ended]
         keys *= np.uint64(NAME_BASE)
         keys += word_keys[length - 1 :].take(first[: len(keys)])
-        hits = np.flatnonzero(known.possible.take((keys >> _SHIFT).view(np.int64)))
-        hits = hits[find(known.subjects, keys[hits]) >= 0]
+        hits = known.subjects_among(keys)
         at = first[hits]
         enough = content[at + length] - content[at] > lower[at]
         stops[at[enough]], found_keys[at[enough]] = at[enough] + length, keys[hits[enough]]

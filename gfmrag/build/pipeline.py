@@ -1,30 +1,34 @@
-"""Bring an index in line with a set of changes: analyse, embed, align, derive, publish."""
+"""Bring an index in line with a set of changes: analyse, embed, align, link, publish, merge."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from gfmrag.build.alignment import THRESHOLD, alignable, candidate_pairs, late_interaction
-from gfmrag.build.analysis import EQUIVALENCE
+from gfmrag.build.alignment import alignable
 from gfmrag.build.context import STAGE_BATCH, Build
-from gfmrag.build.derive import ARRAYS_VERSION, derive_graph
+from gfmrag.build.derive import ARRAYS_VERSION, Deriver
 from gfmrag.build.embedding import embed_documents
+from gfmrag.build.merging import merged, with_due_merge
+from gfmrag.build.relinking import Change, with_change
 from gfmrag.build.rules.extraction import RULES_VERSION, extract
-from gfmrag.graph.dual import DualGraph
+from gfmrag.build.variants import candidates, embed_names, variants
 from gfmrag.graph.ragged import Array
-from gfmrag.graph.vectors import Vectors
+from gfmrag.graph.segments.claims import LinkedSegment
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Document, Fact, Progress, no_progress
 from gfmrag.store import codec
+from gfmrag.store.manifest import Manifest
 from gfmrag.store.store import Derivation
-from gfmrag.store.tables import NAMES, NEXT_PASSAGES, PASSAGES, StoredSource, Tables
+from gfmrag.store.tables import NEXT_PASSAGES, PASSAGES, StoredSource, Tables
 from gfmrag.store.writer import Writer
 
 BUILD_VERSION = f"{RULES_VERSION}.{ARRAYS_VERSION}"
 
-DERIVE_BATCH = 1_000
+Put = Mapping[StoredSource, Mapping[str, int]]
+"""Gives each source the staged row of each of its documents, by id."""
 
 
 def derivation(progress: Progress = no_progress) -> Derivation:
@@ -33,37 +37,41 @@ def derivation(progress: Progress = no_progress) -> Derivation:
 
 def apply_changes(
     build: Build,
-    put: Mapping[StoredSource, Mapping[str, int]],
+    put: Put,
     drop: Collection[Path],
     stamps: Mapping[Path, str] | None = None,
     swaps: Mapping[int, int] | None = None,
+    is_repair: bool = False,
 ) -> None:
     """Replace and drop sources, so that readers see all of the change or none of it.
 
-    `put` gives each source the staged row of each of its documents, by id, and `swaps` gives
-    rows that take the places of others. Work that an interrupted run finished is not done again.
+    `swaps` gives rows that take the places of others. Work that an interrupted run finished is not
+    done again. Sweep the index afterwards.
     """
-    writer, table = build.writer, word_table()
-    leaving = [*drop, *(source.path for source in put)]
-    swaps = swaps or {}
-    rows = {swaps.get(row, row) for row in rows_after(writer, put, drop)}
+    writer, swaps = build.writer, swaps or {}
+    leaving, entering = changed_rows(writer, put, drop, swaps)
+    # A linker compares each name with its neighbours among all, so with one, all is linked again.
+    is_whole = (
+        is_repair or build.changes_encoder or build.linker or writer.linking() != build.linking
+    )
+    old = None if is_whole else build.publisher.manifest()
+    due = entering if old else (set(writer.live_rows().tolist()) - leaving) | entering
 
-    _analyse_all(build, sorted(rows & writer.unanalysed(RULES_VERSION)))
+    _analyse_all(build, writer.unanalysed(due, RULES_VERSION))
     space = NEXT_PASSAGES if build.changes_encoder else PASSAGES
-    if (put or drop or build.changes_encoder) and writer.space_model(
-        NEXT_PASSAGES
-    ) != build.encoder_name:
-        writer.drop_space(NEXT_PASSAGES)  # left by a change of encoder that was given up
-    embed_documents(build, sorted(rows & writer.unembedded(space)), space)
+    is_given_up = writer.space_model(NEXT_PASSAGES) != build.encoder_name
+    if is_given_up and (put or drop or build.changes_encoder):
+        writer.drop_space(NEXT_PASSAGES)
+    embed_documents(build, writer.unembedded(due, space), space)
 
-    spellings = alignable(writer.names_in(rows)) if build.linker else {}
-    pairs = _candidates(spellings)
-    _embed_names(build, dict.fromkeys(name for pair in pairs for name in pair))
-    variants = _variants(writer, pairs, spellings)
+    spellings = alignable(writer.names_in(due)) if build.linker else {}
+    embed_names(build, pairs := candidates(spellings))
+    aligned = variants(writer, pairs, spellings)
+    deriver = Deriver(writer, writer.analyses, build.without_micro, aligned)
 
     build.progress("Linking", 0, 1)
     with writer.transaction():
-        for path in leaving:
+        for path in [*drop, *(source.path for source in put)]:
             writer.drop_source(path)
         for source, documents in put.items():
             writer.add_source(source, documents)
@@ -71,53 +79,62 @@ def apply_changes(
         writer.put_stamps(stamps or {})
         if space != PASSAGES:
             writer.promote_space(space, PASSAGES, build.encoder_name)
-        live = writer.live_rows()
-        graph = derive_graph(
-            lambda: writer.live_analyses(DERIVE_BATCH),
-            live,
-            Vectors.of(writer.live_vectors()),
-            writer.live_pixels(),
-            variants,
-            table,
-            build.without_micro,
-        )
-        writer.publish(graph, build.linking)
-        writer.settle_pictures(drops_unused=bool(put or drop or swaps))
+        if old:
+            placed = np.array(writer.with_predecessors(entering), np.int64).reshape(-1, 2)
+            change = Change(np.array(sorted(leaving), np.int64), *placed.T)
+            manifest = with_due_merge(with_change(old, change, deriver), if_quick=True)
+        else:
+            manifest = Manifest.of(deriver.whole(writer.live_rows()))
+        build.publisher.publish(manifest)
+        writer.set_linking(build.linking)
         if put or drop or swaps:  # a mere repair keeps what an interrupted run has staged
-            writer.drop_unused(spellings)
-    writer.sweep()
+            writer.drop_unused(leaving, spellings)
     build.progress("Linking", 1, 1)
+    with suppress(OSError):  # the change is made, and a merge that finds no room can wait
+        merge(build)
 
 
-def rows_after(
-    writer: Writer, put: Mapping[StoredSource, Mapping[str, int]], drop: Collection[Path]
-) -> set[int]:
-    """Return the rows that a change will leave live."""
-    leaving = [*drop, *(source.path for source in put)]
-    rows = set(writer.live_rows().tolist())
-    rows -= {row for path in leaving for row in writer.documents_of(path).values()}
-    return rows | {row for documents in put.values() for row in documents.values()}
+def merge(build: Build, is_full: bool = False) -> None:
+    """Merge what is due, or all segments into one. Searches go on meanwhile."""
+    if not (old := build.publisher.manifest()):
+        return
+    is_merged = len(old.segments) == 1 and len(old.slots) == len(old.segments[0].segment)
+    new = (
+        merged(old, range(len(old.segments))) if is_full and not is_merged else with_due_merge(old)
+    )
+    if new is not old:
+        build.publisher.publish_merge(new)
 
 
-def _derive_aside(progress: Progress, tables: Tables) -> DualGraph:
+def changed_rows(
+    writer: Writer, put: Put, drop: Collection[Path], swaps: Mapping[int, int]
+) -> tuple[set[int], set[int]]:
+    """Return the rows that a change takes out of the live ones, and those that it puts in."""
+    paths = [*drop, *(source.path for source in put)]
+    old = {row for path in paths for row in writer.documents_of(path).values()}
+    new = {row for documents in put.values() for row in documents.values()}
+    swapped = writer.live_among(swaps) - old
+    old, new = old | swapped, {swaps.get(row, row) for row in new | swapped}
+    return old - new, new - old
+
+
+def _derive_aside(progress: Progress, tables: Tables) -> LinkedSegment:
     """Derive what a writer would publish, from what is stored and with no model."""
     rows, linking = tables.live_rows(), tables.linking()
-    batches = partial(tables.live_analyses, DERIVE_BATCH)
-    names = tables.names_in(rows.tolist()) if linking.linker else ()
-    if not tables.unanalysed(RULES_VERSION).isdisjoint(rows.tolist()):
-        packed = []
-        for row in rows.tolist():
-            packed.append(_analyse(tables.document(row))[0])
-            progress("Extracting facts", len(packed), len(rows))
-        parts = [packed[at : at + DERIVE_BATCH] for at in range(0, len(packed), DERIVE_BATCH)]
-        batches = partial(iter, parts)
+    packed: dict[int, bytes] = {}
+    for row in rows.tolist() if tables.unanalysed(rows, RULES_VERSION) else ():
+        packed[row] = _analyse(tables.document(row))[0]
+        progress("Extracting facts", len(packed), len(rows))
+
+    def analyses(own: Array) -> Sequence[bytes]:
+        return [packed[row] for row in own.tolist()] if packed else tables.analyses(own)
+
     progress("Linking", 0, 1)
-    spellings = alignable(names)
-    variants = _variants(tables, _candidates(spellings), spellings)
-    vectors = Vectors.of(tables.live_vectors()), tables.live_pixels()
-    graph = derive_graph(batches, rows, *vectors, variants, word_table(), linking.without_micro)
+    spellings = alignable(tables.names_in(rows.tolist()) if linking.linker else ())
+    aligned = variants(tables, candidates(spellings), spellings)
+    stored = Deriver(tables, analyses, linking.without_micro, aligned).whole(rows)
     progress("Linking", 1, 1)
-    return graph
+    return stored
 
 
 def _analyse_all(build: Build, rows: Sequence[int]) -> None:
@@ -139,37 +156,3 @@ def _analyse_records(records: Sequence[str]) -> list[tuple[bytes, list[codec.Fac
     """Records come and go in their stored forms, which leaves the writer least to do."""
     found = map(_analyse, map(codec.document_from_json, records))
     return [(packed, [*map(codec.fact_to_row, facts)]) for packed, facts in found]
-
-
-def _embed_names(build: Build, names: Collection[str]) -> None:
-    if not (linker := build.linker):
-        return
-    writer = build.writer
-    if writer.space_model(NAMES) not in (None, linker.name):
-        writer.drop_space(NAMES)
-    fresh = [name for name in names if writer.vector(NAMES, codec.digest(name)) is None]
-    for batch in build.batches(sorted(fresh, key=len), "Embedding names"):
-        # Names have different numbers of tokens, so each is stored flat, after its width.
-        flat = [np.append(tokens.shape[1], tokens) for tokens in linker.encode(batch)]
-        with writer.transaction():
-            writer.put_vectors(NAMES, linker.name, [*map(codec.digest, batch)], flat)
-
-
-def _candidates(spellings: Mapping[str, int]) -> list[tuple[str, str]]:
-    """One spelling stands for all that have its key."""
-    names = list({key: name for name, key in reversed(list(spellings.items()))}.values())
-    return [(names[one], names[other]) for one, other in candidate_pairs(names)]
-
-
-def _variants(tables: Tables, pairs: Sequence[tuple[str, str]], keys: Mapping[str, int]) -> Array:
-    """Return the pairs of name keys that late interaction joins, in both directions."""
-    stored = {name: tables.vector(NAMES, codec.digest(name)) for pair in pairs for name in pair}
-    tokens = {
-        k: flat[1:].reshape(-1, int(flat[0])) for k, flat in stored.items() if flat is not None
-    }
-    joined = [
-        (keys[a], keys[b])
-        for a, b in pairs
-        if a in tokens and b in tokens and late_interaction(tokens[a], tokens[b]) >= THRESHOLD
-    ]
-    return np.array([*joined, *(pair[::-1] for pair in joined)], EQUIVALENCE)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +10,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from gfmrag.build.context import Build
+from gfmrag.build.pipeline import Put, changed_rows
 from gfmrag.errors import InputError, ModelUnavailableError
 from gfmrag.graph.ragged import Array
 from gfmrag.models.calls import ReplyCache
@@ -74,18 +75,20 @@ class Viewer:
         if self._named:
             self._writer.set_state(_CHOICE, self._named)
 
-    def see(self, upcoming: Callable[[], set[int]]) -> dict[int, int]:
-        """Stage again the `upcoming` documents whose sights are out of date; map old rows to new.
+    def see(self, put: Put, drop: Collection[Path]) -> dict[int, int]:
+        """Stage again the documents that a change leaves live, if their sights are out of date.
 
-        Vectors are committed as they come, so a run that is stopped loses little.
+        Return the new rows by the old. Vectors are committed as they come, so a run that is stopped
+        loses little.
         """
         writer, is_off = self._writer, self._name == NO_MODEL
         if not (is_off or extra.has_pictures_extra()):
             return {}
-        if not (pictured := writer.pictured()):
+        if not (unseen := writer.unseen(None if is_off else self._name, ocr.available())):
             return {}
-        documents = {row: writer.document(row) for row in sorted(upcoming().intersection(pictured))}
-        due = {row: each for row, each in documents.items() if self._is_due(each.sight)}
+        leaving, entering = changed_rows(writer, put, drop, {})
+        upcoming = (writer.live_among(unseen) - leaving) | entering.intersection(unseen)
+        due = {row: writer.document(row) for row in sorted(upcoming)}
         try:
             sights = [None] * len(due) if is_off else [*self._sights([*due.values()])]
         except ModelUnavailableError as error:
@@ -99,11 +102,6 @@ class Viewer:
                 for (row, document), sight in zip(due.items(), sights, strict=True)
                 if sight != document.sight
             }
-
-    def _is_due(self, sight: Sight | None) -> bool:
-        if not sight:
-            return self._name != NO_MODEL
-        return sight.model != self._name or (ocr.available() and not sight.is_read)
 
     def _sights(self, documents: Sequence[Document]) -> Iterator[Sight | None]:
         writer = self._writer

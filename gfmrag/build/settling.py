@@ -1,70 +1,26 @@
-"""Settle the mentions of stored analyses, batch by batch, and number them through the corpus."""
+"""Turn a batch of stored analyses into a segment's contents, with their mentions settled."""
 
-from collections.abc import Collection, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, fields, replace
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
+from gfmrag.build import analysis
 from gfmrag.build.analysis import Analysis
-from gfmrag.build.linking import KnownNames, link_mentions
+from gfmrag.build.known_names import KnownNames
+from gfmrag.build.linking import link_mentions
 from gfmrag.graph import dual
 from gfmrag.graph.dual import Mark, SpanKind
-from gfmrag.graph.ragged import Array, offsets, ranges
+from gfmrag.graph.ragged import Array, Ragged, distinct, offsets, ranges
+from gfmrag.graph.segments import contents
+from gfmrag.graph.segments.contents import Contents, records_of
+from gfmrag.models.word_table import WordTable
+from gfmrag.text.words import name_words, split_words
 
-THREADS = 4
 _CONTEXT_WORDS = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
-    """Documents with their mentions settled and stop words dropped, but names still as keys.
-
-    `terms` are the distinct keys of each batch, and `term_places` each token's place among them.
-    """
-
-    documents: Array
-    spans: Array
-    span_sizes: Array
-    terms: Array
-    term_places: Array
-    words: Array
-    mentions: Array
-    mention_keys: Array
-    mention_tokens: Array
-    equivalences: Array
-    facts: Array
-    fact_spans: Array
-    link_counts: Array
-    link_keys: Array
-
-
-def settle_all(
-    batches: Iterable[Sequence[bytes]],
-    known: KnownNames,
-    without_micro: Collection[str],
-    pool: ThreadPoolExecutor,
-) -> tuple[Part, dict[int, str]]:
-    settling: list[Future[Part]] = []
-    relations: dict[int, str] = {}
-    documents = spans = tokens = places = 0
-    for batch in map(Analysis.from_bytes, batches):
-        reduced = _reduced(batch, without_micro)
-        settling.append(pool.submit(_settle, reduced, known, documents, spans, tokens))
-        documents += len(batch.documents)
-        spans += len(batch.spans)
-        tokens += int(np.count_nonzero(batch.words["term"]))
-        relations |= batch.relations
-        wait(settling[-1 - THREADS : -THREADS])  # so that few batches are in memory
-    parts = [each.result() for each in settling]
-    for part in parts:
-        part.term_places[:] += places
-        places += len(part.terms)
-    columns = (np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Part))
-    return Part(*columns), relations
-
-
-def _reduced(batch: Analysis, kinds: Collection[str]) -> Analysis:
+def reduced(batch: Analysis, kinds: Collection[str]) -> Analysis:
     """Leave table rows, or all but a picture's title, as mere words with no names or facts."""
     if not kinds:
         return batch
@@ -87,58 +43,115 @@ def _reduced(batch: Analysis, kinds: Collection[str]) -> Analysis:
     )
 
 
-def _settle(batch: Analysis, known: KnownNames, documents: int, spans: int, tokens: int) -> Part:
-    """Number a batch's documents, spans and tokens on from those before it."""
-    words, span_first = batch.words, batch.spans["first"]
-    content = words["term"] != 0
-    token_at = offsets(content)
-    is_title = batch.spans["kind"] == SpanKind.TITLE
-    span_document = is_title.cumsum() - 1
+def settle(batch: Analysis, rows: Array, known: KnownNames, table: WordTable) -> Contents:
+    """Stop words are dropped."""
+    places, size = _Places(batch), len(rows)
+    linked, own = link_mentions(batch, known)
+    facts, pairs, heading = batch.micro_facts, batch.equivalences, batch.documents["heading"]
+    fact_owner, pair_owner = places.owner[facts["tail_first"]], batch.owners(analysis.EQUIVALENCE)
 
-    def span_of(word: Array) -> Array:
-        return np.searchsorted(span_first, word, "right") - 1
+    content = batch.words["term"] != 0
+    terms, term = _numbered(batch.words["term"][content], heading[heading != 0])
+    ends = facts["head"], facts["tail"], pairs["head"], pairs["tail"]
+    entities, (entity, *supplied) = _numbered(linked["key"], own["key"], *ends)
+    suppliers = places.owner[own["first"]], fact_owner, fact_owner, pair_owner, pair_owner
+    by_document = Ragged.of_pairs(np.concatenate(suppliers), np.concatenate(supplied), size)
+    relations = distinct(facts["relation"])
+    vectors = np.zeros((len(relations), table.width), np.float32)
+    for row, key in enumerate(relations.tolist()):
+        vectors[row] = table.phrase(name_words(split_words(batch.relations[key])))
 
-    out_spans = np.zeros(len(span_first), dual.SPAN)
-    out_spans["document"] = span_document + documents
-    for field in ("kind", "start", "end"):
-        out_spans[field] = batch.spans[field]
+    relation, span = relations.searchsorted(facts["relation"]), places.span(facts["tail_first"])
+    stated = records_of(contents.FACT, supplied[1], relation, supplied[2], span)
+    tokens = records_of(dual.TOKEN, term[0], batch.words["row"][content])
+    mentions = _mentions(linked, entity, batch.words, places)
+    spans = (batch.spans[name] for name in ("kind", "start", "end"))
+    kinds = (batch.documents[name] for name in ("table", "picture"))
+    is_titled = places.span_sizes[places.first_spans[:-1]] > 0
+    return Contents(
+        rows=rows,
+        stated=batch.documents["facts"].copy(),
+        documents=records_of(
+            dual.DOCUMENT, *kinds, is_titled, batch.documents["kind"], np.full(size, -1)
+        ),
+        places=records_of(
+            contents.PLACE, *(batch.documents[n] for n in contents.PLACE.names or ())
+        ),
+        terms=terms,
+        entities=entities,
+        relations=relations,
+        relation_vectors=vectors,
+        variants=np.zeros(0, contents.EQUIVALENCE),
+        spans=Ragged(places.first_spans, records_of(dual.SPAN, *spans, places.span_sizes)),
+        tokens=Ragged(places.first_tokens, tokens),
+        mentions=Ragged.of_runs(places.owner[linked["first"]], mentions, size),
+        facts=Ragged.of_runs(fact_owner, stated, size),
+        links=_links(facts, fact_owner, linked, entity, size),
+        equivalences=Ragged.of_runs(
+            pair_owner, records_of(contents.EQUIVALENCE, *supplied[3:]), size
+        ),
+        heading=Ragged.of_runs(np.nonzero(heading)[0], records_of(contents.TERM, term[1]), size),
+        supplied=Ragged(by_document.starts, records_of(contents.ENTITY, by_document.values)),
+    )
 
-    linked = link_mentions(batch, known)
-    span = span_of(linked["first"])
+
+class _Places:
+    """Tells in which document, span and token each of a batch's words is."""
+
+    def __init__(self, batch: Analysis) -> None:
+        self.owner, self._opening = batch.owners(analysis.WORD), batch.spans["first"]
+        self._tokens = offsets(batch.words["term"] != 0)
+        span_tokens = self._tokens[np.append(self._opening, len(batch.words))]
+        titles = np.flatnonzero(batch.spans["kind"] == SpanKind.TITLE)
+        self.first_spans = np.append(titles, len(batch.spans))
+        self.first_tokens, self.span_sizes = span_tokens[self.first_spans], np.diff(span_tokens)
+
+    def span(self, words: Array) -> Array:
+        """Count from the document's first, as `token` does."""
+        return np.asarray(self._span(words) - self.first_spans[self.owner[words]])
+
+    def token(self, words: Array, owners: Array) -> Array:
+        return np.asarray(self._tokens[words] - self.first_tokens[owners])
+
+    def span_opening(self, words: Array) -> Array:
+        return np.asarray(self._opening[self._span(words)])
+
+    def _span(self, words: Array) -> Array:
+        return np.searchsorted(self._opening, words, "right") - 1
+
+
+def _numbered(*columns: Array) -> tuple[Array, list[Array]]:
+    keys, numbers = np.unique(np.concatenate(columns), return_inverse=True)
+    return keys, np.split(numbers, np.cumsum([len(column) for column in columns[:-1]]))
+
+
+def _mentions(linked: Array, entity: Array, words: Array, places: _Places) -> Array:
+    first, owner = linked["first"], places.owner[linked["first"]]
     mentions = np.zeros(len(linked), dual.MENTION)
-    mentions["span"] = span + spans
+    mentions["entity"], mentions["span"] = entity, places.span(first)
     for field in ("marks", "start", "end"):
         mentions[field] = linked[field]
+    for field in ("first", "stop"):
+        mentions[field] = places.token(linked[field], owner)
     label_first, label_stop = linked["label_first"], linked["label_stop"]
-    labelled = label_stop > label_first
+    labelled, own = label_stop > label_first, mentions["first"]
     mentions["label_start"][labelled] = words["start"][label_first[labelled]]
     mentions["label_end"][labelled] = words["end"][label_stop[labelled] - 1]
-    own = token_at[linked["first"]]
-    before = np.maximum(own - _CONTEXT_WORDS, token_at[span_first[span]])
-    base = token_at[span_first[is_title]][span_document[span]]
-    mentions["context_first"] = np.where(labelled, token_at[label_first], before) - base
-    mentions["context_stop"] = np.where(labelled, token_at[label_stop], own) - base
+    before = np.maximum(own - _CONTEXT_WORDS, places.token(places.span_opening(first), owner))
+    mentions["context_first"] = np.where(labelled, places.token(label_first, owner), before)
+    mentions["context_stop"] = np.where(labelled, places.token(label_stop, owner), own)
+    return mentions
 
-    terms, term_places = np.unique(words["term"][content], return_inverse=True)
-    facts = batch.micro_facts
-    named = linked.compress(linked["marks"] & (Mark.NAME | Mark.LOCAL) == Mark.NAME)
+
+def _links(facts: Array, owner: Array, linked: Array, entity: Array, size: int) -> Ragged:
+    """Link each micro fact to the names in its head and its tail."""
+    named = linked["marks"] & (Mark.NAME | Mark.LOCAL) == Mark.NAME
     first, stop = (
-        np.searchsorted(named["first"], np.stack([facts["head" + end], facts["tail" + end]], 1))
+        linked["first"][named].searchsorted(np.stack([facts["head" + end], facts["tail" + end]], 1))
         for end in ("_first", "_stop")
     )
-    return Part(
-        batch.documents.copy(),
-        out_spans,
-        np.diff(token_at[np.append(span_first, len(words))]),
-        terms,
-        term_places.astype(np.int32),
-        words["row"][content],
-        mentions,
-        linked["key"].copy(),
-        np.stack([own, token_at[linked["stop"]]], 1).astype(np.int32) + tokens,
-        batch.equivalences.copy(),
-        np.stack([facts["head"], facts["relation"], facts["tail"]], 1),
-        span_of(facts["tail_first"]) + spans,
-        (stop - first).sum(1),
-        named["key"][ranges(first.ravel(), stop.ravel())[0]],
-    )
+    at, end = ranges(first.ravel(), stop.ravel())
+    pairs = Ragged.of_pairs(end // 2, entity[named][at], len(facts))
+    fact = pairs.owners()
+    links = records_of(contents.LINK, fact - owner.searchsorted(owner[fact]), pairs.values)
+    return Ragged.of_runs(owner[fact], links, size)

@@ -203,6 +203,14 @@ def remove(index: IndexChoice, sources: Annotated[list[str], SOURCES]) -> None:
 
 
 @app.command()
+@with_folder
+def merge(index: IndexChoice) -> None:
+    """Rewrite the index as one segment, which keeps no trace of removed documents."""
+    with index.open() as opened:
+        opened.merge()
+
+
+@app.command()
 def trust(
     url: Annotated[str, typer.Argument(metavar="URL", help="A model server's base URL.")],
     revoke: Annotated[bool, typer.Option("--revoke", help="Take the acceptance back.")] = False,

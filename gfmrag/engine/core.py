@@ -104,7 +104,7 @@ class Engine:
                 caller = Caller(own.model, self.replies, build.executor.backend)
                 enricher = replace(enricher, caller=caller)
             word_table()  # so that a missing model is reported before any long work
-            is_first = found.sources and not build.writer.is_published()
+            is_first = found.sources and not build.publisher.is_published()
             is_told = self._encoder_url and is_served(build.encoder_name)
             if build.changes_encoder or is_first or is_told:
                 build.encoder()
@@ -143,13 +143,14 @@ class Engine:
         ray: str | None = None,
     ) -> Iterator[Build]:
         """With `may_embed`, an encoder other than the index's own takes its place."""
-        with closing(self._executor(ray)) as executor, self._store.write(create) as writer:
+        with closing(self._executor(ray)) as executor, self._store.write(create) as publisher:
+            writer = publisher.writer
             name = (may_embed and self._wanted) or self._encoder_name(writer.space_model(PASSAGES))
             kept = writer.linking()
             linker = "" if linker == "none" else encoder_name(linker) if linker else kept.linker
             aligner = TokenEncoder(linker) if linker else None
             yield Build(
-                writer,
+                publisher,
                 name,
                 lambda: self._writers_encoder(name, writer),
                 aligner,

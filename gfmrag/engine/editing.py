@@ -4,11 +4,13 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from gfmrag.build import pipeline
 from gfmrag.build.enrich.enricher import Enricher
 from gfmrag.build.sources.excluding import with_patterns
 from gfmrag.build.sources.relocation import known_sources
-from gfmrag.build.sources.removal import remove_sources
+from gfmrag.build.sources.removal import PATIENCE_SECONDS, remove_sources
 from gfmrag.engine.core import Engine
+from gfmrag.errors import BusyError
 from gfmrag.readers.exclusions import ALL
 from gfmrag.readers.media.sidecars import sidecars
 from gfmrag.readers.walk import Found, display_name, find_sources, source_path
@@ -25,8 +27,8 @@ def find(
 def remove(engine: Engine, given: Sequence[Path]) -> list[SourceReport]:
     """A caption or subtitles are removed by reading their picture or clip again without them."""
     with engine.building() as build:
-        known = known_sources(build.writer)
         real = {each: Path(os.path.realpath(each)) for each in given}
+        known = known_sources(build.writer, {*real.values(), *map(source_path, real.values())})
         owners = {path: source_path(path) for path in real.values() if path not in known}
         owners = {
             p: media for p, media in owners.items() if media in known and p in sidecars(media)
@@ -39,3 +41,15 @@ def remove(engine: Engine, given: Sequence[Path]) -> list[SourceReport]:
         engine.sync(find_sources([*owners.values()], engine.folder, (), excluded), Enricher(), None)
     said = {path: f"It was read with {display_name(media)}." for path, media in owners.items()}
     return reports + [SourceReport(display_name(p), "removed", 0, each) for p, each in said.items()]
+
+
+def merge(engine: Engine) -> None:
+    with engine.building() as build:
+        if build.writer.published() and not build.publisher.check():
+            pipeline.apply_changes(build, {}, (), is_repair=True)
+        pipeline.merge(build, is_full=True)
+        if not build.publisher.sweep(PATIENCE_SECONDS):
+            raise BusyError(
+                f"A run that began earlier is still reading the index at {engine.folder}, so "
+                "removed text may still be in its files. Try again when that run has ended."
+            )

@@ -155,7 +155,7 @@ class Search:
         if self.scorer == "flat":
             raise UsageError("Flat search uses no model. Leave out the model or the scorer.")
         with self.engine.view() as view:  # let go again, so no one waits on the call
-            has_micro_facts = len(view.graph.micro.facts) > 0
+            has_micro_facts = view.graph.micro.size > 0
         pattern, notes = parse_with_model(question, caller) if has_micro_facts else ((), ())
         wordings, reworded = reword(question, caller) if self.scorer == "compact" else ((), ())
         return Request(question, pattern, wordings=wordings), (*notes, *reworded)

@@ -1,17 +1,20 @@
-"""The dual-tier graph and the keyword index, as arrays.
+"""The dual-tier graph and the keyword index of some documents, as search sees them.
 
 Documents are numbered in the order of their ids, and terms and entities in the order of their
-keys, so the arrays depend on what the index holds and not on how it came to hold it.
+keys, so the graph depends on what the index holds and not on how it came to hold it. What only
+removed or excluded documents have has no number, and so cannot be reached.
 """
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
+from gfmrag.graph.lists import OwnedLists, SharedLists
 from gfmrag.graph.pixels import Pixels
-from gfmrag.graph.ragged import Array, Ragged
-from gfmrag.graph.vectors import Vectors
+from gfmrag.graph.ragged import Array, Ragged, ranges
+from gfmrag.graph.vectors import JoinedVectors
 from gfmrag.text.words import ROOT_SHIFT
 
 
@@ -58,13 +61,15 @@ class Mark:
     """A cell of ordinary words, such as "Total revenue", that opens a row of figures in a file."""
 
 
+# `kind` is a position in `filters.KINDS`, and `subject` the entity of the title, or -1.
 DOCUMENT = np.dtype(
-    [("table", "?"), ("picture", "?"), ("titled", "?"), ("subject", "<i4")]  # a mention, or -1
+    [("table", "?"), ("picture", "?"), ("titled", "?"), ("kind", "u1"), ("subject", "<i4")]
 )
 # Each is -1 where there is none, as for a dataset's documents; but `day`, an ordinal, is then 0.
 PLACE = np.dtype([(name, "<i4") for name in ("file", "section", "previous", "next", "day")])
-SPAN = np.dtype([("kind", "u1"), ("document", "<i4"), ("start", "<i4"), ("end", "<i4")])
+SPAN = np.dtype([("kind", "u1"), ("start", "<i4"), ("end", "<i4"), ("tokens", "<i4")])
 TOKEN = np.dtype([("term", "<i4"), ("word", "<u2")])  # word: a row of the word table
+# Spans, tokens and facts are counted from their document's first.
 MENTION = np.dtype(
     [
         ("entity", "<i4"),
@@ -75,13 +80,18 @@ MENTION = np.dtype(
         ("end", "<i4"),
         ("label_start", "<i4"),
         ("label_end", "<i4"),
-        # Tokens, counted from the document's first, that say how it relates: the words before
-        # it, or its column's name.
+        # Tokens of the name, and those that say how it relates: the words before it, or its
+        # column's name.
+        ("first", "<i4"),
+        ("stop", "<i4"),
         ("context_first", "<i4"),
         ("context_stop", "<i4"),
     ]
 )
-MICRO_FACT = np.dtype([("head", "<i4"), ("relation", "<i4"), ("tail", "<i4"), ("span", "<i4")])
+MICRO_FACT = np.dtype(
+    [(name, "<i4") for name in ("head", "relation", "tail", "span", "number", "document")]
+)
+POSTING = np.dtype([("document", "<i4"), ("weight", "<f4")])
 
 
 def inverse_frequency(holders: Array, documents: int) -> Array:
@@ -89,19 +99,29 @@ def inverse_frequency(holders: Array, documents: int) -> Array:
     return np.asarray(np.log1p((documents - holders + 0.5) / (holders + 0.5)), np.float32)
 
 
-def posting_type(name: str) -> np.dtype[np.void]:
-    return np.dtype([(name, "<i4"), ("weight", "<f4")])
+def span_ids(documents: Array, spans: Array) -> Array:
+    """Identify spans, which are counted from their documents' first, throughout a graph."""
+    return np.asarray(documents.astype(np.int64) << 32 | spans)
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """Documents, their spans, and the spans' content words."""
+    """Some documents' spans, content words and mentions, end to end.
 
-    documents: Array
-    document_spans: Array
+    Attributes:
+        span_starts, token_starts: each document's first span and token, and then the ends.
+        span_owner: each span's position among the documents.
+        token_span, mention_span: positions among these spans.
+    """
+
     spans: Array
-    span_tokens: Array
+    span_starts: Array
+    span_owner: Array
     tokens: Array
+    token_starts: Array
+    token_span: Array
+    mentions: Array
+    mention_span: Array
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,11 +144,21 @@ class Tree:
 
 @dataclass(frozen=True, slots=True)
 class Keywords:
-    """Term keys, and for each term its documents with their BM25 weights."""
+    """Term keys, and for each term its `POSTING`s. A weight times the term's idf is BM25's.
+
+    Attributes:
+        frequency: how many postings each term has.
+    """
 
     terms: Array
     idf: Array
-    postings: Ragged
+    frequency: Array
+    postings: SharedLists
+
+    def holders(self, term: int) -> Array:
+        """Return, in rising order, the documents that have a term."""
+        holders: Array = self.postings[term]["document"]
+        return holders
 
     def kin(self, keys: Array) -> Array:
         """Return (keys, 2): the first and the stop of the terms that have each key's root."""
@@ -142,14 +172,16 @@ class MacroGraph:
     """Entities and the documents that they join.
 
     A document is about its subject and about every name that is equivalent to its subject.
+
+    Attributes:
+        spread: how many documents each entity is `mentioned_in`.
     """
 
     keys: Array
     named: Array
-    entity_terms: Ragged
-    span_mentions: Array
-    mentions: Array
-    mentioned_in: Ragged
+    spread: Array
+    entity_terms: OwnedLists
+    mentioned_in: SharedLists
     described_in: Ragged
     subjects: Ragged
     equivalents: Ragged
@@ -159,29 +191,86 @@ class MacroGraph:
 class MicroGraph:
     """The facts inside tables and pictures. Nodes share the macro graph's entity numbers.
 
-    `node_postings` holds each node's unit-length tf-idf vector, by term. `links` are the
-    cross-tier links: for each fact, the named entities in its head and its tail.
+    Attributes:
+        size, links: how many facts there are, and how many `stated_links`.
+        outgoing, incoming: each node's facts, by document.
+        nodes_with: the nodes whose names have each term.
+        stated_links: per document, its facts' numbers with the names inside their ends.
     """
 
-    facts: Array
-    outgoing: Ragged
-    incoming: Ragged
-    node_postings: Ragged
+    size: int
+    links: int
+    outgoing: SharedLists
+    incoming: SharedLists
+    nodes_with: SharedLists
     relation_keys: Array
     relation_vectors: Array
-    links: Ragged
+    stated_links: OwnedLists
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class DualGraph:
-    """All that search reads, apart from the documents' text."""
+    """All that search reads, apart from the documents' text.
+
+    Attributes:
+        rows: each document's row in the database.
+        documents: each one's `DOCUMENT`.
+        facts: how many they state, of all kinds.
+    """
 
     rows: Array
-    """Each document's row in the database."""
-    vectors: Vectors
-    layout: Layout
+    documents: Array
+    facts: int
+    spans: OwnedLists
+    tokens: OwnedLists
+    mentions: OwnedLists
+    vectors: JoinedVectors
     keywords: Keywords
     macro: MacroGraph
     micro: MicroGraph
     tree: Tree
     pixels: Pixels
+
+    def numbers(self, rows: Array) -> Array:
+        """Return the number of the document in each row of the database, or -1."""
+        return np.asarray(self._by_row.take(rows, mode="clip"))
+
+    def layout(self, documents: Array) -> Layout:
+        spans, tokens = self.spans.part(documents), self.tokens.part(documents)
+        mentions, owner = self.mentions.take(documents)
+        if mentions["entity"].min(initial=0) < 0:  # names and links that only hidden documents give
+            shown = mentions["entity"] >= 0
+            mentions, owner = mentions.compress(shown), owner[shown]
+        return Layout(
+            spans=spans.values,
+            span_starts=spans.starts,
+            span_owner=spans.owners(),
+            tokens=tokens.values,
+            token_starts=tokens.starts,
+            token_span=np.repeat(np.arange(len(spans.values)), spans.values["tokens"]),
+            mentions=mentions,
+            mention_span=spans.starts[owner] + mentions["span"],
+        )
+
+    def micro_facts(self) -> Array:
+        """Return them all, in the order of their documents."""
+        facts = self.micro.outgoing.take(np.arange(len(self.macro.keys)))[0]
+        return facts.take(np.lexsort((facts["number"], facts["document"])))
+
+    def cross_tier_links(self, facts: Array) -> Ragged:
+        """Link micro facts to the names in their heads and tails, and to their equivalents."""
+        documents, position = np.unique(facts["document"], return_inverse=True)
+        stated, owner = self.micro.stated_links.take(documents)
+        ids, wanted = owner << 32 | stated["fact"], position << 32 | facts["number"]
+        at, fact = ranges(ids.searchsorted(wanted), ids.searchsorted(wanted, "right"))
+        aliases, end = self.macro.equivalents.take(np.append(facts["head"], facts["tail"]))
+        named = self.macro.named[aliases]
+        fact = np.append(fact, np.tile(np.arange(len(facts)), 2)[end[named]])
+        entity = np.append(stated["entity"][at], aliases[named])
+        return Ragged.of_pairs(fact[entity >= 0], entity[entity >= 0], len(facts))
+
+    @cached_property
+    def _by_row(self) -> Array:
+        numbers = np.full(self.rows.max(initial=0) + 2, -1, np.int32)
+        numbers[self.rows] = np.arange(len(self.rows))
+        return numbers

@@ -1,6 +1,6 @@
 """The vectors of the documents' pictures, at one byte a number."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,13 +35,30 @@ class Pixels:
         packed = np.array(codes) if codes else np.zeros((0, 0), np.int8)
         return cls(np.array(owners, "i8"), packed, *np.array([scales, baselines], np.float32))
 
+    @classmethod
+    def renumbered(cls, parts: Sequence[tuple["Pixels", Array]]) -> "Pixels":
+        """Join pictures, each part with its documents' new numbers. Those with -1 are left out."""
+        columns = []
+        for part, numbers in (each for each in parts if len(each[0])):
+            at = np.flatnonzero((owners := numbers[part.owners]) >= 0)
+            columns.append((owners[at], part.codes[at], part.scales[at], part.baselines[at]))
+        if not columns:
+            return cls.of(())
+        owners, *rest = map(np.concatenate, zip(*columns, strict=True))
+        order = np.argsort(owners, kind="stable")
+        return cls(owners[order].astype(np.int64), *(column[order] for column in rest))
+
     def __len__(self) -> int:
         return len(self.owners)
 
     def part(self, documents: Array) -> "Pixels":
         """Keep some documents' pictures, and number those documents in the order given."""
-        at, owners = ranges(*(self.owners.searchsorted(documents + past) for past in (0, 1)))
+        at, owners = self.pictures(documents)
         return Pixels(owners, self.codes[at], self.scales[at], self.baselines[at])
+
+    def pictures(self, documents: Array) -> tuple[Array, Array]:
+        """Return the documents' pictures, and each one's position among `documents`."""
+        return ranges(*(self.owners.searchsorted(documents + past) for past in (0, 1)))
 
     def margins(self, vectors: Array) -> tuple[Array, Array]:
         """Return the documents, and (documents, vectors) the margins of their best pictures.

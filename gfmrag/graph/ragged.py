@@ -1,5 +1,6 @@
 """Lists of lists as flat arrays, so that no Python loop runs over their items."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +28,21 @@ def members(starts: Array, rows: Array, most: int | None = None) -> tuple[Array,
     """Return the positions of the items of `rows`, up to `most` of each, and each one's row."""
     first, stop = starts[rows], starts[rows + 1]
     return ranges(first, stop if most is None else np.minimum(stop, first + most))
+
+
+def end_to_end(arrays: Sequence[Array]) -> Array:
+    """Join arrays of one type. NumPy would copy records field by field."""
+    if len(arrays) == 1:
+        return arrays[0]
+    kind = arrays[0].dtype
+    return np.concatenate([each.view(f"V{kind.itemsize}") for each in arrays]).view(kind)
+
+
+def openings(ordered: Array) -> Array:
+    """Tell which values differ from the one before."""
+    opens = np.ones(len(ordered), bool)
+    opens[1:] = ordered[1:] != ordered[:-1]
+    return opens
 
 
 def find(ordered: Array, values: Array) -> Array:
@@ -90,6 +106,19 @@ class Ragged:
             starts.astype(np.int32 if len(pairs) < 2**31 else np.int64), pairs.astype(np.int32)
         )
 
+    @classmethod
+    def of_runs(cls, rows: Array, values: Array, size: int) -> "Ragged":
+        """Take values that are in the order of their rows already."""
+        return cls(offsets(np.bincount(rows, minlength=size)), values)
+
+    @classmethod
+    def end_to_end(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        sizes = np.concatenate([np.diff(part.starts) for part in parts])
+        return cls(offsets(sizes), end_to_end([part.values for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
     def __getitem__(self, row: int) -> Array:
         return self.values[self.starts[row] : self.starts[row + 1]]
 
@@ -102,10 +131,20 @@ class Ragged:
         at, owner = members(self.starts, rows, most)
         return self.values.take(at), owner
 
+    def part(self, rows: Array) -> "Ragged":
+        first = self.starts[rows]
+        sizes = self.starts[rows + 1] - first
+        starts = offsets(sizes)
+        at = np.repeat(first - starts[:-1], sizes)
+        at += np.arange(len(at))
+        return Ragged(starts, self.values.take(at))
+
+    def owners(self) -> Array:
+        """Return each value's row."""
+        return np.repeat(np.arange(len(self)), self.starts[1:] - self.starts[:-1])
+
 
 def distinct(values: Array) -> Array:
     """Return the sorted distinct values. For integers, sorting beats `np.unique`'s hashing."""
     ordered = np.sort(values)
-    keep = np.ones(len(ordered), bool)
-    keep[1:] = ordered[1:] != ordered[:-1]
-    return ordered[keep]
+    return ordered[openings(ordered)]

@@ -1,7 +1,7 @@
 """The documents' vectors at one byte a number, with an approximate index once there are many."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import import_module
@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gfmrag.graph.ragged import Array, ranges
+from gfmrag.graph.ragged import Array, offsets, ranges, top
 
 APPROXIMATE_FROM = 20_000
 """Below this many documents a scan is a small part of a search. See docs/scale.md."""
@@ -56,8 +56,18 @@ class Vectors:
             return cls(codes, scales, _NO_LISTS, np.zeros(0, np.int64), codes, scales)
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
+    @classmethod
+    def end_to_end(cls, parts: Sequence["Vectors"]) -> "Vectors":
+        parts = [part for part in parts if len(part)] or parts[:1]
+        starts = offsets(np.array([len(part) for part in parts])).tolist()
+        columns = (
+            (v.codes, v.scales, v.lists[:0], v.window_owners + at, v.window_codes, v.window_scales)
+            for v, at in zip(parts, starts, strict=False)
+        )
+        return cls(*map(np.concatenate, zip(*columns, strict=True)))
+
     def part(self, documents: Array) -> "Vectors":
-        at, owners = self._windows(documents)
+        at, owners = self.windows(documents)
         windows = owners, self.window_codes[at], self.window_scales[at]
         return Vectors(self.codes[documents], self.scales[documents], _NO_LISTS, *windows)
 
@@ -85,28 +95,120 @@ class Vectors:
         best = _cosines(self.codes[documents], self.scales[documents], vector)
         if len(self.window_owners):
             is_all = isinstance(documents, slice) and documents == slice(None)
-            at, owners = (slice(None), self.window_owners) if is_all else self._windows(documents)
+            at, owners = (slice(None), self.window_owners) if is_all else self.windows(documents)
             later = _cosines(self.window_codes[at], self.window_scales[at], vector)
             np.maximum.at(best, owners, later)
         return best
 
-    def _windows(self, documents: Array | slice) -> tuple[Array, Array]:
+    def windows(self, documents: Array | slice) -> tuple[Array, Array]:
         """Return the documents' later windows, and each one's position among `documents`."""
         numbers = np.arange(len(self))[documents] if isinstance(documents, slice) else documents
         return ranges(*(self.window_owners.searchsorted(numbers + past) for past in (0, 1)))
 
-    def near(self, vector: Array, count: int) -> Array:
+    def near(self, vector: Array, count: int, among: Array | None = None) -> Array:
         """Return up to `count` documents, which hold most of the nearest. It must be indexed.
 
-        A long document may come more than once.
+        A long document may come more than once. `among` has a bit set for each that may come,
+        and the fewer those are, the more lists are read.
         """
-        found: Array = self._index.search(vector[None], count)[1][0]
+        faiss: Any = import_module("faiss")
+        wanted = faiss.SearchParametersIVF(nprobe=_PROBES)
+        if among is not None:
+            wanted.sel = selector = faiss.IDSelectorBitmap(among)  # noqa: F841  # keeps it alive
+            wanted.nprobe = round(_PROBES * len(self) / np.bitwise_count(among).sum())
+        found: Array = self._index.search(vector[None], count, params=wanted)[1][0]
         return np.asarray(found[found >= 0])
 
     @cached_property
     def _index(self) -> Any:
         faiss: Any = import_module("faiss")
         return faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(self.lists), len(self.lists)))
+
+
+@dataclass(frozen=True, slots=True)
+class ShownVectors:
+    """The documents of one segment that a graph has.
+
+    Attributes:
+        shown: in rising order, their positions in the segment.
+        numbers: each of the segment's documents' number in the graph, or -1.
+    """
+
+    stored: Vectors
+    shown: Array
+    numbers: Array
+
+    @property
+    def is_indexed(self) -> bool:
+        return len(self.shown) >= APPROXIMATE_FROM and self.stored.is_indexed
+
+    def cosines(self, vector: Array) -> Array:
+        if 2 * len(self.shown) < len(self.stored):
+            return self.stored.cosines(vector, self.shown)
+        return np.asarray(self.stored.cosines(vector)[self.shown])
+
+    def near(self, vector: Array, count: int) -> Array:
+        if not self.is_indexed:
+            return np.asarray(self.numbers[self.shown[top(self.cosines(vector), count)]])
+        is_whole = len(self.shown) == len(self.stored)
+        among = None if is_whole else np.packbits(self.numbers >= 0, bitorder="little")
+        return np.asarray(self.numbers[self.stored.near(vector, count, among)])
+
+
+@dataclass(frozen=True, slots=True)
+class JoinedVectors:
+    """The vectors of a graph's documents, by number.
+
+    Attributes:
+        slots: each document's position among those of all segments, end to end.
+        starts: the first slot of each segment.
+    """
+
+    segments: Sequence[ShownVectors]
+    slots: Array
+    starts: Array
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    def __getitem__(self, documents: Array | slice | int) -> Array:
+        slots = self.slots[documents]
+        rows = np.zeros((slots.size, self.width), np.float32)
+        for stored, at, own in self._by_segment(slots.ravel()):
+            rows[at] = stored[own]
+        return rows.reshape(*slots.shape, self.width)
+
+    @property
+    def width(self) -> int:
+        return self.segments[0].stored.width
+
+    @property
+    def is_indexed(self) -> bool:
+        return any(segment.is_indexed for segment in self.segments)
+
+    def cosines(self, vector: Array, documents: Array | slice = slice(None)) -> Array:
+        """Return each document's cosine, which for a long one is that of its nearest window."""
+        slots = self.slots[documents]
+        cosines = np.zeros(len(slots), np.float32)
+        if isinstance(documents, slice) and len(slots) == len(self):
+            for segment in self.segments:
+                cosines[segment.numbers[segment.shown]] = segment.cosines(vector)
+        else:
+            for stored, at, own in self._by_segment(slots):
+                cosines[at] = stored.cosines(vector, own)
+        return cosines
+
+    def near(self, vector: Array, count: int) -> Array:
+        """Return up to `count` documents of each segment, which hold most of the nearest."""
+        return np.concatenate([segment.near(vector, count) for segment in self.segments])
+
+    def _by_segment(self, slots: Array) -> Iterable[tuple[Vectors, Array | slice, Array]]:
+        if len(self.segments) == 1:
+            yield self.segments[0].stored, slice(None), slots
+            return
+        for segment, first, stop in zip(self.segments, self.starts, self.starts[1:], strict=False):
+            if len(at := np.flatnonzero((first <= slots) & (slots < stop))):
+                yield segment.stored, at, slots[at] - first
 
 
 @cache
@@ -128,12 +230,12 @@ def _lists(vectors: Vectors) -> Array:
     """Build inverted lists of 4-bit codes.
 
     A graph such as HNSW is searched faster, but these are built in seconds and depend on the
-    vectors alone, so each change can make them anew.
+    vectors alone, so each merge can make them anew.
     """
     faiss: Any = import_module("faiss")
     count = isqrt(len(vectors))
     index = faiss.index_factory(vectors.width, f"IVF{count},SQ4", faiss.METRIC_INNER_PRODUCT)
-    index.nprobe, index.cp.niter, index.cp.min_points_per_centroid = _PROBES, 6, 1
+    index.cp.niter, index.cp.min_points_per_centroid = 6, 1
     index.train(vectors[:: max(count // _SAMPLE_PER_LIST, 1)])
     for start in range(0, len(vectors), _BATCH):
         index.add(vectors[start : start + _BATCH])

@@ -24,6 +24,8 @@ class WordTable:
     on their similarities. Row 0 is all zeros and stands for every word without a vector.
     """
 
+    width = 384
+
     def __init__(self) -> None:
         from tokenizers import Tokenizer
 

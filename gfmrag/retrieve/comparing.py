@@ -1,7 +1,6 @@
 """Compare a document's metadata with a filter's values, as text, numbers or dates."""
 
 import operator
-from collections.abc import Collection, Mapping
 from decimal import Decimal
 
 import regex
@@ -15,14 +14,14 @@ _TIME = regex.compile(r"(?i)(?<=^\d{4}-\d\d-\d\d)[t ]\d\d:.*")
 _WHOLE = regex.compile(r"0|-?[1-9]\d*")
 
 
-def holds(labels: Mapping[str, Collection[str]], key: str, sign: str, values: list[str]) -> bool:
-    """Tell whether metadata meet one condition. If they lack the key, they meet only "!="."""
-    own = labels.get(key, ())
-    if key == "date":  # it may be written as "5 March 2024"
-        own = [*own, *filter(None, map(find_date, own))]
+def holds(key: str, stated: str, sign: str, values: list[str]) -> bool:
+    """Tell whether what metadata state for a key meets a condition, which is "=" or an order."""
+    own = [stated]
+    if key == "date" and (date := find_date(stated)):  # it may be written as "5 March 2024"
+        own.append(date)
     if sign in _ORDERS:
         return any(_is_ordered(each, sign, values[0]) for each in own)
-    return any(_is_equal(each, value) for each in own for value in values) == (sign == "=")
+    return any(_is_equal(each, value) for each in own for value in values)
 
 
 def _is_equal(text: str, value: str) -> bool:

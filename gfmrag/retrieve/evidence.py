@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gfmrag.graph.dual import DualGraph, SpanKind
-from gfmrag.graph.ragged import Array, distinct, group_max, members, offsets, ranges
+from gfmrag.graph.dual import DualGraph, SpanKind, span_ids
+from gfmrag.graph.ragged import Array, distinct, group_max, ranges
 from gfmrag.models.word_table import WordTable
 from gfmrag.retrieve.flat import coverage
 from gfmrag.retrieve.query.parsing import ParsedQuestion
@@ -43,11 +43,15 @@ class Evidence:
     term_span: Array
     phrases: Array
     singles: Array
-    mention_ids: Array
     mentions: Array
     mention_span: Array
     said: Array
     fit: Array
+
+    def title_terms(self) -> tuple[Array, Array]:
+        """Return the titles' terms, and each one's owner."""
+        at = np.flatnonzero((self.spans["kind"] == SpanKind.TITLE)[self.term_span])
+        return self.terms[at], self.span_owner[self.term_span[at]]
 
 
 class EvidenceReader:
@@ -75,13 +79,9 @@ class EvidenceReader:
         ) / 2
 
     def read(self, documents: Array) -> Evidence:
-        layout, macro = self._graph.layout, self._graph.macro
-        span_ids, span_owner = members(layout.document_spans, documents)
-        spans = layout.spans.take(span_ids)
-        span_starts = offsets(np.bincount(span_owner, minlength=len(documents)))
-        token_ids, token_span = members(layout.span_tokens, span_ids)
-        tokens = layout.tokens.take(token_ids)
-        span_sizes = np.bincount(token_span, minlength=len(spans))
+        layout = self._graph.layout(documents)
+        spans, span_owner, span_starts = layout.spans, layout.span_owner, layout.span_starts
+        tokens, token_span = layout.tokens, layout.token_span
 
         words = tokens["word"].astype(np.intp)
         self._compare(words)
@@ -107,18 +107,19 @@ class EvidenceReader:
             token_span[pairs], self._pair_weight[slots[pairs], slots[pairs + 1]], len(spans)
         )
 
-        mention_ids, mention_span = members(macro.span_mentions, span_ids)
-        mentions = macro.mentions.take(mention_ids)
+        mentions, mention_span = layout.mentions, layout.mention_span
         token_fit = self._fit[words]
         token_fit[exact[self._question.relational[slots[exact]]]] = 1
-        base = offsets(span_sizes)[span_starts[span_owner[mention_span]]]
+        base = layout.token_starts[span_owner[mention_span]]
         context, of = ranges(base + mentions["context_first"], base + mentions["context_stop"])
         return Evidence(
-            span_ids=span_ids,
+            span_ids=span_ids(
+                documents[span_owner], np.arange(len(spans)) - span_starts[span_owner]
+            ),
             spans=spans,
             span_owner=span_owner,
             span_starts=span_starts,
-            span_sizes=span_sizes,
+            span_sizes=spans["tokens"],
             held=held,
             held_in_context=held | frame[span_owner],
             cover=coverage(held, self._question.weights),
@@ -127,7 +128,6 @@ class EvidenceReader:
             term_span=token_span,
             phrases=np.minimum(phrases, 1),
             singles=(matched * shares[span_owner]) @ self._question.soft_weights,
-            mention_ids=mention_ids,
             mentions=mentions,
             mention_span=mention_span,
             said=self._said(mentions["entity"]),

@@ -1,82 +1,71 @@
 """Narrow an index to some of its documents, before any search of it begins.
 
-The graph is derived again from those documents alone. So no name, alias or link that only an
-excluded document supplies can reach a result.
+The rest are hidden as removed ones are. They have no number, nor has any term, name, alias or
+link that only they supply, and they count towards no statistic.
 """
 
 import json
-from collections.abc import Iterator
-from fnmatch import fnmatchcase
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import translate
 from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
 
-from gfmrag.build.analysis import EQUIVALENCE, Analysis
-from gfmrag.build.derive import derive_graph
-from gfmrag.build.pipeline import DERIVE_BATCH
-from gfmrag.filters import Filter
-from gfmrag.graph.dual import DualGraph
+from gfmrag.filters import KINDS, Filter
 from gfmrag.graph.ragged import Array
-from gfmrag.models.word_table import word_table
 from gfmrag.retrieve.comparing import holds
 from gfmrag.store.view import View
 
 
 def narrowed(view: View, wanted: Filter) -> View:
-    """The narrowed graph is kept with the index's arrays, for the last few filters."""
-    version = blake2b(json.dumps(wanted.terms).encode(), digest_size=12).hexdigest()
-    graph = view.derived.get(DualGraph, version, lambda: _derive(view, wanted), keep=8)
-    return view.part(graph, view.derived.inside(DualGraph, version))
+    name = blake2b(json.dumps(wanted.terms).encode(), digest_size=12).hexdigest()
+    return view.named_part(name, lambda: _chosen(view, wanted))
 
 
-def _derive(view: View, wanted: Filter) -> DualGraph:
+def _chosen(view: View, wanted: Filter) -> Array:
+    is_chosen = np.ones(len(view.graph.rows), bool)
+    for numbers, is_wanted in _conditions(view, wanted):
+        passes = np.full(len(is_chosen), not is_wanted)
+        passes[numbers] = is_wanted
+        is_chosen &= passes
+    return np.flatnonzero(is_chosen)
+
+
+def _conditions(view: View, wanted: Filter) -> Iterator[tuple[Array, bool]]:
+    """Yield documents, and whether they or all others pass. One without a key meets only "!="."""
     sources, kinds, metadata = wanted.terms
-    paths = view.source_paths()
-    named = {n: sources is None or any(_matches(n, paths[n], s) for s in sources) for n in paths}
-    chosen = np.flatnonzero(
-        [
-            named[source]
-            and (kinds is None or kind in kinds)
-            and all(holds(own, key, sign, values) for key, sign, values in metadata)
-            for source, (kind, own) in zip(view.sources(), view.descriptions(), strict=True)
-        ]
-    )
-    return subgraph(view, chosen, with_variants=True)
+    if sources is not None:
+        yield view.from_sources(_matching(view.source_paths(), sources)), True
+    if kinds is not None:
+        is_kind = np.isin(view.graph.documents["kind"], [*map(KINDS.index, kinds)])
+        yield np.flatnonzero(is_kind), True
+    for key, sign, values in metadata:
+        test = "=" if sign == "!=" else sign
+        meeting = (own for own in view.label_values(key) if holds(key, own, test, values))
+        yield view.labelled(key, meeting), sign != "!="
 
 
-def subgraph(view: View, chosen: Array, with_variants: bool = False) -> DualGraph:
-    """Derive the graph of some documents, by rising number. Variants cost a pass over them all."""
-    rows, linking = view.graph.rows[chosen], view.linking()
-    variants = _variants(view) if with_variants and linking.linker else np.zeros(0, EQUIVALENCE)
-    vectors = view.graph.vectors.part(chosen), view.graph.pixels.part(chosen)
-    return derive_graph(
-        lambda: _analyses(view, rows), rows, *vectors, variants, word_table(), linking.without_micro
-    )
+def _matching(paths: dict[str, str], patterns: Sequence[str]) -> set[str]:
+    """Take the sources' paths by their names, and return those that match."""
+    found: set[str] = set()
+    for pattern in patterns:
+        is_anchored = Path(pattern).is_absolute()
+        matches = _matcher(_between_slashes(Path(pattern).as_posix()), is_anchored)
+        texts = paths.values() if is_anchored else paths
+        own = zip(map(_between_slashes, texts), paths.values(), strict=True)
+        found.update(path for text, path in own if matches(text))
+    return found
 
 
-def _matches(name: str, path: str, pattern: str) -> bool:
+def _matcher(wanted: str, is_anchored: bool) -> Callable[[str], object]:
     """A folder stands for all that is in it. Brackets may be meant as they are written."""
-    anchored = Path(pattern).is_absolute()
-    text, wanted = (
-        f"/{Path(each).as_posix().casefold().strip('/')}/".replace("//", "/")
-        for each in (path if anchored else name, pattern)
-    )
-    if anchored:
-        return text.startswith(wanted) or fnmatchcase(text, f"{wanted}*")
-    return wanted in text or fnmatchcase(text, f"*{wanted}*")
+    before = "" if is_anchored else "*"
+    as_written = f"{'.*' * (not is_anchored)}{re.escape(wanted)}"
+    return re.compile(f"(?s:{as_written})|{translate(f'{before}{wanted}*')}").match
 
 
-def _analyses(view: View, rows: Array) -> Iterator[list[bytes]]:
-    for start in range(0, max(len(rows), 1), DERIVE_BATCH):
-        yield view.analyses(rows[start : start + DERIVE_BATCH])
-
-
-def _variants(view: View) -> Array:
-    """Return the linker's equivalences: those of the whole graph that no document states."""
-    macro = view.graph.macro
-    tails, heads = macro.equivalents.take(np.arange(len(macro.keys)))
-    pairs = set(zip(macro.keys[heads].tolist(), macro.keys[tails].tolist(), strict=True))
-    for batch in _analyses(view, view.graph.rows):
-        pairs -= set(Analysis.from_bytes(batch, [EQUIVALENCE]).equivalences.tolist())
-    return np.array(sorted(pairs), EQUIVALENCE)
+def _between_slashes(path: str) -> str:
+    return f"/{path.replace(os.sep, '/').casefold().strip('/')}/".replace("//", "/")

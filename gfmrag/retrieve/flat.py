@@ -5,12 +5,14 @@ from copy import copy
 import numpy as np
 
 from gfmrag.graph.dual import DualGraph, inverse_frequency
-from gfmrag.graph.ragged import Array, distinct, top
+from gfmrag.graph.ragged import Array, distinct, ranges, top
 from gfmrag.retrieve.pixels import DESCRIBED, WHOLE, PixelScores
 from gfmrag.retrieve.query.parsing import ParsedQuestion
 
 _LEAST_TRUST = 0.25
 _KIN_WEIGHT = 0.5
+_SATURATION_BITS = 30
+"""A float32 from 0 to 1 needs no more."""
 _BY_WORDS, _BY_VECTOR = 1_000, 300
 _SURE_PLACES = 200
 """The shortlist is trusted to hold this many of the best."""
@@ -105,33 +107,25 @@ def keyword_scores(
 ) -> tuple[Array, Array]:
     """Return `FlatScores.lexical` and `held`. `ratio` multiplies each term's weight."""
     ratio = np.ones(len(question.terms), np.float32) if ratio is None else ratio
-    lexical = np.zeros(len(graph.rows), np.float32)
-    held = np.zeros(len(graph.rows), np.min_scalar_type(-(2 ** len(question.terms))))
-    for slot in np.flatnonzero(question.terms >= 0).tolist():
-        postings = graph.keywords.postings[question.terms[slot]]
-        documents = postings["document"].astype(np.intp)
-        np.add.at(lexical, documents, ratio[slot] * postings["weight"])
-        np.add.at(held, documents, held.dtype.type(1 << slot))
-    for slot, (first, stop) in enumerate(question.kin.tolist()):
-        documents, weights = _root_postings(first, stop, graph)
-        np.add.at(lexical, documents, _KIN_WEIGHT * ratio[slot] * weights)
+    size, (terms, slots) = len(graph.rows), ranges(*question.kin.T)
+    postings, of = graph.keywords.postings.take(terms)
+    documents, saturation = postings["document"].astype(np.intp), postings["weight"].copy()
+    exact = np.flatnonzero((terms == question.terms[slots])[of])
+    weights = (ratio[slots] * graph.keywords.idf[terms])[of[exact]] * saturation[exact]
+    held = np.zeros(size, np.min_scalar_type(-(2 ** len(question.terms))))
+    np.add.at(held, documents[exact], (1 << slots).astype(held.dtype)[of[exact]])
+
+    # A root's terms weigh as if they were one, each document by the term that it has most. Positive
+    # floats sort as their bits do, so one sort puts each document's best last.
+    packed = np.sort((slots[of] * size + documents) << _SATURATION_BITS | saturation.view(np.int32))
+    packed = packed[np.diff(packed >> _SATURATION_BITS, append=-1) != 0]
+    slot, holders = np.divmod(packed >> _SATURATION_BITS, size)
+    rarity = inverse_frequency(np.bincount(slot, minlength=len(ratio)), size)
+    most = (packed & 2**_SATURATION_BITS - 1).astype(np.int32).view(np.float32)
+    by_roots = np.bincount(holders, (_KIN_WEIGHT * ratio * rarity)[slot] * most, size)
+    lexical = (np.bincount(documents[exact], weights, size) + by_roots).astype(np.float32)
     lexical /= max(lexical.max(), 1e-9)
     return lexical, held
-
-
-def _root_postings(first: int, stop: int, graph: DualGraph) -> tuple[Array, Array]:
-    """Weigh a range of terms as if they were one, each document by the term that it has most."""
-    starts, idf = graph.keywords.postings.starts[first : stop + 1], graph.keywords.idf[first:stop]
-    postings = graph.keywords.postings.values[starts[0] : starts[-1]]
-    if stop - first < 2 or not len(postings):
-        return postings["document"].astype(np.intp), postings["weight"]
-    saturation = postings["weight"] / np.repeat(idf, np.diff(starts))
-    # Positive floats sort as their bits do, so one sort puts each document's best last.
-    pairs = np.sort(postings["document"].astype(np.int64) << 32 | saturation.view(np.int32))
-    documents = pairs >> 32
-    last = np.append(documents[1:] != documents[:-1], True)
-    rarity = inverse_frequency(np.array(np.count_nonzero(last)), len(graph.rows))
-    return documents[last], rarity * pairs[last].astype(np.int32).view(np.float32)
 
 
 def coverage(held: Array, weights: Array) -> Array:

@@ -212,7 +212,7 @@ class _Owners:
     def holders(self, run: Sequence[Word]) -> Array:
         """Return the documents that have all the words."""
         terms = find(self._keywords.terms, np.array([w.term for w in run if w.term], np.uint64))
-        held = self._keywords.postings[terms[0]]["document"][: None if terms.min() >= 0 else 0]
+        held = self._keywords.holders(terms[0]) if terms.min() >= 0 else terms[:0]
         for term in terms[1:] if len(held) else ():
-            held = np.intersect1d(held, self._keywords.postings[term]["document"], True)
+            held = np.intersect1d(held, self._keywords.holders(term), True)
         return np.asarray(held)

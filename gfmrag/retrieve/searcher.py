@@ -215,7 +215,7 @@ class Searcher:
         graph, table = self._graph, word_table()
         question = parse_question(request.text, graph, table)
         activation, settings = request.activation or Activation(), self._settings.activation
-        if activate and settings and len(graph.micro.facts) and not request.activation:
+        if activate and settings and graph.micro.size and not request.activation:
             anchors = [question.spelling(n.first, n.stop) for n in question.names if not n.nested]
             patterns = [list(request.pattern)] if request.pattern else parse_patterns(question)
             activation = Activator(graph, table, settings).activate(patterns, anchors)

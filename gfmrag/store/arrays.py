@@ -1,101 +1,117 @@
-"""Save records of arrays as plain .npy files, and map them back into memory."""
+"""Save a record of arrays as one file, and map it back into memory.
+
+The file has a prefix, a JSON list of the arrays' types and places, the arrays, and then a checksum
+for each block. It is never changed, but to erase what removed documents left in it.
+"""
 
 import json
+import mmap
 import os
-import shutil
+import struct
+import time
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, is_dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from math import prod
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, TypeVar, cast, get_type_hints
-from uuid import uuid4
+from typing import Any, BinaryIO, TypeVar, cast, get_type_hints
 
 import numpy as np
 
-from gfmrag.graph.ragged import Array
+from gfmrag.graph.ragged import Array, distinct, ranges
 
 T = TypeVar("T")
 
 UNREADABLE = (OSError, ValueError)
-_CHECKSUMS = "checksums.json"
-_QUICK_BYTES = 8 * 2**20
+_PREFIX = struct.Struct("<qqq")
+"""The size of the list, where the checksums start, and the file's time when we last wrote it."""
+_ALIGNMENT, _BLOCK = 64, 2**20
+_UNCHECKED = -1
+_QUICK_BYTES = 32 * 2**20
 """A larger file is read through at opening only if it has been written to since it was saved."""
 
 
-def save_arrays(record: Any, folder: Path) -> None:
-    """Write every array through to the disk, so that a commit may then point at them."""
-    folder.mkdir()
-    checksums = {}
-    for name, array in named_arrays(record):
-        with _durable(path := folder / f"{name}npy") as file:
-            np.save(file, array, allow_pickle=False)
-        checksums[path.name] = f"{_checksum(path)} {path.stat().st_mtime_ns}"
-    with _durable(folder / _CHECKSUMS) as file:
-        file.write(json.dumps(checksums).encode())
+def save_arrays(record: Any, path: Path) -> None:
+    """Write through to the disk, so that a commit may then point at the file."""
+    arrays, listed, size = dict(named_arrays(record)), {}, 0
+    for name, array in arrays.items():
+        kind = array.dtype.descr if array.dtype.names else array.dtype.str
+        listed[name] = json.dumps(kind), array.shape, size
+        size += _aligned(array.nbytes)
+    header = json.dumps(listed).encode()
+    end = _ALIGNMENT + _aligned(len(header)) + size
+    with path.open("w+b") as file:
+        file.write(bytes(_ALIGNMENT))
+        for data in (memoryview(header), *map(_bytes_of, arrays.values())):
+            file.write(data)
+            file.write(bytes(-len(data) % _ALIGNMENT))
+        blocks = range(-(-end // _BLOCK))
+        _put_checksums(file, end, {block: _checksum(file, end, block) for block in blocks})
+        _seal(file, len(header), end)
 
 
-def load_arrays(kind: type[T], folder: Path, mode: Literal["r", "c"] = "r") -> T:
-    """Raise one of `UNREADABLE` if any is missing or damaged."""
-    check_arrays(folder)
-    return _mapped(kind, folder, mode)
+def load_arrays(kind: type[T], path: Path, is_private: bool = False) -> T:
+    """Raise one of `UNREADABLE` if it is missing or damaged.
 
-
-def check_arrays(folder: Path, thorough: bool = False) -> None:
-    """Raise one of `UNREADABLE` unless the files are as they were saved."""
-    saved = json.loads((folder / _CHECKSUMS).read_bytes())
-    if not saved or not isinstance(saved, dict):
-        raise ValueError(f"{folder} has no checksums")
-    for name, value in saved.items():
-        (checksum, written), found = str(value).split(), (path := folder / name).stat()
-        if thorough:
-            actual = _checksum(path)
-        elif found.st_size <= _QUICK_BYTES or str(found.st_mtime_ns) != written:
-            actual = _checksum_once(path, found.st_ino, found.st_mtime_ns, found.st_ctime_ns)
-        else:
-            continue
-        if actual != checksum:
-            raise ValueError(f"{path} is damaged")
-
-
-def drop_damaged(folder: Path) -> None:
-    """Read through all that is `Derived` in a folder, and delete what is damaged."""
-    for inner in [path.parent for path in folder.glob(f"*/**/{_CHECKSUMS}")]:
-        try:
-            check_arrays(inner, thorough=True)
-        except UNREADABLE:
-            shutil.rmtree(inner, ignore_errors=True)
-
-
-@contextmanager
-def _durable(path: Path) -> Iterator[BinaryIO]:
-    with path.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _checksum(path: Path) -> str:
-    value = 0
+    Args:
+        is_private: whether the arrays can be written, which leaves the file as it is.
+    """
     with path.open("rb") as file:
-        while block := file.read(2**20):
-            value = zlib.crc32(block, value)
-    return f"{value:08x}"
+        found = os.fstat(file.fileno())
+        size, _, written = _prefix(file)
+        if found.st_size <= _QUICK_BYTES or found.st_mtime_ns != written:
+            _check_once(path, found.st_ino, found.st_mtime_ns, found.st_ctime_ns)
+        access = mmap.ACCESS_COPY if is_private else mmap.ACCESS_READ
+        mapped = mmap.mmap(file.fileno(), 0, access=access)
+    listed, start = json.loads(mapped[_ALIGNMENT : _ALIGNMENT + size]), _ALIGNMENT + _aligned(size)
+    arrays = {
+        name: np.frombuffer(mapped, _dtype(descr), prod(shape), start + at).reshape(shape)
+        for name, (descr, shape, at) in listed.items()
+    }
+    try:
+        return _record(kind, arrays)
+    except KeyError as error:
+        raise ValueError(f"{path} lacks the array {error}") from None
 
 
-@lru_cache(maxsize=4_096)
-def _checksum_once(path: Path, *state: int) -> str:
-    return _checksum(path)
+def check_arrays(path: Path) -> None:
+    """Read a file through, and raise one of `UNREADABLE` unless it is as it was saved."""
+    with path.open("rb", buffering=0) as file:
+        end = _prefix(file)[1]
+        for block in range(-(-end // _BLOCK)):
+            # The second look tells a block that was erased meanwhile from one that is damaged.
+            saved = _saved_checksum(file, end, block)
+            found = _checksum(file, end, block)
+            if saved not in (found, _UNCHECKED) and saved == _saved_checksum(file, end, block):
+                raise ValueError(f"{path} is damaged")
 
 
-def _mapped(kind: type[T], folder: Path, mode: Literal["r", "c"], prefix: str = "") -> T:
-    if isinstance(kind, type) and is_dataclass(kind):
-        parts = get_type_hints(kind).items()
-        return kind(**{n: _mapped(part, folder, mode, f"{prefix}{n}.") for n, part in parts})
-    # A plain view of the map is several times quicker to index than np.memmap itself.
-    mapped = np.load(folder / f"{prefix}npy", mmap_mode=mode, allow_pickle=False)
-    return cast(T, np.asarray(mapped))
+def erase(path: Path, record: Any, traces: Sequence[tuple[Array, Array]]) -> None:
+    """Overwrite with zeros, in order, some rows of arrays of the record that a file was loaded as.
+
+    It may be stopped at any time, and be done again.
+    """
+    names = {id(array): name for name, array in named_arrays(record)}
+    with path.open("r+b") as file:
+        size, end, _ = _prefix(file)
+        file.seek(_ALIGNMENT)
+        listed, runs = json.loads(file.read(size)), []
+        for array, rows in traces:
+            start = _ALIGNMENT + _aligned(size) + listed[names[id(array)]][2]
+            gaps = np.flatnonzero(np.diff(rows, prepend=-2, append=-2) != 1)
+            ends = np.stack([rows[gaps[:-1]], rows[gaps[1:] - 1] + 1], 1).astype(np.int64)
+            runs.append(start + ends * array[:1].nbytes)
+        first, stop = np.concatenate(runs).T
+        blocks = distinct(ranges(first // _BLOCK, (stop - 1) // _BLOCK + 1)[0]).tolist()
+        _put_checksums(file, end, dict.fromkeys(blocks, _UNCHECKED))
+        _flush(file)
+        for at, past in zip(first.tolist(), stop.tolist(), strict=True):
+            file.seek(at)
+            file.write(bytes(past - at))
+        _flush(file)
+        _put_checksums(file, end, {block: _checksum(file, end, block) for block in blocks})
+        _seal(file, size, end)
 
 
 def named_arrays(record: Any, prefix: str = "") -> Iterator[tuple[str, Array]]:
@@ -106,37 +122,70 @@ def named_arrays(record: Any, prefix: str = "") -> Iterator[tuple[str, Array]]:
         yield prefix, record
 
 
-class Derived:
-    """Arrays that are made on first need. They are kept in a published state, and go with it."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    def inside(self, kind: type, version: str) -> "Derived":
-        """Return the place for what is derived in turn from such arrays."""
-        return Derived(self.folder / f"{kind.__name__}-{version}")
-
-    def get(self, kind: type[T], version: str, make: Callable[[], T], keep: int = 2) -> T:
-        """Only the last `keep` versions of each kind stay on disk. Where none can, none does."""
-        place = self.inside(kind, version).folder
-        with suppress(*UNREADABLE):
-            return load_arrays(kind, place, "c")  # PyTorch takes only arrays that it could write
-        record = make()
-        partial = self.folder / uuid4().hex
-        try:
-            shutil.rmtree(place, ignore_errors=True)
-            others = sorted(self.folder.glob(f"{kind.__name__}-*"), key=os.path.getmtime)
-            for old in others[: 1 - keep]:
-                shutil.rmtree(old)
-            save_arrays(record, partial)
-            partial.rename(place)
-        except OSError:  # a read-only or full disk, or another process got there first
-            shutil.rmtree(partial, ignore_errors=True)
-        return record
+def _record(kind: type[T], arrays: dict[str, Array], prefix: str = "") -> T:
+    if parts := _parts(cast(Any, kind)):
+        return kind(**{name: _record(part, arrays, f"{prefix}{name}.") for name, part in parts})
+    return cast(T, arrays[prefix])
 
 
-class Unkept(Derived):
-    """For a part of an index that is searched once. The whole index's arrays do not fit it."""
+@cache
+def _parts(kind: Any) -> list[tuple[str, Any]]:
+    is_record = isinstance(kind, type) and is_dataclass(kind)
+    return list(get_type_hints(kind).items()) if is_record else []
 
-    def get(self, kind: type[T], version: str, make: Callable[[], T], keep: int = 2) -> T:
-        return make()
+
+@lru_cache(maxsize=256)
+def _dtype(descr: str) -> np.dtype[Any]:
+    kind = json.loads(descr)
+    return np.dtype(kind if isinstance(kind, str) else [*map(tuple, kind)])
+
+
+def _bytes_of(array: Array) -> memoryview:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+
+
+def _aligned(size: int) -> int:
+    return size + -size % _ALIGNMENT
+
+
+def _prefix(file: BinaryIO) -> tuple[int, int, int]:
+    file.seek(0)
+    size, end, written = _PREFIX.unpack(file.read(_PREFIX.size).ljust(_PREFIX.size, b"\0"))
+    if not 0 < size < end or os.fstat(file.fileno()).st_size != end + 8 * -(-end // _BLOCK):
+        raise ValueError("A file of arrays has been cut short or overwritten")
+    return size, end, written
+
+
+def _seal(file: BinaryIO, size: int, end: int) -> None:
+    """The time is one that every file system can keep, and that no later writer would leave."""
+    written = (int(time.time()) // 2 - 1) * 2 * 10**9
+    file.seek(0)
+    file.write(_PREFIX.pack(size, end, written))
+    _flush(file)
+    os.utime(file.name, ns=(written, written))
+
+
+def _flush(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _checksum(file: BinaryIO, end: int, block: int) -> int:
+    file.seek(start := max(block * _BLOCK, _ALIGNMENT))
+    return zlib.crc32(file.read(min((block + 1) * _BLOCK, end) - start))
+
+
+def _saved_checksum(file: BinaryIO, end: int, block: int) -> int:
+    file.seek(end + 8 * block)
+    return int.from_bytes(file.read(8), "little", signed=True)
+
+
+def _put_checksums(file: BinaryIO, end: int, checksums: dict[int, int]) -> None:
+    for block, checksum in checksums.items():
+        file.seek(end + 8 * block)
+        file.write(checksum.to_bytes(8, "little", signed=True))
+
+
+@lru_cache(maxsize=4_096)
+def _check_once(path: Path, *state: int) -> None:
+    check_arrays(path)

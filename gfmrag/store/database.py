@@ -6,15 +6,39 @@ from pathlib import Path, PurePath
 
 from gfmrag.errors import StoreError
 
-FORMAT = 1
+FORMAT = 2
 DATABASE = "gfmrag.sqlite"
 LOCK = "gfmrag.lock"
 _APPLICATION = int.from_bytes(b"GFMR")
 
+# `manifest` has one row. It names the published state, and lists its segments and the runs of their
+# live documents. `staged` are the documents that have not been live yet. `labels` and `pictures`
+# repeat what the records say, so that no filter or change has to read them all.
+SINCE_FORMAT_2 = """
+CREATE TABLE manifest (name TEXT NOT NULL, segments TEXT NOT NULL, runs BLOB NOT NULL);
+CREATE TABLE staged (document INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE);
+CREATE TABLE labels (
+    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (document, key, value)
+) WITHOUT ROWID;
+CREATE INDEX labels_by_value ON labels (key, value);
+CREATE TABLE pictures (
+    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    path TEXT NOT NULL,
+    model TEXT,
+    key BLOB,
+    is_read INTEGER NOT NULL,
+    PRIMARY KEY (document, number)
+) WITHOUT ROWID;
+"""
+
 # A document's row never changes: an edit makes a new one. Rows are staged in small transactions,
 # so a killed run loses little, and stay invisible until `live` points at them. `live`, `sources`
-# and `state` change together, in the one transaction that publishes. `content_key` is the digest
-# of what is embedded, and `read_from` of the content that a model's reading was made from.
+# and `manifest` change together, in the one transaction that publishes. `content_key` is the
+# digest of what is embedded, and `read_from` of the content that a model's reading was made from.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 PRAGMA application_id = {_APPLICATION};
@@ -73,6 +97,7 @@ CREATE TABLE vectors (
     vector BLOB NOT NULL,
     UNIQUE (space, key)
 );
+{SINCE_FORMAT_2}
 COMMIT;
 """
 
@@ -90,7 +115,10 @@ def check_folder(folder: Path) -> None:
 
 
 def connect(folder: Path, create: bool) -> sqlite3.Connection:
-    """Open the database with no transaction begun. To `create` it, hold the writer's lock."""
+    """Open the database, of this format or an older one, with no transaction begun.
+
+    To `create` it, hold the writer's lock.
+    """
     check_folder(folder)
     path = folder / DATABASE
     missing = StoreError(
@@ -115,10 +143,15 @@ def connect(folder: Path, create: bool) -> sqlite3.Connection:
             connection.executescript(_SCHEMA)
         _check_format(connection, folder)
         connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")  # which only some builds default to
     except BaseException:
         connection.close()
         raise
     return connection
+
+
+def format_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 def sqlite_uri(path: PurePath) -> str:
@@ -132,8 +165,7 @@ def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
         raise StoreError(
             f"{folder / DATABASE} is another program's database. Choose another index folder."
         )
-    version = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > FORMAT:
+    if (version := format_of(connection)) > FORMAT:
         raise StoreError(
             f"The index at {folder} has format {version}, and this gfmrag reads up to {FORMAT}. "
             "Upgrade gfmrag."

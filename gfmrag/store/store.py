@@ -1,19 +1,30 @@
 """An index folder: any number of readers, each seeing one whole state, and one writer."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from gfmrag.errors import BusyError, StoreError
-from gfmrag.graph.dual import DualGraph
+from gfmrag.graph.segments.claims import LinkedSegment
 from gfmrag.store import codec, database
-from gfmrag.store.arrays import UNREADABLE, Derived, load_arrays
-from gfmrag.store.tables import ARRAYS, Tables, is_of_version
+from gfmrag.store.arrays import UNREADABLE
+from gfmrag.store.derived import Derived
+from gfmrag.store.log import Log
+from gfmrag.store.manifest import Manifest, SegmentFiles
+from gfmrag.store.migration import migrate
+from gfmrag.store.publisher import Publisher
+from gfmrag.store.state import State
+from gfmrag.store.tables import ARRAYS, Published, Tables
 from gfmrag.store.view import Analyse, View
 from gfmrag.store.writer import Writer
+
+_POLL_SECONDS = 0.1
+_MIGRATION_SECONDS = 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,39 +33,41 @@ class Derivation:
 
     Attributes:
         version, rules: name the arrays and the analyses that it makes.
-        derive: makes the arrays of the live documents, and writes nothing.
+        derive: makes one segment of the live documents, and writes nothing.
     """
 
     version: str
     rules: int
     analyse: Analyse
-    derive: Callable[[Tables], DualGraph]
+    derive: Callable[[Tables], LinkedSegment]
 
 
 @dataclass(frozen=True, slots=True)
 class _Mapped:
-    """The arrays that serve for the published state of this name."""
+    """The arrays that serve for what is published."""
 
-    name: str
-    graph: DualGraph
-    derived: Derived
+    published: Published
+    state: State
     analyse: Analyse | None = None
 
 
 class Store:
-    """Opens its folder on first use. Reading never takes the writer's lock."""
+    """Opens its folder on first use. Reading takes the writer's lock only to migrate."""
 
     def __init__(self, folder: Path, derivation: Derivation) -> None:
         self.folder = folder
         self._derivation = derivation
+        self._files = SegmentFiles(folder / ARRAYS)
         self._opening = threading.Lock()
         self._idle: list[sqlite3.Connection] = []
         self._mapped: _Mapped | None = None
+        self._copy: TemporaryDirectory[str] | None = None
         self._file = 0
 
     def close(self) -> None:
         with self._opening:
             self._disconnect()
+            self._files.close()
 
     @contextmanager
     def read(self) -> Iterator[View]:
@@ -69,15 +82,16 @@ class Store:
                     self._disconnect()  # the index was deleted, or built anew
                     self._file = file
                 idle = self._idle
-                connection = idle.pop() if idle else database.connect(self.folder, create=False)
+                connection = idle.pop() if idle else self._connect()
                 stack.callback(self._release, connection, idle)
                 stack.callback(connection.rollback)
                 mapped = self._mapped = self._begin(connection)
-            yield View(mapped.graph, mapped.derived, connection, self.folder, mapped.analyse)
+            state = mapped.state
+            yield View(state.graph, state, connection, self.folder, mapped.analyse)
 
     @contextmanager
     def tables(self) -> Iterator[Tables | None]:
-        """Read what is stored, with no arrays and whether or not a build has finished."""
+        """Read the `state` table, with no arrays and whether or not a build has finished."""
         with self._translated(), ExitStack() as stack:
             try:
                 connection = stack.enter_context(closing(database.connect(self.folder, False)))
@@ -86,25 +100,58 @@ class Store:
             yield Tables(connection) if connection else None
 
     @contextmanager
-    def write(self, create: bool = False) -> Iterator[Writer]:
-        from filelock import FileLock, Timeout
-
+    def write(self, create: bool = False) -> Iterator[Publisher]:
         with self._translated():
             if create:
                 database.check_folder(self.folder)
                 self.folder.mkdir(parents=True, exist_ok=True)
             else:
                 database.connect(self.folder, create=False).close()
+            with (
+                self._locked(0),
+                closing(database.connect(self.folder, create)) as connection,
+                closing(Log(connection, self.folder)) as log,
+            ):
+                migrate(connection)
+                writer = Writer(connection, self.folder)
+                yield Publisher(writer, log, self._files, self._derivation.version)
+
+    def _locked(self, seconds: float) -> AbstractContextManager[object]:
+        from filelock import FileLock, Timeout
+
+        try:
+            return FileLock(self.folder / database.LOCK).acquire(timeout=seconds)
+        except Timeout:
+            raise BusyError(
+                f"Another run is writing to the index at {self.folder}. "
+                "Try again when it has finished."
+            ) from None
+
+    def _connect(self) -> sqlite3.Connection:
+        """An older format is migrated; or if the index cannot be written, a copy of it is."""
+        with ExitStack() as stack:
+            folder = Path(self._copy.name) if self._copy else self.folder
+            connection = stack.enter_context(closing(database.connect(folder, create=False)))
+            if database.format_of(connection) < database.FORMAT:
+                if not all(os.access(p, os.W_OK) for p in (folder, folder / database.DATABASE)):
+                    self._copy = _migrated_copy(connection)
+                    return self._connect()
+                self._migrate(connection)
+            stack.pop_all()
+            return connection
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        """Whoever has the lock migrates first, and may then go on to write for long."""
+        for polls_left in reversed(range(round(_MIGRATION_SECONDS / _POLL_SECONDS))):
             try:
-                lock = FileLock(self.folder / database.LOCK).acquire(timeout=0)
-            except Timeout:
-                raise BusyError(
-                    f"Another run is writing to the index at {self.folder}. "
-                    "Try again when it has finished."
-                ) from None
-            with lock, closing(database.connect(self.folder, create)) as connection:
-                yield Writer(connection, self.folder, self._derivation.version)
-        self.close()  # the folder may have been made anew since it was last read
+                with self._locked(_POLL_SECONDS), closing(Log(connection, self.folder)):
+                    return migrate(connection)
+            except BusyError:
+                if database.format_of(connection) == database.FORMAT:
+                    return None
+                if not polls_left:
+                    raise
+        return None
 
     def _release(self, connection: sqlite3.Connection, idle: list[sqlite3.Connection]) -> None:
         with self._opening:
@@ -116,42 +163,49 @@ class Store:
     def _disconnect(self) -> None:
         for connection in self._idle:
             connection.close()
-        self._idle, self._mapped = [], None
+        if self._copy:
+            self._copy.cleanup()
+        self._idle, self._mapped, self._copy = [], None, None
 
     def _begin(self, connection: sqlite3.Connection) -> _Mapped:
         tables, tried = Tables(connection), None
         while True:
             connection.execute("BEGIN")
-            if not (name := tables.state(ARRAYS)):
+            if not (published := tables.published()):
                 raise StoreError(
                     f"The first build of the index at {self.folder} has not finished. Wait for "
                     "it, or if it has stopped, run gfmrag index again."
                 )
-            if self._mapped and self._mapped.name == name:
+            if self._mapped and self._mapped.published == published:
                 return self._mapped
-            if name == tried or not is_of_version(name, self._derivation.version):
-                return self._stand_in(name, tables)
+            if published == tried or not published.is_of_version(self._derivation.version):
+                return self._stand_in(published, tables)
             try:
-                folder = self.folder / ARRAYS / name
-                return _Mapped(name, load_arrays(DualGraph, folder), Derived(folder))
+                manifest = self._files.manifest(published.segments, tables.runs())
             except UNREADABLE:
                 # A writer may just have replaced them, so look once more.
                 connection.rollback()
-                tried = name
+                tried = published
+            else:
+                derived = Derived(self.folder / ARRAYS / published.name)
+                segments = codec.digest(" ".join(published.segments)).hex()
+                return _Mapped(published, State(manifest.selection, derived, segments))
 
-    def _stand_in(self, name: str, tables: Tables) -> _Mapped:
+    def _stand_in(self, published: Published, tables: Tables) -> _Mapped:
         """Derive arrays in place of published ones that are lost, damaged or of another version.
 
         They are kept for other readers if the folder can be written, until a writer publishes.
         """
         how = self._derivation
-        aside = Derived(self.folder / ARRAYS / f"{how.version}-{codec.digest(name).hex()}")
+        aside = Derived(
+            self.folder / ARRAYS / f"{how.version}-{codec.digest(published.name).hex()}"
+        )
         with suppress(OSError):
             aside.folder.mkdir(parents=True, exist_ok=True)
-        graph = aside.get(DualGraph, "whole", lambda: how.derive(tables))
-        is_stale = not tables.unanalysed(how.rules).isdisjoint(graph.rows.tolist())
-        analyse = how.analyse if is_stale else None
-        return _Mapped(name, graph, aside.inside(DualGraph, "whole"), analyse)
+        stored = aside.get(LinkedSegment, "whole", lambda: how.derive(tables))
+        state = State(Manifest.of(stored).selection, aside, "whole")
+        is_stale = bool(tables.unanalysed(state.graph.rows, how.rules))
+        return _Mapped(published, state, how.analyse if is_stale else None)
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -167,3 +221,12 @@ class Store:
                 f"The index at {self.folder} is damaged or is not a gfmrag index ({error}). "
                 "Restore it from a copy, or index the sources into a new folder."
             ) from error
+
+
+def _migrated_copy(connection: sqlite3.Connection) -> TemporaryDirectory[str]:
+    folder = TemporaryDirectory(ignore_cleanup_errors=True)
+    path = Path(folder.name, database.DATABASE)
+    with closing(sqlite3.connect(path, isolation_level=None)) as copy:
+        connection.backup(copy)
+        migrate(copy)
+    return folder

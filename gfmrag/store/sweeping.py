@@ -3,26 +3,29 @@
 The index's folder may be a project's own, so nothing goes unless it bears our marks.
 """
 
+import os
 import re
-import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from gfmrag.kept_pictures import is_kept_picture
+from gfmrag.kept_pictures import FOLDER, is_kept_picture
+from gfmrag.store.derived import delete
+from gfmrag.store.manifest import SUFFIX
 
-_ARRAYS_NAME = re.compile(r"\d+\.\d+-[0-9a-f]{32}")
+_ARRAYS_NAME = re.compile(rf"\d+\.\d+-[0-9a-f]{{32}}(?:{re.escape(SUFFIX)})?")
 
 
-def sweep_arrays(folder: Path, current: str | None) -> None:
+def sweep_arrays(folder: Path, used: Collection[str]) -> None:
     """Delete old and half-written arrays. A reader that has mapped them keeps its map."""
     for entry in folder.glob("*"):
-        if entry.name != current and _ARRAYS_NAME.fullmatch(entry.name):
-            shutil.rmtree(entry, ignore_errors=True)
+        if entry.name.removesuffix(SUFFIX) not in used and _ARRAYS_NAME.fullmatch(entry.name):
+            delete(entry)
 
 
-def sweep_pictures(folder: Path, used: Collection[Path]) -> None:
-    for entry in folder.glob("*"):
+def sweep_pictures(index: Path, used: Collection[str]) -> None:
+    """`used` are paths from the index's folder."""
+    for name in os.listdir(index / FOLDER):  # noqa: PTH208
         with suppress(OSError):
-            if entry not in used and is_kept_picture(entry):
+            if f"{FOLDER}/{name}" not in used and is_kept_picture(entry := index / FOLDER / name):
                 entry.unlink()

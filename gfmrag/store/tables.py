@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from gfmrag.graph.pixels import Pixels
 from gfmrag.graph.ragged import Array
-from gfmrag.records import Document, Sight
+from gfmrag.records import Document
 from gfmrag.store import codec
 
 ARRAYS = "arrays"
@@ -51,9 +51,21 @@ class Linking:
     without_micro: tuple[str, ...]
 
 
-def is_of_version(arrays: str, version: str) -> bool:
-    """Tell whether this version of the code gave the arrays their folder's name."""
-    return bool(re.fullmatch(re.escape(version) + "-[0-9a-f]+", arrays))
+@dataclass(frozen=True, slots=True)
+class Published:
+    """A state's name, which a merge leaves as it is, and the names of its segments."""
+
+    name: str
+    segments: tuple[str, ...]
+
+    def is_of_version(self, version: str) -> bool:
+        """Tell whether this version of the code made it."""
+        return bool(re.fullmatch(re.escape(version) + "-[0-9a-f]+", self.name))
+
+
+def listed(values: Array | Iterable[object]) -> str:
+    """Pack the values of `json_each(?)`, which gives them in order to a CROSS JOIN."""
+    return json.dumps(values.tolist() if isinstance(values, np.ndarray) else list(values))
 
 
 class Tables:
@@ -64,6 +76,14 @@ class Tables:
     def state(self, name: str) -> str | None:
         row = self._ask("SELECT value FROM state WHERE name = ?", [name]).fetchone()
         return str(row[0]) if row else None
+
+    def published(self) -> Published | None:
+        row = self._ask("SELECT name, segments FROM manifest").fetchone()
+        return Published(row[0], tuple(row[1].split())) if row else None
+
+    def runs(self) -> bytes:
+        """Return the published `Manifest.runs`."""
+        return bytes(self._ask("SELECT runs FROM manifest").fetchone()[0])
 
     def listed(self, name: str) -> list[str]:
         """Return a state that is a list."""
@@ -83,10 +103,10 @@ class Tables:
     def document(self, row: int) -> Document:
         return codec.document_from_json(self.record(row))
 
-    def unanalysed(self, rules: int) -> set[int]:
-        query = """SELECT row FROM documents LEFT JOIN analyses ON document = row
+    def unanalysed(self, rows: Array | Iterable[int], rules: int) -> list[int]:
+        query = """SELECT value FROM json_each(?) LEFT JOIN analyses ON document = value
                    WHERE rules IS NOT ?"""
-        return {row for (row,) in self._ask(query, [rules])}
+        return sorted(row for (row,) in self._ask(query, [listed(rows), rules]))
 
     def names_in(self, rows: Iterable[int]) -> set[str]:
         """Return the ends of the documents' facts, and their titles, which may be in no fact."""
@@ -99,50 +119,34 @@ class Tables:
         row = self._ask(query, [space, key]).fetchone()
         return np.frombuffer(row[0], codec.VECTOR) if row else None
 
-    def pictured(self) -> list[int]:
-        """Return the rows of the documents that have pictures, live or staged."""
-        query = """SELECT row FROM documents WHERE instr(record, '"pictures": ["') ORDER BY row"""
-        return [row for (row,) in self._ask(query)]
-
-    def live_sights(self) -> Iterator[tuple[int, Sight]]:
-        """Yield those that there are, each with its document's place in the order of the ids."""
-        if self.space_model(PICTURES):
-            rows = self.live_rows()
-            for number in np.flatnonzero(np.isin(rows, self.pictured())).tolist():
-                if sight := self.document(int(rows[number])).sight:
-                    yield number, sight
-
-    def live_pixels(self) -> Pixels:
-        return Pixels.of(
-            (number, row)
-            for number, sight in self.live_sights()
-            for digest in sight.digests
-            if (row := self.vector(PICTURES, codec.picture_key(sight.model, digest))) is not None
-        )
+    def pixels(self, rows: Array) -> Pixels:
+        """Number the documents in the order given."""
+        query = """SELECT given.key, vector FROM json_each(?) AS given
+                   CROSS JOIN pictures ON document = given.value
+                   CROSS JOIN vectors ON space = ? AND vectors.key = pictures.key"""
+        found = self._ask(query, [listed(rows), PICTURES])
+        return Pixels.of((at, np.frombuffer(packed, codec.VECTOR)) for at, packed in found)
 
     def live_rows(self) -> Array:
         """Return the live documents' rows, in the order of their ids."""
         rows = self._ask("SELECT document FROM live ORDER BY id")
         return np.fromiter((row for (row,) in rows), np.int64)
 
-    def live_analyses(self, batch: int) -> Iterator[list[bytes]]:
-        """Yield the live documents' packed analyses; one empty batch if there are none."""
-        rows = self._ask("SELECT packed FROM live JOIN analyses USING (document) ORDER BY id")
-        yield [packed for (packed,) in rows.fetchmany(batch)]
-        while more := rows.fetchmany(batch):
-            yield [packed for (packed,) in more]
+    def analyses(self, rows: Array) -> Sequence[bytes]:
+        query = "SELECT packed FROM json_each(?) CROSS JOIN analyses ON document = value"
+        return [packed for (packed,) in self._ask(query, [listed(rows)])]
 
-    def live_vectors(self) -> Iterator[tuple[Array, Array]]:
+    def vectors(self, rows: Array) -> Iterator[tuple[Array, Array]]:
         """Yield batches of vectors, and which are later windows of the document before them.
 
         A window's key is its document's with a number after it, so it sorts just behind.
         """
-        query = """SELECT length(key) > length(content_key), vector
-                   FROM live CROSS JOIN documents ON row = document CROSS JOIN vectors
-                   ON space = ? AND key BETWEEN content_key AND CAST(content_key || ? AS BLOB)
-                   ORDER BY id, key"""
-        rows = self._ask(query, [PASSAGES, codec.PAST_WINDOWS])
-        while some := rows.fetchmany(_BATCH):
+        query = """SELECT length(vectors.key) > length(content_key), vector
+                   FROM json_each(?) CROSS JOIN documents ON row = value CROSS JOIN vectors
+                   ON space = ?
+                   AND vectors.key BETWEEN content_key AND CAST(content_key || ? AS BLOB)"""
+        found = self._ask(query, [listed(rows), PASSAGES, codec.PAST_WINDOWS])
+        while some := found.fetchmany(_BATCH):
             is_window, packed = zip(*some, strict=True)
             vectors = np.frombuffer(b"".join(packed), codec.VECTOR).reshape(len(some), -1)
             yield vectors, np.array(is_window, bool)

@@ -1,5 +1,6 @@
 """One state of an index, as a reader sees it."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -9,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from gfmrag.errors import NotFoundError
+from gfmrag.filters import KINDS
 from gfmrag.graph.dual import DualGraph
-from gfmrag.graph.ragged import Array
-from gfmrag.records import Document, Fact, IndexInfo, Labels
+from gfmrag.graph.ragged import Array, distinct
+from gfmrag.records import Document, Fact, IndexInfo
 from gfmrag.store import codec, database
-from gfmrag.store.arrays import Derived, Unkept
-from gfmrag.store.tables import OUTDATED, Linking, Tables
+from gfmrag.store.derived import Derived
+from gfmrag.store.state import State
+from gfmrag.store.tables import OUTDATED, Linking, Tables, listed
 
 _RECORDS = "JOIN documents ON row = document"
 
@@ -30,7 +33,7 @@ class View:
     """
 
     graph: DualGraph
-    derived: Derived
+    _state: State
     _connection: sqlite3.Connection
     _folder: Path
     _analyse: Analyse | None = None
@@ -40,9 +43,20 @@ class View:
     def tables(self) -> Tables:
         return Tables(self._connection)
 
-    def part(self, graph: DualGraph, derived: Derived | None = None) -> "View":
-        derived = derived or Unkept(self.derived.folder)
-        return replace(self, graph=graph, derived=derived, is_part=True)
+    @property
+    def derived(self) -> Derived:
+        return self._state.derived
+
+    def part(self, documents: Array) -> "View":
+        """Hide all but some documents, given by rising number."""
+        return self._of(self._state.part(documents))
+
+    def named_part(self, name: str, choose: Callable[[], Array]) -> "View":
+        """The same for a choice that is made again and again. A name always means one choice."""
+        return self._of(self._state.named_part(name, choose))
+
+    def _of(self, state: State) -> "View":
+        return replace(self, graph=state.graph, _state=state, is_part=True)
 
     def document(self, number: int) -> Document:
         """Return a document by its number in the graph."""
@@ -73,9 +87,31 @@ class View:
 
     def numbers(self, ids: Iterable[str]) -> Array:
         """Return, in rising order, the numbers of those of these documents that it holds."""
-        query = "SELECT document FROM live WHERE id = ?"
-        rows = [row for id_ in ids for (row,) in self._connection.execute(query, [id_])]
-        return np.flatnonzero(np.isin(self.graph.rows, rows))
+        query = "SELECT document FROM json_each(?) CROSS JOIN live ON live.id = value"
+        return self._numbers(query, listed(ids))
+
+    def from_sources(self, paths: Iterable[str]) -> Array:
+        """Return, in rising order, the numbers of some sources' documents."""
+        query = "SELECT document FROM json_each(?) CROSS JOIN live ON source = value"
+        return self._numbers(query, listed(paths))
+
+    def label_values(self, key: str) -> list[str]:
+        """Return the values that a key has in the metadata of any document, even a hidden one."""
+        query = "SELECT DISTINCT value FROM labels WHERE key = json_extract(?, '$')"
+        return [value for (value,) in self._connection.execute(query, [json.dumps(key)])]
+
+    def labelled(self, key: str, values: Iterable[str]) -> Array:
+        """Return, in rising order, the numbers of the documents with any of these values."""
+        query = """SELECT document FROM json_each(?) AS given CROSS JOIN labels
+                   ON labels.key = json_extract(?, '$') AND labels.value = given.value"""
+        return self._numbers(query, listed(values), json.dumps(key))
+
+    def _numbers(self, query: str, *values: str) -> Array:
+        """One text of all the rows is read several times as quickly as the rows one by one."""
+        packed = f"SELECT ifnull(group_concat(document, ' '), '') FROM ({query})"
+        rows = np.fromstring(self._connection.execute(packed, values).fetchone()[0], int, sep=" ")
+        numbers = distinct(self.graph.numbers(rows)).astype(np.intp)
+        return numbers[numbers >= 0]
 
     def number(self, id_: str) -> int | None:
         """Return a document's number, if it holds that document."""
@@ -92,12 +128,6 @@ class View:
         """Return the documents' titles, by number."""
         return [title for (title,) in self._each("json_extract(record, '$.title')", _RECORDS)]
 
-    def descriptions(self) -> Iterator[tuple[str, Labels]]:
-        """Yield each document's kind, and the values that its metadata has, by number."""
-        wanted = "iif(json_extract(record, '$.metadata', '$.date') = '[null,null]', NULL, record)"
-        for kind, record in self._each(f"kind, {wanted}", _RECORDS):
-            yield kind, codec.document_from_json(record).labels if record else {}
-
     def media(self) -> Iterator[tuple[int, Document]]:
         """Yield the documents that have pictures or sound, with their numbers."""
         has_any = "kind IN ('audio', 'video') OR json_array_length(record, '$.pictures')"
@@ -105,12 +135,6 @@ class View:
         for number, (record,) in enumerate(self._each(wanted, _RECORDS)):
             if record:
                 yield number, self._decoded(record)
-
-    def analyses(self, rows: Array) -> list[bytes]:
-        if self._analyse:
-            return [self._analyse(self.tables.document(row))[0] for row in rows.tolist()]
-        query = "SELECT packed FROM analyses WHERE document = ?"
-        return [self._connection.execute(query, [row]).fetchone()[0] for row in rows.tolist()]
 
     def _each(self, columns: str, joins: str = "", order: str = "") -> Iterator[tuple[Any, ...]]:
         query = f"SELECT live.document, {columns} FROM live {joins} ORDER BY id{order}"
@@ -161,17 +185,16 @@ class View:
 
     def info(self) -> IndexInfo:
         ask, graph = self._connection.execute, self.graph
-        facts = "SELECT total(facts) FROM live JOIN analyses USING (document)"
-        kinds = "SELECT kind, count(*) FROM live JOIN documents ON row = document GROUP BY kind"
+        counts = np.bincount(graph.documents["kind"], minlength=len(KINDS)).tolist()
         return IndexInfo(
             documents=len(graph.rows),
-            entities=int(graph.macro.named.sum()),
-            facts=int(ask(facts).fetchone()[0]),
-            micro_facts=len(graph.micro.facts),
+            entities=int(np.count_nonzero(graph.macro.named)),
+            facts=graph.facts,
+            micro_facts=graph.micro.size,
             equivalences=len(graph.macro.equivalents.values),
-            cross_tier_links=len(graph.micro.links.values),
+            cross_tier_links=graph.micro.links,
             sources=ask("SELECT count(*) FROM sources").fetchone()[0],
-            kinds=dict(ask(kinds)),
+            kinds={kind: n for kind, n in sorted(zip(KINDS, counts, strict=True)) if n},
             spaces=self.spaces(),
             format=database.FORMAT,
         )

@@ -1,21 +1,16 @@
 """Change an index: stage documents durably, then publish them all at once."""
 
 import json
+import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from uuid import uuid4
 
-from gfmrag import kept_pictures
-from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Document, Reading
 from gfmrag.store import codec
-from gfmrag.store.arrays import UNREADABLE, check_arrays, drop_damaged, save_arrays
-from gfmrag.store.sweeping import sweep_arrays, sweep_pictures
 from gfmrag.store.tables import (
-    ARRAYS,
     NAMES,
     OUTDATED,
     PASSAGES,
@@ -23,19 +18,31 @@ from gfmrag.store.tables import (
     Linking,
     StoredSource,
     Tables,
-    is_of_version,
+    listed,
 )
 
 _CACHE_KILOBYTES = 128 * 1024  # for the indexes of digests, which come in random order
 
 
-class Writer(Tables):
-    """The one writer of an index. Get it from `Store.write`."""
+def describe(connection: sqlite3.Connection, row: int, document: Document) -> None:
+    """Fill the tables that repeat what a document's record says."""
+    labels = [(row, key, value) for key, values in document.labels.items() for value in values]
+    connection.executemany("INSERT INTO labels VALUES (?, ?, ?)", labels)
+    for number, path in enumerate(document.pictures):
+        seen: tuple[object, ...] = None, None, False
+        if sight := document.sight:
+            key = codec.picture_key(sight.model, sight.digests[number])
+            seen = sight.model, key, sight.is_read
+        statement = "INSERT INTO pictures VALUES (?, ?, ?, ?, ?, ?)"
+        connection.execute(statement, [row, number, path, *seen])
 
-    def __init__(self, connection: sqlite3.Connection, folder: Path, version: str) -> None:
+
+class Writer(Tables):
+    """The one writer of an index's database. Get it from `Store.write`."""
+
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         super().__init__(connection)
         self.folder = folder
-        self._version = version
         self._ask(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
 
     @contextmanager
@@ -59,7 +66,15 @@ class Writer(Tables):
         values = [digest, codec.digest(document.content), plain, document.kind, record]
         statement = """INSERT INTO documents (digest, content_key, read_from, kind, record)
                        VALUES (?, ?, ?, ?, ?)"""
-        return self._ask(statement, values).lastrowid or 0
+        row = self._ask(statement, values).lastrowid or 0
+        self._ask("INSERT INTO staged VALUES (?)", [row])
+        describe(self._connection, row, document)
+        return row
+
+    def unseen(self, model: str | None, with_ocr: bool) -> list[int]:
+        """Return the documents, live or staged, whose pictures were not looked at in this way."""
+        query = "SELECT DISTINCT document FROM pictures WHERE model IS NOT ? OR is_read < ?"
+        return [row for (row,) in self._ask(query, [model, with_ocr and model is not None])]
 
     def readings(self, document: Document) -> list[Reading]:
         """Return the live readings of a document's content, its own first."""
@@ -82,10 +97,10 @@ class Writer(Tables):
         query = "SELECT row FROM documents JOIN vectors ON space = ? AND key = content_key"
         return sorted(row for (row,) in self._ask(query, [space]))
 
-    def unembedded(self, space: str) -> set[int]:
-        query = """SELECT row FROM documents WHERE NOT EXISTS
-                   (SELECT 1 FROM vectors WHERE space = ? AND key = content_key)"""
-        return {row for (row,) in self._ask(query, [space])}
+    def unembedded(self, rows: Iterable[int], space: str) -> list[int]:
+        query = """SELECT row FROM json_each(?) CROSS JOIN documents ON row = value WHERE NOT EXISTS
+                   (SELECT 1 FROM vectors WHERE space = ? AND vectors.key = content_key)"""
+        return sorted(row for (row,) in self._ask(query, [listed(rows), space]))
 
     def put_vectors(
         self, space: str, model: str, keys: Sequence[bytes], vectors: Iterable[Array]
@@ -120,18 +135,34 @@ class Writer(Tables):
         else:
             self._ask("DELETE FROM state WHERE name = ?", [OUTDATED + source.name])
 
-    def sources(self) -> dict[Path, StoredSource]:
-        rows = self._ask("SELECT path, name, root FROM sources")
-        return {Path(path): StoredSource(Path(path), name, Path(root)) for path, name, root in rows}
+    def sources(self, within: Iterable[Path] | None = None) -> dict[Path, StoredSource]:
+        """Return all, or those that are at or under some paths."""
+        query = "SELECT path, name, root FROM sources"
+        rows: Iterable[tuple[str, str, str]] = self._ask(query) if within is None else ()
+        if within is not None:
+            query += " WHERE path = ?1 OR path BETWEEN ?2 AND ?2 || char(0x10FFFF)"
+            bounds = ((path, os.path.join(path, "")) for path in map(_stored, within))  # noqa: PTH118
+            rows = (row for each in bounds for row in self._ask(query, each))
+        found = (StoredSource(Path(path), name, Path(root)) for path, name, root in rows)
+        return {source.path: source for source in found}
 
-    def knowledge_graphs(self) -> set[Path]:
+    def source_paths(self) -> list[str]:
+        return [path for (path,) in self._ask("SELECT path FROM sources")]
+
+    def source_named(self, name: str) -> Path | None:
+        row = self._ask("SELECT path FROM sources WHERE name = ?", [_stored(name)]).fetchone()
+        return Path(row[0]) if row else None
+
+    def knowledge_graphs(self, among: Iterable[Path]) -> set[Path]:
         """Return the sources that were read as triples."""
-        query = """SELECT path FROM sources JOIN live ON id = name || '#1'
-                   JOIN documents ON row = document WHERE json_type(record, '$.triples') NOT NULL"""
-        return {Path(path) for (path,) in self._ask(query)}
+        query = """SELECT sources.path FROM json_each(?) CROSS JOIN sources ON sources.path = value
+                   CROSS JOIN live ON live.id = name || '#1' CROSS JOIN documents ON row = document
+                   WHERE json_type(record, '$.triples') NOT NULL"""
+        return {Path(path) for (path,) in self._ask(query, [listed(map(str, among))])}
 
-    def stamps(self) -> dict[Path, str]:
-        return {Path(path): stamp for path, stamp in self._ask("SELECT source, stamp FROM stamps")}
+    def stamps(self, sources: Iterable[Path]) -> dict[Path, str]:
+        query = "SELECT source, stamp FROM json_each(?) CROSS JOIN stamps ON source = value"
+        return {Path(path): stamp for path, stamp in self._ask(query, [listed(map(str, sources))])}
 
     def put_stamps(self, stamps: Mapping[Path, str]) -> None:
         rows = [(str(source), stamp) for source, stamp in stamps.items()]
@@ -149,7 +180,31 @@ class Writer(Tables):
                    WHERE source = ? AND read_from NOT NULL"""
         return bool(self._ask(query, [str(source)]).fetchone())
 
-    # Publishing: call these inside one transaction, and `sweep` after it.
+    def live_among(self, rows: Iterable[int]) -> set[int]:
+        query = "SELECT document FROM json_each(?) CROSS JOIN live ON document = value"
+        return {row for (row,) in self._ask(query, [listed(rows)])}
+
+    def with_predecessors(self, rows: Iterable[int]) -> list[tuple[int, int]]:
+        """Return live documents in the order of their ids, each with the one before it, or 0."""
+        query = """SELECT document, ifnull((SELECT document FROM live AS other
+                   WHERE other.id < live.id ORDER BY other.id DESC LIMIT 1), 0)
+                   FROM json_each(?) CROSS JOIN live ON document = value ORDER BY live.id"""
+        return self._ask(query, [listed(rows)]).fetchall()
+
+    def picture_paths(self) -> set[str]:
+        return {path for (path,) in self._ask("SELECT path FROM pictures")}
+
+    # Publishing: call these inside one transaction.
+
+    def put_manifest(self, name: str, segments: Sequence[str], runs: bytes) -> None:
+        self._ask("DELETE FROM manifest")
+        self._ask("INSERT INTO manifest VALUES (?, ?, ?)", [name, " ".join(segments), runs])
+
+    def set_linking(self, linking: Linking) -> None:
+        self.set_state("linker", linking.linker)
+        self.set_state("without_micro", " ".join(linking.without_micro))
+        if not linking.linker:
+            self.drop_space(NAMES)
 
     def drop_source(self, path: Path) -> None:
         marks = "DELETE FROM state WHERE name IN (SELECT ? || name FROM sources WHERE path = ?)"
@@ -168,57 +223,41 @@ class Writer(Tables):
         pairs = [(new, old) for old, new in rows.items()]
         self._connection.executemany("UPDATE live SET document = ? WHERE document = ?", pairs)
 
-    def settle_pictures(self, drops_unused: bool) -> None:
-        """Name the model of the live pictures' vectors, and perhaps delete all other vectors."""
-        sights = [sight for _, sight in self.live_sights()]
-        if sights:
-            self._ask("UPDATE spaces SET model = ? WHERE name = ?", [sights[0].model, PICTURES])
-        if drops_unused:
-            self._keep(PICTURES, (codec.picture_key(s.model, d) for s in sights for d in s.digests))
-            if not sights:
-                self.drop_space(PICTURES)
-
     def promote_space(self, space: str, over: str, model: str) -> None:
         self.drop_space(over)
         self._ask("INSERT INTO spaces VALUES (?, ?)", [over, model])
         self._ask("UPDATE vectors SET space = ? WHERE space = ?", [over, space])
         self.drop_space(space)
 
-    def is_published(self) -> bool:
-        """Tell whether there are arrays, and this version of the code made them."""
-        return is_of_version(self.state(ARRAYS) or "", self._version)
+    def drop_unused(self, left: Collection[int], names: Iterable[str]) -> None:
+        """Delete the documents that have `left` or were never live, with their facts and vectors.
 
-    def check_published(self) -> bool:
-        """Read the arrays through, and tell if they are whole. Damaged extras are deleted."""
-        if not self.is_published():
-            return False
-        folder = self.folder / ARRAYS / str(self.state(ARRAYS))
-        try:
-            check_arrays(folder, thorough=True)
-        except UNREADABLE:
-            return False
-        drop_damaged(folder)
-        return True
-
-    def publish(self, graph: DualGraph, linking: Linking) -> None:
-        name = f"{self._version}-{uuid4().hex}"
-        (self.folder / ARRAYS).mkdir(exist_ok=True)
-        save_arrays(graph, self.folder / ARRAYS / name)
-        self.set_state(ARRAYS, name)
-        self.set_state("linker", linking.linker)
-        self.set_state("without_micro", " ".join(linking.without_micro))
-        if not linking.linker:
-            self.drop_space(NAMES)
-
-    def drop_unused(self, names: Iterable[str]) -> None:
-        """Delete the documents that are not live, with their facts, and all other vectors."""
-        self._ask("DELETE FROM documents WHERE row NOT IN (SELECT document FROM live)")
-        self._ask(
-            """DELETE FROM vectors WHERE space = ?
-               AND NOT EXISTS (SELECT 1 FROM documents WHERE content_key = substr(key, 1, ?))""",
-            [PASSAGES, len(codec.digest(""))],
+        Args:
+            names: those whose vectors a linker still needs.
+        """
+        staged = (row for (row,) in self._ask("SELECT document FROM staged"))
+        unused = listed((rows := {*left, *staged}) - self.live_among(rows))
+        query = "SELECT 1 FROM json_each(?) CROSS JOIN pictures ON document = value"
+        is_pictured = bool(self._ask(query, [listed(rows)]).fetchone())
+        statement = "DELETE FROM documents WHERE row IN (SELECT value FROM json_each(?))"
+        keys = self._ask(f"{statement} RETURNING content_key", [unused]).fetchall()
+        self._ask("DELETE FROM staged")
+        self._connection.executemany(
+            """DELETE FROM vectors WHERE space = ?1 AND key BETWEEN ?2 AND CAST(?2 || ?3 AS BLOB)
+               AND NOT EXISTS (SELECT 1 FROM documents WHERE content_key = ?2)""",
+            [(PASSAGES, key, codec.PAST_WINDOWS) for (key,) in keys],
         )
         self._keep(NAMES, map(codec.digest, names))
+        if is_pictured:
+            self._settle_pictures()
+
+    def _settle_pictures(self) -> None:
+        """Name the model of the live pictures' vectors, and delete all other vectors."""
+        if sights := self._ask("SELECT model, key FROM pictures WHERE key NOT NULL").fetchall():
+            self._ask("UPDATE spaces SET model = ? WHERE name = ?", [sights[0][0], PICTURES])
+            self._keep(PICTURES, (key for _, key in sights))
+        else:
+            self.drop_space(PICTURES)
 
     def _keep(self, space: str, keys: Iterable[bytes]) -> None:
         stored = {key for (key,) in self._ask("SELECT key FROM vectors WHERE space = ?", [space])}
@@ -227,10 +266,7 @@ class Writer(Tables):
             [(space, key) for key in stored.difference(keys)],
         )
 
-    def sweep(self) -> None:
-        """Delete the arrays and the kept pictures that are no longer in use."""
-        sweep_arrays(self.folder / ARRAYS, self.state(ARRAYS))
-        if (pictures := self.folder / kept_pictures.FOLDER).exists():
-            query = """SELECT value FROM documents, json_each(record, '$.pictures')
-                       WHERE kind IN ('image', 'video')"""
-            sweep_pictures(pictures, {self.folder / path for (path,) in self._ask(query)})
+
+def _stored(text: Path | str) -> str:
+    """What is not valid Unicode is no source's path or name, and SQLite would refuse it."""
+    return str(text).encode(errors="replace").decode()

@@ -155,10 +155,15 @@ def terms_of(text: str) -> frozenset[int]:
     return frozenset(word.term for word in split_words(text) if word.term)
 
 
+def name_words(words: Sequence[Word]) -> Sequence[Word]:
+    """Return those that count towards a name's key."""
+    return words[len(words) > 1 and words[0].folded == _ARTICLE :]
+
+
 def name_key(words: Sequence[Word]) -> int:
     """Identify a name whatever its case, punctuation, Latin accents or leading "the"."""
     key = 0
-    for word in words[len(words) > 1 and words[0].folded == _ARTICLE :]:
+    for word in name_words(words):
         key = (key * NAME_BASE + word.key) % 2**64
     return key
 

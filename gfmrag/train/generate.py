@@ -57,7 +57,7 @@ class _Writer:
         self._graph = view.graph
         self._random = random
         self._words = Wording(view, random)
-        records = view.graph.layout.documents
+        records = view.graph.documents
         self._tables = np.flatnonzero(records["table"]).tolist()
         self._pictures = np.flatnonzero(records["picture"]).tolist()
         self._passages = np.flatnonzero(~records["table"] & ~records["picture"]).tolist()
@@ -147,17 +147,16 @@ class _Writer:
 
     def _link(self, number: int, row: int | None) -> _Link | None:
         """Follow a name, in one row if given, to a document about it or a table that lists it."""
-        layout, macro = self._graph.layout, self._graph.macro
-        first, stop = layout.document_spans[number : number + 2] if row is None else (row, row + 1)
-        mentions = macro.mentions[macro.span_mentions[first] : macro.span_mentions[stop]]
+        layout, macro = self._graph.layout(np.array([number])), self._graph.macro
+        mentions = layout.mentions if row is None else layout.mentions[layout.mention_span == row]
         mentions = mentions[mentions["marks"] & ~np.uint16(Mark.CELL) == Mark.NAME]
         mentions = mentions[layout.spans["kind"][mentions["span"]] != SpanKind.TITLE]
-        mentions = mentions[macro.mentioned_in.sizes(mentions["entity"]) <= _RARE]
+        mentions = mentions[macro.spread[mentions["entity"]] <= _RARE]
         described, by_subject = macro.described_in.take(mentions["entity"])
         listing, by_row = macro.mentioned_in.take(mentions["entity"])
         targets = np.concatenate([described, listing])
         usable = targets != number
-        tables = layout.documents["table"]
+        tables = self._graph.documents["table"]
         usable[len(described) :] &= tables[listing] & ~tables[number]
         if not usable.any():
             return None
@@ -165,17 +164,15 @@ class _Writer:
         mention, target = mentions[np.append(by_subject, by_row)[chosen]], targets[chosen]
         if chosen < len(described):
             return _Link(mention, int(target), None)
-        there = macro.mentions[
-            slice(*macro.span_mentions[layout.document_spans[target : target + 2]])
-        ]
+        there = self._graph.mentions[target]
         return _Link(
             mention, int(target), int(there["span"][there["entity"] == mention["entity"]][-1])
         )
 
     def _lead(self, number: int, mention: np.void, so_far: str) -> str:
         """Describe a mention without naming it. `so_far`, if any, describes its document."""
-        layout, document = self._graph.layout, self._view.document(number)
-        span = layout.spans[mention["span"]]
+        spans, document = self._graph.spans[number], self._view.document(number)
+        span = spans[mention["span"]]
         if span["kind"] != SpanKind.ROW:
             before = " ".join(document.text[span["start"] : mention["start"]].split()[-4:])
             subject = without_qualifier(document.title) or self._words.start(document.text, 4, 6)
@@ -184,7 +181,7 @@ class _Writer:
         if so_far:
             return f"{column} in {self._words.start(document.title, 0, 6)} whose {so_far}"
         rows = document.tables[-1].rows
-        row = max(mention["span"] - layout.document_spans[number + 1] + len(rows), 0)
+        row = max(mention["span"] - len(spans) + len(rows), 0)
         name = document.text[mention["start"] : mention["end"]]
         return f"{column} with {self._cells(document, row, name)}"
 

@@ -4,10 +4,11 @@ import bm25s
 import numpy as np
 import pytest
 
-from gfmrag.build import pipeline
+from gfmrag import Index
+from gfmrag.build import derive
 from gfmrag.graph.ragged import find
-from gfmrag.store.arrays import named_arrays
 from gfmrag.text.words import name_key, split_words
+from live import graph_of
 
 
 def entity(graph, name):
@@ -24,9 +25,10 @@ def test_keyword_weights_equal_those_of_bm25s(index, store, dataset):
     reference.index(texts, show_progress=False)
     with store.read() as view:
         for word in (f"w{n}" for n in range(12)):
-            term = find(view.graph.keywords.terms, np.array([split_words(word)[0].term], np.uint64))
-            postings = view.graph.keywords.postings[term[0]]
-            ours = np.bincount(postings["document"], postings["weight"], len(texts))
+            keywords = view.graph.keywords
+            (term,) = find(keywords.terms, np.array([split_words(word)[0].term], np.uint64))
+            postings = keywords.postings[term]
+            ours = keywords.idf[term] * np.bincount(postings["document"], postings["weight"], 30)
             np.testing.assert_allclose(ours, reference.get_scores([word]), rtol=1e-5)
 
 
@@ -76,19 +78,15 @@ def test_an_abbreviation_defined_elsewhere_leads_to_the_full_name(index, store, 
 def test_a_micro_fact_links_to_the_names_inside_its_cells(index, store, write):
     index.add(write("t.csv", 'Pier,Builders,Year\nOrin,"Marit Halvek, Osk Dunmere",1887\n'))
     with store.read() as view:
-        builders, year = (set(view.graph.micro.links[fact].tolist()) for fact in (0, 1))
+        links = view.graph.cross_tier_links(view.graph.micro_facts())
+        builders, year = (set(links[fact].tolist()) for fact in (0, 1))
         assert year == {entity(view.graph, "Orin")}
         assert builders >= {entity(view.graph, n) for n in ("Orin", "Marit Halvek", "Osk Dunmere")}
 
 
-def test_the_batch_size_does_not_change_the_arrays(index, store, root, write, monkeypatch):
+def test_the_batch_size_does_not_change_the_arrays(index, encoder, root, monkeypatch):
     index.add(root / "data/example")
-    with store.read() as view:
-        whole = dict(named_arrays(view.graph))
-    monkeypatch.setattr(pipeline, "DERIVE_BATCH", 3)
-    index.add(write("extra.txt", "Text."))
-    index.remove("extra.txt")
-    with store.read() as view:
-        for name, array in named_arrays(view.graph):
-            assert array is not whole[name]
-            np.testing.assert_array_equal(array, whole[name], name)
+    monkeypatch.setattr(derive, "DERIVE_BATCH", 3)
+    with Index("other", encoder=encoder) as other:
+        other.add(root / "data/example")
+        assert graph_of(other) == graph_of(index)

@@ -22,15 +22,17 @@ from PIL import Image
 from gfmrag import ChatModel, Index, UsageError, WorkerError
 from gfmrag.build import executor
 from gfmrag.build.executor import LocalExecutor
-from gfmrag.store.arrays import named_arrays
+from gfmrag.graph.segments.claims import LinkedSegment
+from gfmrag.store.arrays import load_arrays, named_arrays
 
 
 def contents(folder):
     with closing(sqlite3.connect(Path(folder, "gfmrag.sqlite"))) as database:
         tables = ("documents", "live", "facts", "analyses", "vectors")
         rows = {name: sorted(database.execute(f"SELECT * FROM {name}")) for name in tables}
-    with Index(folder) as index, index._engine.view() as view:
-        return rows, {name: array.tobytes() for name, array in named_arrays(view.graph)}
+    (path,) = Path(folder, "arrays").glob("*.segment")
+    stored = named_arrays(load_arrays(LinkedSegment, path))
+    return rows, {name: array.tobytes() for name, array in stored}
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from gfmrag import Index
-from gfmrag.retrieve.filtering import subgraph
 from gfmrag.retrieve.searcher import Request
 
 REVENUES = {"tarnwell_2022": 410, "tarnwell_2023": 455, "Oster-Mills-2023": 7210, "vk_group": 98}
@@ -107,7 +106,7 @@ def test_a_part_of_the_index_has_its_own_long_files(reports):
     with reports._engine.searcher() as searcher:
         view = searcher.view
         kept = np.flatnonzero(["tarnwell_2022" not in source for source in view.sources()])
-        (found,) = searcher.within(view.part(subgraph(view, kept))).search([question], 1, "compact")
+        (found,) = searcher.within(view.part(kept)).search([question], 1, "compact")
     assert "7210" in found.hits[0].text
 
 

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from gfmrag import EncoderMismatchError, Index, StoreError
-from gfmrag.store import writer
+from gfmrag.store import publisher
 from gfmrag.store.writer import Writer
 
 
@@ -27,7 +27,7 @@ def run_sql(statement):
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize(
-    "step", ["stage", "put_analysis", "put_vectors", "add_source", "publish", "drop_unused"]
+    "step", ["stage", "put_analysis", "put_vectors", "add_source", "put_manifest", "drop_unused"]
 )
 def test_a_killed_run_leaves_the_old_state_and_the_next_finishes(step, index, encoder, write):
     index.add(write("docs/a.txt", "Old text."))
@@ -49,12 +49,12 @@ def test_a_killed_run_leaves_the_old_state_and_the_next_finishes(step, index, en
     index.add("docs")
     assert bool(encoder.seen) == (step in ("stage", "put_analysis", "put_vectors"))
     assert texts(index) == ["New text."]
-    assert len(list(Path("index/arrays").iterdir())) == 1
+    assert sorted(path.suffix == ".segment" for path in Path("index/arrays").iterdir()) == [0, 1]
 
 
 def test_an_unfinished_first_build_says_so_and_keeps_its_work(index, encoder, write, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Writer, "publish", lambda *_: 1 / 0)
+        patch.setattr(Writer, "put_manifest", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             index.add(write("a.txt", "Some text."))
     with pytest.raises(StoreError, match="has not finished"):
@@ -77,7 +77,7 @@ def test_a_full_disk_is_reported_and_loses_nothing(index, write, monkeypatch):
     def fail(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(writer, "save_arrays", fail)
+    monkeypatch.setattr(publisher, "save_arrays", fail)
     with pytest.raises(StoreError, match="No space left"):
         index.add(write("a.txt", "New text."))
     assert texts(index) == ["Old text."]
@@ -94,7 +94,7 @@ def test_a_reader_keeps_its_whole_state_while_a_writer_publishes(index, store, w
 
 def test_a_second_writer_is_turned_away_but_readers_are_not(index, store, write):
     index.add(write("a.txt", "Old text."))
-    with store.write() as first, first.transaction():
+    with store.write() as first, first.writer.transaction():
         with pytest.raises(StoreError, match="Another run is writing"):
             index.add("a.txt")
         assert texts(index) == ["Old text."]
@@ -164,7 +164,7 @@ def test_only_what_we_wrote_is_deleted(encoder, write, tmp_path, monkeypatch):
         names += ["arrays/trial/results.npy", f"arrays/run-{'a' * 32}/results.npy", "arrays/a.npy"]
         theirs = [write(f"project/{name}", "Mine.") for name in names]
         index.add(write("docs/a.html", "<p>No picture."))
-    assert [path.exists() for path in ours] == [False, False]
+    assert [path.exists() for path in ours] == [False] * 3
     assert all(path.read_text() == "Mine." for path in theirs)
 
 

@@ -12,7 +12,8 @@ import pytest
 from gfmrag import Filter, Index
 from gfmrag.build import pipeline
 from gfmrag.build.rules import extraction as rules
-from gfmrag.store import arrays
+from gfmrag.graph.segments.claims import LinkedSegment
+from gfmrag.store import arrays, state
 
 QUESTION = "Who kept the light that Sable Ropeworks built?"
 
@@ -27,11 +28,20 @@ def results(index):
     )
 
 
-def overwrite(path):
-    """Change its numbers, but neither its size nor its time."""
+def overwrite(path, numbers):
+    """Change some of its numbers, but neither its size nor its time."""
     before, content = path.stat(), path.read_bytes()
-    path.write_bytes(content[:128] + bytes(len(content) - 128))
+    path.write_bytes(content.replace(numbers.tobytes(), bytes(numbers.nbytes)))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def terms(path):
+    return arrays.load_arrays(LinkedSegment, path).segment.contents.terms.copy()
+
+
+def the_segment():
+    (path,) = Path("index/arrays").glob("*.segment")
+    return path
 
 
 @pytest.fixture
@@ -46,29 +56,32 @@ def expected(index, write):
 
 @pytest.mark.parametrize("damage", ["deleted", "cut short", "overwritten", "no checksums"])
 def test_a_search_derives_damaged_arrays_and_index_repairs_them(damage, expected, index):
-    (folder,) = Path("index/arrays").iterdir()
+    path = the_segment()
     if damage == "deleted":
         shutil.rmtree("index/arrays")
     elif damage == "cut short":
-        (folder / "vectors.codes.npy").write_bytes(b"\x93NUM")
+        path.write_bytes(path.read_bytes()[:-9])
     elif damage == "overwritten":
-        overwrite(folder / "keywords.terms.npy")
+        overwrite(path, terms(path))
     else:
-        (folder / "checksums.json").write_text("[")
+        path.write_bytes(path.read_bytes()[:-8] + bytes(8))
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(results, [index] * 3)) == [expected] * 3
     index.add("docs")
-    (repaired,) = Path("index/arrays").iterdir()
-    arrays.check_arrays(repaired, thorough=True)
+    arrays.check_arrays(the_segment())
     assert results(index) == expected
 
 
-@pytest.mark.parametrize("pattern", ["*/keywords.terms.npy", "*/DualGraph-*/vectors.codes.npy"])
+@pytest.mark.parametrize("pattern", ["*.segment", "*/Summary-*"])
 def test_index_reads_through_the_arrays_that_a_search_trusts(pattern, expected, index, monkeypatch):
     monkeypatch.setattr(arrays, "_QUICK_BYTES", 0)
-    overwrite(next(Path("index/arrays").glob(pattern)))
+    monkeypatch.setattr(state, "_SUMMARY_KEPT_FROM", 0)
+    assert results(index) == expected
+    index.close()
+    overwrite(next(Path("index/arrays").glob(pattern)), terms(the_segment()))
     assert results(index) != expected
     index.add("docs")
+    index.close()
     assert results(index) == expected
 
 
@@ -84,17 +97,17 @@ def test_newer_rules_need_no_writer_no_sources_and_no_embedding(
     before = Path("index/gfmrag.sqlite").read_bytes()
     with Index("index", encoder=encoder) as newer:
         if beside_a_writer:
-            with store.write() as writer, writer.transaction():
+            with store.write() as publisher, publisher.writer.transaction():
                 assert results(newer) == expected
         assert results(newer) == expected
     assert Path("index/gfmrag.sqlite").read_bytes() == before
 
     with Index("index", encoder=encoder) as newer:
         with monkeypatch.context() as patch:
-            patch.setattr(pipeline, "derive_graph", None)  # the first reader's arrays serve
+            patch.setattr(pipeline, "Deriver", None)  # the first reader's arrays serve
             assert newer.search(QUESTION) == expected[0]
         encoder.seen.clear()
         newer.add(write("new.txt", ""))
         assert encoder.seen == []
         assert results(newer) == expected
-    assert len(list(Path("index/arrays").iterdir())) == 1
+    assert len(list(Path("index/arrays").iterdir())) == 2

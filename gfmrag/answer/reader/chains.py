@@ -117,7 +117,7 @@ class ChainFinder:
             spans = (first + np.flatnonzero(passages.is_quotable[first:stop])).tolist()
             for entity in subjects:
                 arrivals[entity].update(dict.fromkeys(spans))
-        rare = passages.view.graph.macro.mentioned_in.sizes(evidence.mentions["entity"]) <= _HUB
+        rare = passages.view.graph.macro.spread[evidence.mentions["entity"]] <= _HUB
         for mention in np.flatnonzero(self._usable & rare).tolist():
             arrivals[self._entities[mention]].setdefault(
                 int(evidence.mention_span[mention]), mention

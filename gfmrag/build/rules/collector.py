@@ -8,6 +8,7 @@ import numpy as np
 
 from gfmrag.build import analysis
 from gfmrag.build.analysis import Analysis
+from gfmrag.filters import KINDS
 from gfmrag.graph.dual import Mark, SpanKind
 from gfmrag.graph.entities import EQUIVALENT
 from gfmrag.models.word_table import WordTable
@@ -20,6 +21,7 @@ from gfmrag.text.words import (
     key_of,
     name_key,
     name_keys,
+    name_words,
     split_words,
 )
 
@@ -77,6 +79,7 @@ class Collector:
         self.spans: list[tuple[int, int, int, int]] = []
         self.mentions: list[Mention] = []
         self._equivalences: list[tuple[int, int]] = []
+        self._aliases: list[Sequence[Word]] = []
         self._micro: list[tuple[int, ...]] = []
         self._relations: dict[int, str] = {}
 
@@ -87,22 +90,24 @@ class Collector:
     def finish(self) -> Analysis:
         mentions = [(m.key, m.marks, *m.run, *m.span, *m.label) for m in self.mentions]
         kind = self.document.kind
-        return Analysis(
-            np.array(
-                [(kind == "table", kind == "image", *self.tree, self.is_replaced)],
-                analysis.DOCUMENT,
-            ),
+        own = kind == "table", kind == "image", KINDS.index(kind), *self.tree, self.is_replaced
+        subjects = (m.words for m in self.mentions if m.marks & Mark.SUBJECT and not m.own_key)
+        spelt = {name_key(words): name_words(words) for words in (*subjects, *self._aliases)}
+        cues = [(key, w.key, len(words) == 1) for key, words in spelt.items() for w in words]
+        arrays = (
+            np.array([(*own, len(set(self.facts)))], analysis.DOCUMENT),
             np.array(self._words, analysis.WORD),
             np.array(self.spans, analysis.SPAN),
             np.array(mentions, analysis.MENTION),
             np.array(self._equivalences, analysis.EQUIVALENCE),
             np.array(self._micro, analysis.MICRO_FACT),
-            self._relations,
+            np.array(cues, analysis.NAME_WORD),
         )
+        return Analysis(*arrays, self._relations, np.array([[*map(len, arrays)]]))
 
     def state_micro(self, head: Mention, relation: str, tail: Mention) -> None:
         key = key_of(relation)
-        self._relations.setdefault(key, relation)
+        self._relations.setdefault(key, relation.lower())
         self._micro.append((head.key, key, tail.key, *head.run, *tail.run))
 
     def state(
@@ -126,11 +131,13 @@ class Collector:
         pair = (head.key, name_key(words))
         if pair[0] != pair[1] and any(w.term for w in words) and pair not in self._equivalences:
             self._equivalences.append(pair)
+            self._aliases.append(words)
             self.state(head, EQUIVALENT, other, "text", "alias", span)
 
     def also_known(self, head: Mention, other: str) -> None:
         """Let a guessed form of a name lead to it, without stating that as a fact."""
         self._equivalences.append((head.key, key_of(other)))
+        self._aliases.append(split_words(other))
 
     def is_ordinary(self, word: Word) -> bool:
         return self._table.row(word) > 0

@@ -1,7 +1,7 @@
 """Follow the sources that were moved or copied along with their index."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from gfmrag.build.sources.stamps import Stamp
@@ -14,15 +14,15 @@ _HOME = "home"
 """Where the index was when its sources' paths were last checked."""
 
 
-def known_sources(writer: Writer) -> dict[Path, StoredSource]:
-    """Return the sources, by their present paths."""
+def known_sources(writer: Writer, within: Iterable[Path]) -> dict[Path, StoredSource]:
+    """Return the sources at or under some paths, by their present paths."""
     home, now = writer.state(_HOME), writer.folder.resolve()
     if home != str(now):
         with writer.transaction():
             if home:
                 _follow(writer, following(writer, now))
             writer.set_state(_HOME, str(now))
-    return writer.sources()
+    return writer.sources(within)
 
 
 def following(tables: Tables, index: Path) -> Callable[[Path], Path]:
@@ -44,7 +44,7 @@ def _follow(writer: Writer, moved: Callable[[Path], Path]) -> None:
     writer.set_state(
         EXCLUDED, json.dumps(stored | {str(moved(Path(p))): stored[p] for p in stored})
     )
-    sources, stamps = writer.sources(), writer.stamps()
+    stamps = writer.stamps(sources := writer.sources())
     for source in sources.values():
         path, root = moved(source.path), moved(source.root)
         if root != source.root and root.exists() and path not in sources:

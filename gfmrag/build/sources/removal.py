@@ -2,12 +2,12 @@
 
 import os
 import shlex
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from gfmrag.build.context import Build
 from gfmrag.build.pipeline import apply_changes
-from gfmrag.build.sources.departures import under
 from gfmrag.build.sources.excluding import keep_exclusions, remembered
 from gfmrag.build.sources.relocation import known_sources
 from gfmrag.errors import InputError
@@ -17,19 +17,26 @@ from gfmrag.store import codec
 from gfmrag.store.tables import StoredSource
 from gfmrag.store.writer import Writer
 
+PATIENCE_SECONDS = 30
+"""How long searches that began earlier are waited for, since they need the text until they end."""
 _REMOVED = "removed namesakes"
+_STILL_READ = (
+    "A run that began earlier is still reading the index, so the text is not yet erased from its "
+    "files. When that has ended: gfmrag merge"
+)
 
 
 def remove_sources(build: Build, given: Sequence[Path]) -> list[SourceReport]:
     """Drop sources, each given by its path or a folder above it, or else by a hit's source."""
     writer = build.writer
-    known, removed = known_sources(writer), writer.listed(_REMOVED)
-    gone = {path for each in given for path in _meant(each, known, removed)}
-    reports = removals(writer, known, gone)
-    apply_changes(build, {}, gone)
+    known = {path: source for each in given for path, source in _meant(each, writer).items()}
+    reports = removals(writer, known, known)
+    apply_changes(build, {}, known)
     places = [Path(os.path.realpath(each)) for each in given]
     keep_exclusions(writer, remembered(writer, writer.folder).without(places))
-    return reports
+    if build.publisher.sweep(PATIENCE_SECONDS):
+        return reports
+    return [replace(report, message=_STILL_READ) for report in reports]
 
 
 def removals(
@@ -40,11 +47,12 @@ def removals(
     One whose path ends in the name of a source that stays is remembered, so that removing it a
     second time cannot be taken for that name.
     """
-    if not gone:
-        return []
-    names = {Path(source.name).parts for path, source in known.items() if path not in gone}
-    alike = [p for p in gone if any(p.parts[at:] in names for at in range(1, len(p.parts)))]
-    if alike:
+
+    def is_alike(path: Path) -> bool:
+        ends = ("/".join(path.parts[at:]) for at in range(1, len(path.parts)))
+        return any(other and other not in gone for other in map(writer.source_named, ends))
+
+    if alike := [*filter(is_alike, gone)]:
         writer.set_listed(_REMOVED, {*writer.listed(_REMOVED), *map(_mark, alike)})
     return [
         SourceReport(known[path].name, "removed", len(writer.documents_of(path)))
@@ -52,20 +60,19 @@ def removals(
     ]
 
 
-def _meant(given: Path, known: Mapping[Path, StoredSource], removed: list[str]) -> Iterable[Path]:
+def _meant(given: Path, writer: Writer) -> dict[Path, StoredSource]:
     path = Path(os.path.realpath(given))
-    if path in known:
-        return [path]
-    if inside := under(known, [path]):
-        return inside
+    if inside := known_sources(writer, [path]):
+        return {path: inside[path]} if path in inside else inside
+    known, removed = writer.sources(), writer.listed(_REMOVED)
     if (dataset := dataset_folder(path)) and dataset in known:
-        return [dataset]
+        return {dataset: known[dataset]}
     remedy = "Give a file, folder or dataset that was indexed, or a hit's source."
     namesakes = [p for p, source in known.items() if Path(source.name).is_relative_to(given)]
     if namesakes:
         first = Path(known[namesakes[0]].name)
         if first == given and not os.path.lexists(given) and _mark(path) not in removed:
-            return namesakes[:1]
+            return {namesakes[0]: known[namesakes[0]]}
         other = (namesakes[0], *namesakes[0].parents)[len(first.parts) - len(given.parts)]
         remedy = f"If you mean the one elsewhere: gfmrag remove {shlex.quote(str(other))}"
     raise InputError(f"The index holds nothing from {path}, so nothing was removed. {remedy}")

@@ -1,9 +1,9 @@
 """Compare files and folders with what an index holds of them, and make the index match."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +11,7 @@ from gfmrag.build.context import Build
 from gfmrag.build.embedding import embed_missing_windows
 from gfmrag.build.enrich.enricher import Enricher, is_same_work
 from gfmrag.build.executor import LocalExecutor
-from gfmrag.build.pipeline import apply_changes, rows_after
+from gfmrag.build.pipeline import apply_changes
 from gfmrag.build.seeing import Viewer
 from gfmrag.build.sources.departures import Departures, under
 from gfmrag.build.sources.excluding import after_moves, keep_exclusions, with_unindexed_mail
@@ -21,6 +21,7 @@ from gfmrag.build.sources.removal import removals
 from gfmrag.build.sources.speech import Listener
 from gfmrag.build.sources.staging import Staging
 from gfmrag.build.sources.stamps import Stamp
+from gfmrag.readers.formats import is_mail
 from gfmrag.readers.media.sidecars import CLIP_SUFFIXES
 from gfmrag.readers.source import Source
 from gfmrag.readers.walk import Found, display_name
@@ -30,6 +31,8 @@ from gfmrag.store.writer import Writer
 
 _WINDOWS = "windows"
 """The state that says that every long document has vectors to its end."""
+_PATIENCE_SECONDS = 0.5
+"""How long searches of the old state are waited for, so that what it alone held can be erased."""
 
 
 def sync_sources(
@@ -37,18 +40,22 @@ def sync_sources(
 ) -> list[SourceReport]:
     """Add and update what was found, and drop what has gone from the folders that were walked."""
     writer = build.writer
-    known = known_sources(writer)
-    for path in under(writer.knowledge_graphs(), found.roots):  # they stay graphs until removed
+    known = _concerned(writer, found)
+    for path in under(writer.knowledge_graphs(known), found.roots):  # graphs until removed
         if path.is_file() and not (path.is_symlink() or found.excluded.covers(path)):
             found.add_graph(path, known[path].root)
-    earlier = {path: Stamp.from_json(text) for path, text in writer.stamps().items()}
+    earlier = {path: Stamp.from_json(text) for path, text in writer.stamps(known).items()}
     departures = Departures.of(known, earlier, found, writer.folder)
     if (followed := after_moves(found.excluded, departures.moved)) != found.excluded:
         found = found.excluding(followed)
         departures = Departures.of(known, earlier, found, writer.folder)
     keep_exclusions(writer, found.excluded)
     found = replace(found, excluded=with_unindexed_mail(found, known.keys() - departures.gone))
-    sources = _named(found, known, departures.gone)
+
+    def is_taken(name: str) -> bool:
+        return (path := writer.source_named(name)) is not None and path not in departures.gone
+
+    sources = _named(found, known, is_taken)
     staging = Staging(writer, enricher, known, earlier, departures.moved)
     staging.reports |= {report.source: report for report in found.reports}
     fresh = _unchanged(earlier, sources, found, staging.work, listener)
@@ -75,7 +82,7 @@ def sync_sources(
     others += _removals(writer, known, gone, {o: sources[n] for n, o in departures.moved.items()})
     looked_for = under(known, [*found.roots, *found.graphs]) - gone
     _mark_outdated(writer, [known[path] for path in looked_for], staging)
-    _publish(build, staging, gone, viewer.see(partial(rows_after, writer, staging.put, gone)))
+    _publish(build, staging, gone, viewer.see(staging.put, gone))
     for name, warning in viewer.warnings.items():
         report = staging.reports.get(name) or SourceReport(name, "unchanged")
         staging.reports[name] = replace(report, message=f"{report.message} {warning}".strip())
@@ -86,16 +93,25 @@ def sync_sources(
 def estimate_sync(found: Found, enricher: Enricher, progress: Progress) -> Estimate:
     """Count the model calls that syncing would make. Files that cannot be read need none."""
     with TemporaryDirectory() as scratch, closing(LocalExecutor()) as executor:
-        sources = list(_named(found, {}, set()).values())
+        sources = list(_named(found, {}, lambda _: False).values())
         reads = read_all(sources, found, Path(scratch), {}, executor, progress)
         documents = [d.located(Path(scratch)) for read in reads for d in read.documents]
         return replace(enricher.estimate(documents), sources=len({d.source for d in documents}))
 
 
+def _concerned(writer: Writer, found: Found) -> dict[Path, StoredSource]:
+    """Return the sources that were looked for, those elsewhere that have gone, and the mail beside
+    any that was given by its name."""
+    folders = {path.parent for path in found.roots if is_mail(path.name)}
+    known = known_sources(writer, {*found.roots, *folders})
+    missing = (Path(path) for path in writer.source_paths() if not os.access(path, os.F_OK))
+    others = {*found.sources, *found.graphs, *found.captions, *missing} - known.keys()
+    return known | writer.sources(others)
+
+
 def _named(
-    found: Found, known: Mapping[Path, StoredSource], gone: set[Path]
+    found: Found, known: Mapping[Path, StoredSource], is_taken: Callable[[str], bool]
 ) -> dict[Path, StoredSource]:
-    taken = {source.name for path, source in known.items() if path not in gone}
     sources = {}
     for path, root in found.sources.items():
         if old := known.get(path):
@@ -103,7 +119,7 @@ def _named(
         else:
             # A name is relative to where the command ran, so another file may have it.
             name = display_name(path)
-            sources[path] = StoredSource(path, path.as_posix() if name in taken else name, root)
+            sources[path] = StoredSource(path, path.as_posix() if is_taken(name) else name, root)
     return sources
 
 
@@ -157,9 +173,11 @@ def _publish(build: Build, staging: Staging, gone: set[Path], swaps: Mapping[int
         not (staging.put or gone or swaps or build.changes_encoder)
         and writer.linking() == build.linking
     )
-    if is_same and has_windows and writer.check_published():
+    if is_same and has_windows and build.publisher.check():
         with writer.transaction():
             writer.put_stamps(stamps)
     else:
-        apply_changes(build, staging.put, gone, stamps, swaps)
-        writer.set_state(_WINDOWS, "")
+        apply_changes(build, staging.put, gone, stamps, swaps, is_same or not has_windows)
+        if not has_windows:
+            writer.set_state(_WINDOWS, "")
+    build.publisher.sweep(_PATIENCE_SECONDS)

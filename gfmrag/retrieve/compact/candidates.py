@@ -30,7 +30,7 @@ def choose_documents(query: PreparedQuery, graph: DualGraph, settings: SearchSet
 
     promise = doubled(flat.best(settings.flat_seeds))
     for kind in ("table", "picture"):  # short or wordless, they lose to passages on a common scale
-        own = flat.shortlist[graph.layout.documents[kind][flat.shortlist]]
+        own = flat.shortlist[graph.documents[kind][flat.shortlist]]
         best = flat.best(settings.seeds_per_kind, own)
         promise |= doubled(best[flat.hybrid(best) > _FAINT])
     promise |= doubled(_in_time(np.array(list(promise)), query, graph, settings))
@@ -105,7 +105,7 @@ def _neighbours(
     owner = np.concatenate([evidence.span_owner[evidence.mention_span[named]], subject_owner])
     lead = np.concatenate([lead[named], np.full(len(subjects), 0.6)])
 
-    spread, described = macro.mentioned_in.sizes(entity), macro.described_in.sizes(entity)
+    spread, described = macro.spread[entity], macro.described_in.sizes(entity)
     lead -= _SPREAD * np.log1p(spread)
     kept = np.flatnonzero(spread > 1)
     kept = kept[top_by_group(owner[kept], lead[kept], _LINKS_PER_DOCUMENT)]

@@ -14,7 +14,7 @@ import numpy as np
 from gfmrag.gnn.compact.network import GraphInput
 from gfmrag.gnn.compact.weights import FeatureNames
 from gfmrag.graph.dual import DualGraph, Mark, SpanKind
-from gfmrag.graph.ragged import Array, find, group_max, members, run_max, top
+from gfmrag.graph.ragged import Array, find, group_max, run_max, top
 from gfmrag.retrieve.compact.local_graph import LocalGraph
 from gfmrag.retrieve.compact.overlap import overlap
 from gfmrag.retrieve.compact.pairs import describe_pairs
@@ -81,7 +81,7 @@ def _document_columns(
 ) -> Columns:
     documents, evidence, bridges = local.documents, local.evidence, local.bridges
     question, flat, size = query.question, query.flat, len(local.documents)
-    records, starts = graph.layout.documents.take(documents), evidence.span_starts
+    records, starts = graph.documents.take(documents), evidence.span_starts
     held, order = flat.held[documents], top(hybrid, size)
     rank, best = order.argsort(), order[0]
     cover = coverage(held, question.weights)
@@ -91,8 +91,7 @@ def _document_columns(
     # What the question still asks once the best document's direction is taken out of it.
     residual = dense - alike * dense[best]
 
-    tokens, title_owner = members(graph.layout.span_tokens, evidence.span_ids[starts[:-1]])
-    title = overlap(graph.layout.tokens["term"][tokens], title_owner, size, query, graph)
+    title = overlap(*evidence.title_terms(), size, query, graph)
     subjects, owner = graph.macro.subjects.take(documents)
     asked = _lookup({n.entity: n.share for n in question.names if not n.nested}, subjects)
     named = group_max(owner, asked, size)
@@ -166,7 +165,7 @@ def _standing_columns(
 ) -> Columns:
     """How each document stands among its own kind, and by its best cell, name and span."""
     documents, evidence, size = local.documents, local.evidence, len(local.documents)
-    records = graph.layout.documents.take(documents)
+    records = graph.documents.take(documents)
     kind = records["table"] + 2 * records["picture"]
     owner = evidence.span_owner[evidence.mention_span]
     is_cell = evidence.mentions["marks"] & Mark.CELL > 0
@@ -233,7 +232,7 @@ def _entity_columns(local: LocalGraph, query: PreparedQuery, graph: DualGraph) -
     names = query.question.names
     for name, at in zip(names, find(entities, np.array([n.entity for n in names])), strict=True):
         asked[:, at] = 1, name.share, name.nameness, name.capital, name.nested
-    spread, described = macro.mentioned_in.sizes(entities), macro.described_in.sizes(entities)
+    spread, described = macro.spread[entities], macro.described_in.sizes(entities)
     covers, in_question = _in_question(entities, query, graph)
     as_name = ("is_named", "named_share", "nameness", "is_capitalised", "is_nested")
     return {
@@ -267,6 +266,6 @@ def _mention_columns(local: LocalGraph) -> Columns:
 
 
 def _is_main_subject(local: LocalGraph, graph: DualGraph) -> Array:
-    subject = graph.layout.documents["subject"][local.documents[local.about[0]]]
-    main: Array = graph.macro.mentions["entity"][subject] == local.entities[local.about[1]]
+    subject = graph.documents["subject"][local.documents[local.about[0]]]
+    main: Array = subject == local.entities[local.about[1]]
     return main

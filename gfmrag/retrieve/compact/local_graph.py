@@ -138,7 +138,7 @@ def _bridges(
     """`own` holds each candidate's subjects as entity * len(documents) + position."""
     entity = evidence.mentions["entity"][named].astype(np.int64)
     source = evidence.span_owner[evidence.mention_span[named]]
-    rare = graph.macro.mentioned_in.sizes(entity) <= settings.hub
+    rare = graph.macro.spread[entity] <= settings.hub
     naming = distinct(entity[rare] * len(documents) + source[rare])
     holders = np.concatenate([own, naming])
     names = distinct(np.concatenate([entity, own // len(documents)]))

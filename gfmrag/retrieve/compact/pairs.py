@@ -23,8 +23,8 @@ def describe_pairs(local: LocalGraph, query: PreparedQuery, graph: DualGraph) ->
     joint = gain + soft @ weights
     in_title = evidence.soft[evidence.span_starts[:-1]] ** 2
     vectors = graph.vectors[documents]
-    mention, subject = graph.layout.documents["subject"][documents], -1 - documents
-    subject[mention >= 0] = graph.macro.mentions["entity"][mention[mention >= 0]]
+    subject = graph.documents["subject"][documents]
+    subject = np.where(subject >= 0, subject, -1 - documents)
     alike, span_words, title_in_span, title_in_text = _wording(local, query, graph)
     return {
         "coverage_gain": 2 * gain,
@@ -48,7 +48,7 @@ def _bridged(local: LocalGraph, graph: DualGraph) -> dict[str, Array]:
     bridges, evidence, size = local.bridges, local.evidence, len(local.documents)
     cell, span = bridges.target * size + bridges.source, evidence.mention_span[bridges.mention]
     fit, meant = evidence.fit[bridges.mention], _meant(local)[span]
-    spread = graph.macro.mentioned_in.sizes(evidence.mentions["entity"][bridges.mention])
+    spread = graph.macro.spread[evidence.mentions["entity"][bridges.mention]]
     rarity = (evidence.said[bridges.mention] == 0) / np.log2(np.maximum(spread, 2))
     about, shared = bridges.about, ~bridges.about
     columns = {

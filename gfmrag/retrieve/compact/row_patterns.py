@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import softmax
 
 from gfmrag.graph.dual import DualGraph, Mark, SpanKind
-from gfmrag.graph.ragged import Array, members, top
+from gfmrag.graph.ragged import Array, top
 from gfmrag.records import Document, Table
 from gfmrag.retrieve.compact.local_graph import LocalGraph
 from gfmrag.retrieve.compact.row_order import ORDERS, asks_for_order, ordered_rows
@@ -82,7 +82,7 @@ def with_row_patterns(
     A candidate's odds gain strength * (table's chance * its share of the matches' softmax)^2, so
     a pattern that fits many rows changes little.
     """
-    tables = np.flatnonzero(graph.layout.documents["table"][local.documents] & (chances > _LIKELY))
+    tables = np.flatnonzero(graph.documents["table"][local.documents] & (chances > _LIKELY))
     shares = np.zeros(len(chances))
     for table in tables[top(chances[tables], _TABLES)].tolist():
         if found := row_matches(table, local, query, graph, fetch):
@@ -168,10 +168,9 @@ def _title_shares(entities: Array, local: LocalGraph, graph: DualGraph) -> tuple
     So "Princeton" comes near "1922 Princeton Tigers football team". Terms weigh by their idf.
     What a document is about matches wholly. Tables and documents with no title do not match.
     """
-    layout, idf = graph.layout, graph.keywords.idf
+    idf = graph.keywords.idf
     terms, name = graph.macro.entity_terms.take(entities)
-    tokens, title = members(layout.span_tokens, layout.document_spans[local.documents])
-    words = layout.tokens["term"][tokens]
+    words, title = local.evidence.title_terms()
     one, other = np.nonzero(terms[:, None] == words)
     shared = np.zeros((len(entities), len(local.documents)))
     np.add.at(shared, (name[one], title[other]), idf[terms[one]])
@@ -180,5 +179,5 @@ def _title_shares(entities: Array, local: LocalGraph, graph: DualGraph) -> tuple
     subjects, owner = graph.macro.subjects.take(local.documents)
     named, about = np.nonzero(entities[:, None] == subjects)
     of_name[named, owner[about]] = of_title[named, owner[about]] = 1
-    kinds = layout.documents[local.documents]
+    kinds = graph.documents[local.documents]
     return of_name.clip(0, 1) * (kinds["titled"] & ~kinds["table"]), of_title.clip(0, 1)

@@ -97,7 +97,7 @@ def _in_file(
     sizes, files = tree.files.sizes(file), len(tree.replaced)
     counts, spread = np.zeros((len(file), len(terms))), np.zeros(len(terms))
     for slot in np.flatnonzero(terms >= 0).tolist() if len(file) else ():
-        holders = tree.places["file"][graph.keywords.postings[terms[slot]]["document"]]
+        holders = tree.places["file"][graph.keywords.holders(terms[slot])]
         by_file = np.bincount(holders + 1, minlength=files + 1)[1:]
         counts[:, slot], spread[slot] = by_file[file], np.count_nonzero(by_file)
     of_file = (counts / (counts + 0.3 + sizes[:, None] / 20)) @ inverse_frequency(spread, files)

@@ -113,7 +113,7 @@ def _graph(view: View) -> EntityGraph:
     return EntityGraph.of(
         ((spellings[head], relation, spellings[tail]) for head, relation, tail in triples),
         {id_: [spellings[each] for each in keys] for id_, keys in held.items()},
-        (ids[number] for number in np.flatnonzero(dual.layout.documents["picture"])),
+        (ids[number] for number in np.flatnonzero(dual.documents["picture"])),
         spellings.values(),
     )
 
@@ -128,13 +128,13 @@ def _relation(written: str, origin: Origin) -> str:
 
 def _mentioned_subjects(dual: DualGraph) -> Iterator[tuple[int, int, int]]:
     """Yield (document, its subject's key, the key of another's subject that it mentions)."""
-    mentions, keys = dual.macro.mentions, dual.macro.keys
-    plain = mentions[mentions["marks"] & (Mark.NAME | Mark.DOUBTFUL | Mark.NESTED) == Mark.NAME]
-    plain = plain[dual.macro.described_in.sizes(plain["entity"]) > 0]
-    owners = dual.layout.spans["document"][plain["span"]].astype(np.int64)
-    pairs = distinct(owners << 32 | plain["entity"])
+    (mentions, owners), keys = dual.mentions.take(np.arange(len(dual.rows))), dual.macro.keys
+    is_plain = mentions["marks"] & (Mark.NAME | Mark.DOUBTFUL | Mark.NESTED) == Mark.NAME
+    at = np.flatnonzero(is_plain & (mentions["entity"] >= 0))
+    at = at[dual.macro.described_in.sizes(mentions["entity"][at]) > 0]
+    pairs = distinct(owners[at] << 32 | mentions["entity"][at])
     documents, others = pairs >> 32, pairs & 0xFFFFFFFF
-    subjects = dual.layout.documents["subject"][documents]
+    subjects = dual.documents["subject"][documents]
     kept = subjects >= 0
-    columns = documents[kept], keys[mentions["entity"][subjects[kept]]], keys[others[kept]]
+    columns = documents[kept], keys[subjects[kept]], keys[others[kept]]
     return zip(*(column.tolist() for column in columns), strict=True)

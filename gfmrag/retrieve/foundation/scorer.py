@@ -142,7 +142,7 @@ def _ranking(
     indexed = linked.numbers >= 0
     raw = np.zeros(len(view.graph.rows))
     raw[linked.numbers[indexed]] = prepared.ranker.scores(scored.logits)[indexed]
-    is_picture = view.graph.layout.documents["picture"]
+    is_picture = view.graph.documents["picture"]
     micro = query.activation.micro_scores() if options.micro_scores else {}
     if options.micro_scores and (pixels := query.flat.pixels):
         seen = query.flat.best(settings.seeds_per_kind, pixels.documents)

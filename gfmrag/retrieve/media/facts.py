@@ -66,5 +66,5 @@ def _identity(fact: FoundFact) -> tuple[str, ...]:
 
 def _degrees(graph: DualGraph) -> Array:
     """Count the documents that name each entity, or if more, the micro facts that lead to it."""
-    named, shown = graph.macro.mentioned_in.starts, graph.micro.incoming.starts
-    return np.asarray(np.maximum(np.diff(named), np.diff(shown)))
+    shown = np.bincount(graph.micro_facts()["tail"], minlength=len(graph.macro.keys))
+    return np.asarray(np.maximum(graph.macro.spread, shown))

@@ -46,10 +46,15 @@ class StepWriter:
 
     def _find_subject(self, owner: int) -> str:
         document = self.document(owner)
-        subject = self._graph.layout.documents["subject"][self._documents[owner]]
+        subject = self._graph.documents["subject"][self._documents[owner]]
         if subject < 0:
             return document.title or f"{document.kind} {document.id}"
-        return self.name(owner, int(np.flatnonzero(self._evidence.mention_ids == subject)[0]))
+        evidence = self._evidence
+        is_own = evidence.span_owner[evidence.mention_span] == owner
+        is_subject = (evidence.mentions["entity"] == subject) & (
+            evidence.mentions["marks"] & Mark.SUBJECT > 0
+        )
+        return self.name(owner, int(np.flatnonzero(is_own & is_subject)[0]))
 
     def name(self, owner: int, mention: int) -> str:
         record, document = self._evidence.mentions[mention], self.document(owner)

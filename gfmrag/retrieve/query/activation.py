@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gfmrag.graph.dual import DualGraph
+from gfmrag.graph.dual import MICRO_FACT, DualGraph, span_ids
 from gfmrag.graph.matching import Candidates, Match, Pattern, match_pattern
-from gfmrag.graph.ragged import Array, distinct, find, top
+from gfmrag.graph.ragged import Array, distinct, end_to_end, find, top
 from gfmrag.models.word_table import WordTable
 from gfmrag.records import Triple
 from gfmrag.retrieve.query.patterns import is_wildcard
@@ -15,6 +15,8 @@ from gfmrag.settings import ActivationSettings
 from gfmrag.text.words import name_key, split_words
 
 _FACTS_PER_NODE = 500
+_Edges = dict[tuple[int, int], list[tuple[int, ...]]]
+"""Facts, as the fields of a `MICRO_FACT`, by (relation, far node)."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,16 +61,15 @@ class Activator:
         self._settings = settings
         self._nearest: dict[str, list[tuple[int, float]]] = {}
         self._relations: dict[str, Candidates] = {}
-        self._edges: dict[tuple[int, bool], dict[tuple[int, int], list[int]]] = {}
+        self._edges: dict[tuple[int, bool], _Edges] = {}
 
     def activate(self, patterns: Sequence[Sequence[Triple]], anchors: Sequence[str]) -> Activation:
         """With no usable anchor, the patterns' heads are boosted."""
         activation = Activation()
-        if not len(self._micro.facts):
+        if not self._micro.size:
             return activation
         matches = [match for triples in patterns for match in self._match(triples)]
-        for match in sorted(matches)[: self._settings.matches]:
-            self._light(match, activation)
+        self._light(sorted(matches)[: self._settings.matches], activation)
         heads = [head for triples in patterns for head, _, _ in triples]
         for anchor in self._usable(anchors) or self._usable(heads):
             self._boost(anchor, activation)
@@ -84,26 +85,30 @@ class Activator:
         nodes = [None if is_wildcard(name) else dict(self._nodes(name)[:limit]) for name in names]
         if all(not candidates for candidates in nodes):
             return []
+        self._read_edges([node for own in nodes for node in own or ()], backward=False)
         edges = [(names.index(h), self._relation(r), names.index(t)) for h, r, t in triples]
         return match_pattern(Pattern(nodes, edges), self._neighbours, self._settings)
 
-    def _light(self, match: Match, activation: Activation) -> None:
+    def _light(self, matches: Sequence[Match], activation: Activation) -> None:
         """A matched edge stands for every fact with that relation between those nodes."""
-        facts = [
-            fact
+        lit = [
+            (fact, 1 / (1 + match.cost))
+            for match in matches
             for head, relation, tail in match.edges
             for backward in (False, True)
             for fact in self._neighbours(head, backward).get((relation, tail), [])
         ]
-        stated = np.array(facts, np.intp)
-        spans = self._micro.facts["span"][stated]
-        for scores, ids in (
-            (activation.spans, spans),
-            (activation.matched, self._graph.layout.spans["document"][spans]),
-            (activation.entities, self._micro.links.take(stated)[0]),
+        if not lit:
+            return
+        facts, fits = np.array([f for f, _ in lit], MICRO_FACT), np.array([g for _, g in lit])
+        links = self._graph.cross_tier_links(facts)
+        for scores, ids, values in (
+            (activation.spans, span_ids(facts["document"], facts["span"]), fits),
+            (activation.matched, facts["document"], fits),
+            (activation.entities, links.values, fits[links.owners()]),
         ):
-            for id_ in ids.tolist():
-                scores.setdefault(id_, 1 / (1 + match.cost))  # matches come cheapest first
+            for id_, value in zip(ids.tolist(), values.tolist(), strict=True):
+                scores.setdefault(id_, value)  # matches come cheapest first
 
     def _boost(self, anchor: str, activation: Activation) -> None:
         nearest = self._nodes(anchor)[: self._settings.boost_nodes]
@@ -114,10 +119,9 @@ class Activator:
             each.take(nodes, _FACTS_PER_NODE)
             for each in (self._micro.outgoing, self._micro.incoming)
         )
-        facts, owners = map(np.concatenate, zip(*both, strict=True))
+        facts, owners = map(end_to_end, zip(*both, strict=True))
         order = np.argsort(owners, kind="stable")[:_FACTS_PER_NODE]
-        documents = self._graph.layout.spans["document"][self._micro.facts["span"][facts[order]]]
-        documents, first = np.unique(documents, return_index=True)
+        documents, first = np.unique(facts["document"][order], return_index=True)
         weight = self._settings.boost_weight * anchor_weight(anchor)
         scores = weight / (1 + distances[owners[order][first]])
         for document, score in zip(documents.tolist(), scores.tolist(), strict=True):
@@ -130,9 +134,11 @@ class Activator:
             keys = distinct(np.array([w.term for w in split_words(name) if w.term], np.uint64))
             terms = find(keywords.terms, keys)
             idf = np.where(terms >= 0, keywords.idf[terms], np.log1p(2 * len(self._graph.rows)))
-            postings, owner = self._micro.node_postings.take(terms[terms >= 0])
-            nodes, position = np.unique(postings["node"], return_inverse=True)
-            products = postings["weight"] * idf[terms >= 0][owner] / np.linalg.norm(idf)
+            holders, owner = self._micro.nodes_with.take(terms[terms >= 0])
+            nodes, position = np.unique(holders, return_inverse=True)
+            own, node = self._graph.macro.entity_terms.take(nodes)
+            lengths = np.sqrt(np.bincount(node, keywords.idf[own] ** 2)) * np.linalg.norm(idf)
+            products = idf[terms >= 0][owner] ** 2 / lengths[position]
             limit = max(self._settings.node_candidates, self._settings.boost_nodes)
             self._nearest[name] = [
                 (int(nodes[at]), distance)
@@ -151,18 +157,18 @@ class Activator:
             self._relations[name] = dict(_closest(cosines, self._settings.relation_candidates))
         return self._relations[name]
 
-    def _neighbours(self, node: int, backward: bool) -> dict[tuple[int, int], list[int]]:
-        """Return the facts at a node, by (relation, far node)."""
+    def _neighbours(self, node: int, backward: bool) -> _Edges:
         if (node, backward) not in self._edges:
-            ids = (self._micro.incoming if backward else self._micro.outgoing)[node]
-            ids = ids[:_FACTS_PER_NODE]
-            edges: dict[tuple[int, int], list[int]] = {}
-            for id_, (head, relation, tail, _) in zip(
-                ids.tolist(), self._micro.facts.take(ids).tolist(), strict=True
-            ):
-                edges.setdefault((relation, head if backward else tail), []).append(id_)
-            self._edges[node, backward] = edges
+            self._read_edges([node], backward)
         return self._edges[node, backward]
+
+    def _read_edges(self, nodes: Iterable[int], backward: bool) -> None:
+        due: dict[int, _Edges] = {node: {} for node in nodes if (node, backward) not in self._edges}
+        lists = self._micro.incoming if backward else self._micro.outgoing
+        for fact in lists.take(np.array(list(due), np.intp), _FACTS_PER_NODE)[0].tolist():
+            near, far = (fact[2], fact[0]) if backward else (fact[0], fact[2])
+            due[near].setdefault((fact[1], far), []).append(fact)
+        self._edges.update({(node, backward): edges for node, edges in due.items()})
 
 
 def _closest(cosines: Array, limit: int) -> list[tuple[int, float]]:

@@ -56,4 +56,4 @@ def _holders(code: str, view: View) -> Array:
     terms = find(keywords.terms, np.array([w.term for w in split_words(code) if w.term], np.uint64))
     if not len(terms) or terms.min() < 0:
         return np.zeros(0, np.int64)
-    return reduce(np.intersect1d, (keywords.postings[term]["document"] for term in terms))
+    return reduce(np.intersect1d, map(keywords.holders, terms))

@@ -133,8 +133,8 @@ def _names(
         if not used or not graph.macro.named[entity]:
             continue
         described = len(graph.macro.described_in[entity])
-        rarest = max(min(len(graph.keywords.postings[terms[slot]]) for slot in used), 1)
-        nameness = min(max(len(graph.macro.mentioned_in[entity]), described) / rarest, 1.0)
+        rarest = max(int(graph.keywords.frequency[terms[used]].min()), 1)
+        nameness = min(max(int(graph.macro.spread[entity]), described) / rarest, 1.0)
         capital = words[first].capital and (first > 0 or stop > 1)
         nested = stop <= reach
         if (capital or len(used) > 1 or nameness > _USUALLY_A_NAME) and (described or not nested):

@@ -74,14 +74,14 @@ def likeliest(word: Word, others: Array, english: bool, view: View) -> str | Non
     keywords, spellings = view.graph.keywords, one_edit_from(word.folded)
     keys = np.array(stem_terms(spellings), np.uint64)
     terms = find(keywords.terms, keys)
-    telling = others[keywords.postings.sizes(others) <= _COMMON]
+    telling = others[keywords.frequency[others] <= _COMMON]
     held, owner = keywords.postings.take(telling)
     documents, position = np.unique(held["document"], return_inverse=True)
     weights = keywords.idf[telling]
     support = np.append(np.bincount(position, weights[owner]) / max(weights.sum(), 1e-9), 0)
     found = []
     for term in distinct(terms[terms >= 0]).tolist():
-        holders = keywords.postings[term]["document"]
+        holders = keywords.holders(term)
         together = support[find(documents, holders)]
         if len(holders) and (english or together.any()):
             score = together.max() + np.log(len(holders)) / 50
@@ -94,7 +94,7 @@ def likeliest(word: Word, others: Array, english: bool, view: View) -> str | Non
         return None
     # Many spellings have this stem. The documents have the real ones.
     variants = [each for each, own in zip(spellings, terms, strict=True) if own == term]
-    holders = keywords.postings[term]["document"][:_MOST_DOCUMENTS].tolist()
+    holders = keywords.holders(term)[:_MOST_DOCUMENTS].tolist()
     inflected = None
     for number in dict.fromkeys([document, *holders]):
         text = view.document(number).content

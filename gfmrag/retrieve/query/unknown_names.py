@@ -108,13 +108,9 @@ class _NameReader:
         (entity,) = find(macro.keys, np.array([name_key(words)], np.uint64))
         return bool(entity >= 0 and macro.named[entity])
 
-    def _holders(self, term: int) -> Array:
-        holders: Array = self._view.graph.keywords.postings[term]["document"]
-        return holders
-
     def _stand_together(self, places: Sequence[int]) -> bool:
         """Tell whether one line or row has both words, with its document's title counted in."""
-        one, other = map(self._holders, self._terms[list(places)])
+        one, other = map(self._view.graph.keywords.holders, self._terms[list(places)])
         both = np.intersect1d(one, other)
         wanted = {self._words[at].term for at in places}
         return len(both) > _DOCUMENTS or any(
@@ -134,7 +130,7 @@ class _NameReader:
     def _as_name(self, word: Word) -> str | None:
         """Return a word as the documents write it, if they treat it as a name."""
         (term,) = self._found([word])
-        holders = self._holders(term)[:_DOCUMENTS].tolist() if term >= 0 else []
+        holders = self._view.graph.keywords.holders(term)[:_DOCUMENTS].tolist() if term >= 0 else []
         texts = [self._view.document(number).content for number in holders]
         written = [
             (each, line[each.start : each.end])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gfmrag.graph.ragged import Array, Ragged
-from gfmrag.graph.vectors import Vectors
+from gfmrag.graph.vectors import JoinedVectors
 from gfmrag.models.encoder import normalised
 from gfmrag.store.view import View
 
@@ -32,7 +32,7 @@ def units_of(view: View) -> Units:
     return view.derived.get(Units, VERSION, lambda: cluster(view.graph.vectors))
 
 
-def cluster(vectors: Vectors | Array) -> Units:
+def cluster(vectors: JoinedVectors | Array) -> Units:
     """Find dense clusters in a sample, then put every vector with its nearest centroid.
 
     Args:
@@ -53,7 +53,7 @@ def cluster(vectors: Vectors | Array) -> Units:
     return Units(unit_of, Ragged.group(unit_of[order], order, int(np.count_nonzero(sizes))))
 
 
-def _sample(vectors: Vectors | Array) -> Array:
+def _sample(vectors: JoinedVectors | Array) -> Array:
     """Choose by content, so that copies count once and an edit changes little of the sample."""
     rows = (row for at in range(0, len(vectors), _BATCH) for row in vectors[at : at + _BATCH])
     keys = np.fromiter((zlib.crc32(row.tobytes()) for row in rows), np.uint32, len(vectors))

@@ -53,7 +53,7 @@ def _distinctive(view: View, documents: Sequence[Document]) -> list[str]:
     terms = find(keywords.terms, keys)
     keys, terms = keys[terms >= 0], terms[terms >= 0]
     p = np.array([spellings[key].total() for key in keys.tolist()]) / len(documents)
-    q = np.maximum(keywords.postings.sizes(terms), 1) / len(view.graph.rows)
+    q = np.maximum(keywords.frequency[terms], 1) / len(view.graph.rows)
     best = np.argsort(-p * np.log1p(p / q), kind="stable")[: _IN_TITLE + _IN_DESCRIPTION]
     return [spellings[key].most_common(1)[0][0] for key in keys[best].tolist()]
 

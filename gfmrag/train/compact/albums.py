@@ -92,7 +92,7 @@ def album_questions(view: View, rounds: int) -> list[Question]:
     random, showing = Random(0), dict[str, list[Document]]()
     for _, document in view.media():
         showing.setdefault(Path(document.pictures[0]).stem.replace("_", " "), []).append(document)
-    tables = [*map(view.document, view.graph.layout.documents["table"].nonzero()[0].tolist())]
+    tables = [*map(view.document, view.graph.documents["table"].nonzero()[0].tolist())]
     questions = []
     for name, documents in showing.items():
         scene, ids = Scene.of(name), tuple(each.id for each in documents)

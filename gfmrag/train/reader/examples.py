@@ -17,7 +17,6 @@ from gfmrag.graph.ragged import Array
 from gfmrag.models.cross_encoder import Pair, PairScorer
 from gfmrag.models.span_model import Passage, SpanFinder
 from gfmrag.records import Hit, SearchResult
-from gfmrag.retrieve.filtering import subgraph
 from gfmrag.retrieve.rerank import READ
 from gfmrag.retrieve.searcher import Searcher
 from gfmrag.train.lessons import Lesson
@@ -77,7 +76,7 @@ def _without(
         hits = tuple(hit for hit in result.hits if hit.id not in ids)
         return replace(result, hits=hits, paths=paths), searcher
     rest = np.setdiff1d(np.arange(len(view.graph.rows)), view.numbers(ids))
-    within = searcher.within(view.part(subgraph(view, rest)))
+    within = searcher.within(view.part(rest))
     return next(within.search([result.question], READ, scorer)), within
 
 

@@ -55,7 +55,7 @@ def micro_score(
     progress: Progress,
 ) -> Row:
     with dataset.searchable(progress) as engine, engine.searcher() as searcher:
-        patterns, facts = {}, len(searcher.view.graph.micro.facts)
+        patterns, facts = {}, searcher.view.graph.micro.size
         if facts and (caller := engine.caller(model)):
             texts = {each.key: ranking.with_choices(each) for each in asked}
             patterns = parse_patterns(texts, caller, progress)

@@ -80,8 +80,9 @@ def _export_micro(
     view: View, facts: Sequence[Fact], in_kg: Mapping[int, str], dataset: Dataset
 ) -> dict[str, Any]:
     folder = dataset.stage1
-    micro, keys = view.graph.micro, view.graph.macro.keys
-    ends = zip(*(keys[micro.facts[end]].tolist() for end in ("head", "tail")), strict=True)
+    stated, keys = view.graph.micro_facts(), view.graph.macro.keys
+    cross_tier = view.graph.cross_tier_links(stated)
+    ends = zip(*(keys[stated[end]].tolist() for end in ("head", "tail")), strict=True)
     linked = {pair: number for number, pair in enumerate(ends)}
     rows, links, inverse = {}, {}, defaultdict(list)
     for fact, row in _micro_rows(facts, dataset.media()):
@@ -90,7 +91,7 @@ def _export_micro(
             id_ not in rows
             and (at := linked.get((key_of(fact.head), key_of(fact.tail)))) is not None
         ):
-            if names := sorted({in_kg[k] for k in keys[micro.links[at]].tolist() if k in in_kg}):
+            if names := sorted({in_kg[k] for k in keys[cross_tier[at]].tolist() if k in in_kg}):
                 links[id_] = names
             for name in names:
                 inverse[name].append(id_)

@@ -50,11 +50,10 @@ def test_a_query_sees_only_what_the_filter_allows(index, write, model, server):
 
 
 def test_a_run_that_is_filtered_out_does_not_end_the_table(ledger):
-    from gfmrag.retrieve.filtering import subgraph
 
     with ledger._engine.view() as view:
         first, hidden = view.document_with("sales.csv#1"), view.document_with("sales.csv#2")
-        part = view.part(subgraph(view, view.numbers(set(view.ids()) - {hidden.id})))
+        part = view.part(view.numbers(set(view.ids()) - {hidden.id}))
         (whole,) = gathering.tables_to_query(TOTAL, [first], part)
     assert (len(whole.table.rows), whole.is_filtered) == (300 - len(hidden.tables[0].rows), True)
 

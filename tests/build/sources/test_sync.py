@@ -111,7 +111,7 @@ def test_another_encoder_embeds_again_without_reading_or_extracting(
     monkeypatch.setattr(pipeline, "extract", None)
     with Index("index", encoder=other) as changed:
         with monkeypatch.context() as patch:
-            patch.setattr(pipeline, "derive_graph", None)
+            patch.setattr(pipeline.Deriver, "whole", None)
             with pytest.raises(TypeError):
                 changed.add("a.txt")
         assert index.search("text").hits  # the old vectors serve until the new are all there

@@ -42,7 +42,7 @@ def surroundings(searcher, question):
     graph, settings = searcher.view.graph, SearchSettings()
     query = searcher.prepare(Request(question))
     local = build_local_graph(choose_documents(query, graph, settings), query, graph, settings)
-    return local, query, graph, graph.layout.documents["table"][local.documents]
+    return local, query, graph, graph.documents["table"][local.documents]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,96 @@
+"""After `remove`, no file of the index holds the text."""
+
+import sqlite3
+import threading
+from contextlib import closing
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pytest
+
+from gfmrag import Index
+from gfmrag.build import merging
+from gfmrag.build.sources import removal
+from gfmrag.graph.segments.claims import LinkedSegment
+from gfmrag.store import log
+from gfmrag.store.arrays import check_arrays, load_arrays
+from gfmrag.text.words import key_of, split_words
+
+
+def files_with(*pieces):
+    files = filter(Path.is_file, Path("index").rglob("*"))
+    return [path.name for path in files if any(piece in path.read_bytes() for piece in pieces)]
+
+
+def note(mark, random):
+    lines = (f"Zq{mark}x Works paid Zq{mark}x Hall {random.randrange(999)}." for _ in range(30))
+    said = " ".join(list(lines)[: random.randint(1, 30)])
+    return f"---\nteam: Zq{mark}x\n---\n# Zq{mark}x\n\n{said}"
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_nothing_stays_in_any_page_or_the_log_while_a_reader_is_open(
+    seed, index, write, monkeypatch
+):
+    monkeypatch.setattr(log, "_LOG_PAGES", [8_192, 50][seed])
+    random, marks = Random(seed), list(range(240))
+    random.shuffle(marks)
+    for part in range(4):
+        for mark in marks[part::4]:
+            write(f"docs/Zq{mark}x.md", note(mark, random))
+        index.add("docs")
+    for part in range(4):
+        assert index.search("Who paid?").hits
+        assert index.facts("Who paid?").facts
+        gone = marks[45 * part : 45 * (part + 1)]
+        assert files_with(*(f"Zq{mark}x".encode() for mark in gone))
+        index.remove(*(f"docs/Zq{mark}x.md" for mark in gone))
+        assert files_with(*(f"q{mark}x".encode() for mark in gone)) == []
+    with closing(sqlite3.connect("index/gfmrag.sqlite")) as connection:
+        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_a_large_segment_is_erased_in_place_and_loses_its_hashes_at_a_merge(
+    index, write, monkeypatch
+):
+    monkeypatch.setattr(merging, "REWRITTEN", 0)
+    for n in range(9):
+        write(f"docs/{n}.md", f"# Pier {n}\n\nIt is long.")
+    write("docs/5.md", "# Zorvath Quill\n\nHe has a rare and secret illness.")
+    index.add("docs")
+    (path,) = Path("index/arrays").glob("*.segment")
+    stored = load_arrays(LinkedSegment, path).segment
+    words, vector = stored.contents.tokens[5].tobytes(), stored.vectors.codes[5].tobytes()
+    assert files_with(words) == files_with(vector) == [path.name]
+    index.remove("docs/5.md")
+    check_arrays(path)
+    assert files_with(words, vector, b"orvath") == []
+    keys = key_of("Zorvath Quill"), split_words("illness")[0].term
+    index.merge()
+    assert files_with(*(np.uint64(key).tobytes() for key in keys)) == []
+
+
+def test_removal_waits_for_a_search_that_began_before_it(index, store, write, monkeypatch):
+    monkeypatch.setattr(merging, "REWRITTEN", 0)
+    index.add(*(write(f"{n}.txt", f"Zorvath Quill owns pier {n}.") for n in range(9)))
+    with store.read() as view:
+        before = view.graph.tokens[0].tolist()
+        (remover := threading.Thread(target=index.remove, args=["0.txt"])).start()
+        while index.count() == 9:
+            remover.join(0.01)
+        remover.join(0.2)
+        assert remover.is_alive()
+        assert view.graph.tokens[0].tolist() == before
+    remover.join()
+    assert files_with(b"pier 0") == []
+
+
+def test_it_says_so_if_an_earlier_search_does_not_end(index, encoder, store, write, monkeypatch):
+    monkeypatch.setattr(removal, "PATIENCE_SECONDS", 0.01)
+    index.add(write("a.txt", "Zorvath Quill is ill."), write("b.txt", "Other text."))
+    with store.read():
+        assert "gfmrag merge" in index.remove("a.txt")[0].message
+    with Index("index", encoder=encoder) as other:
+        other.merge()
+    assert files_with(b"Zorvath") == []
