@@ -13,7 +13,7 @@ import numpy as np
 
 from gfmrag.graph.lists import OwnedLists, SharedLists
 from gfmrag.graph.pixels import Pixels
-from gfmrag.graph.ragged import Array, Ragged, ranges
+from gfmrag.graph.ragged import Array, Ragged, distinct, end_to_end, find, ranges
 from gfmrag.graph.vectors import JoinedVectors
 from gfmrag.text.words import ROOT_SHIFT
 
@@ -259,15 +259,27 @@ class DualGraph:
 
     def cross_tier_links(self, facts: Array) -> Ragged:
         """Link micro facts to the names in their heads and tails, and to their equivalents."""
+        stated, fact = self._stated_links(facts)
+        aliases, end = self.macro.equivalents.take(np.append(facts["head"], facts["tail"]))
+        named = self.macro.named[aliases]
+        fact = np.append(fact, np.tile(np.arange(len(facts)), 2)[end[named]])
+        entity = np.append(stated, aliases[named])
+        return Ragged.of_pairs(fact[entity >= 0], entity[entity >= 0], len(facts))
+
+    def count_cross_tier_links(self) -> int:
+        """Only the facts that have an end with equivalents need be read."""
+        aliased = distinct(self.macro.equivalents.owners())
+        heads, tails = (own.take(aliased)[0] for own in (self.micro.outgoing, self.micro.incoming))
+        facts = end_to_end([heads, tails.compress(find(aliased, tails["head"]) < 0)])
+        added = len(self.cross_tier_links(facts).values) - len(self._stated_links(facts)[0])
+        return self.micro.links + added
+
+    def _stated_links(self, facts: Array) -> tuple[Array, Array]:
         documents, position = np.unique(facts["document"], return_inverse=True)
         stated, owner = self.micro.stated_links.take(documents)
         ids, wanted = owner << 32 | stated["fact"], position << 32 | facts["number"]
         at, fact = ranges(ids.searchsorted(wanted), ids.searchsorted(wanted, "right"))
-        aliases, end = self.macro.equivalents.take(np.append(facts["head"], facts["tail"]))
-        named = self.macro.named[aliases]
-        fact = np.append(fact, np.tile(np.arange(len(facts)), 2)[end[named]])
-        entity = np.append(stated["entity"][at], aliases[named])
-        return Ragged.of_pairs(fact[entity >= 0], entity[entity >= 0], len(facts))
+        return stated["entity"][at], fact
 
     @cached_property
     def _by_row(self) -> Array:

@@ -192,7 +192,7 @@ class View:
             facts=graph.facts,
             micro_facts=graph.micro.size,
             equivalences=len(graph.macro.equivalents.values),
-            cross_tier_links=graph.micro.links,
+            cross_tier_links=graph.count_cross_tier_links(),
             sources=ask("SELECT count(*) FROM sources").fetchone()[0],
             kinds={kind: n for kind, n in sorted(zip(KINDS, counts, strict=True)) if n},
             spaces=self.spaces(),
