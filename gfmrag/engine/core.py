@@ -69,7 +69,7 @@ class Engine:
         self._store = Store(folder, derivation(progress))
         self.replies = ReplyStore(folder)
         self._encoder_url = encoder_url
-        self._opening, self._searching = threading.Lock(), threading.Lock()
+        self._opening = threading.Lock()
         self._foundation: tuple[Checkpoint, FoundationScorer] | None = None
         self._media: dict[type[Pretrained], Pretrained] = {}
         self._own_encoder = None if isinstance(encoder, str) else encoder
@@ -165,7 +165,7 @@ class Engine:
     ) -> Iterator[Searcher]:
         if not isinstance(where, Filter | None):
             raise UsageError("where takes a Filter, such as Filter(metadata={'team': 'Sales'}).")
-        with self._searching, self.view() as whole:
+        with self.view() as whole:
             view = whole if where is None or where.allows_all else narrowed(whole, where)
             name = self._encoder_name(view.spaces().get(PASSAGES))
             encoder = cache(lambda: self._load_encoder(name, self._address(name, view.tables)))
