@@ -1,4 +1,5 @@
 from .errors import BusyError as BusyError
+from .errors import ChangedError as ChangedError
 from .errors import EncoderMismatchError as EncoderMismatchError
 from .errors import GfmragError as GfmragError
 from .errors import InputError as InputError

@@ -15,6 +15,10 @@ class NotFoundError(UsageError):
     """The index has no document, picture or entity of that id or name."""
 
 
+class ChangedError(NotFoundError):
+    """The text that a saved reference cites has been edited or removed since."""
+
+
 class InputError(GfmragError):
     """A file or folder is missing or cannot be read."""
 

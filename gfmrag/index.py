@@ -15,6 +15,7 @@ from gfmrag.answer.reader.answering import check_answering, read_answer
 from gfmrag.browse.export import export
 from gfmrag.browse.neighbours import entity_named
 from gfmrag.browse.originals import draw_page, has_page, page_file, picture_file
+from gfmrag.browse.references import present_id
 from gfmrag.build.enrich.enricher import JOBS, Enricher
 from gfmrag.build.sources.sync import estimate_sync
 from gfmrag.engine import editing, facts, plans
@@ -353,26 +354,27 @@ class Index:
             return {name: Path(path) for name, path in sorted(view.source_paths().items())}
 
     def document(self, id_: str) -> Evidence:
+        """Here, as for a picture, a page or facts, a saved `reference` may stand for the id."""
         with self._engine.view() as view:
-            found = view.document_with(id_)
+            found = view.document_with(present_id(view, id_))
         return Evidence(Hit.of(found, 1.0), found.prose, found.tables, has_page(found))
 
     def picture(self, id_: str, number: int = 0) -> bytes:
         """Return one of a document's pictures as a JPEG, scaled down and without its metadata."""
         with self._engine.view() as view:
-            path = picture_file(view, id_, number)
+            path = picture_file(view, present_id(view, id_), number)
         return Picture.load(path, _PICTURE_SIDE).data
 
     def page(self, id_: str) -> bytes:
         """Return the PDF page that a document is on, as a PNG."""
         with self._engine.view() as view:
-            path, number = page_file(view, id_)
+            path, number = page_file(view, present_id(view, id_))
         return draw_page(path, number)
 
     def facts_in(self, document: str) -> list[Fact]:
         """Return the facts that a document states, by its id."""
         with self._engine.view() as view:
-            return view.facts(document)
+            return view.facts(present_id(view, document))
 
     def entity(self, name: str, k: int = 50) -> Entity:
         """Return up to k facts that have a name at one end, and up to k documents that hold it."""

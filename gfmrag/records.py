@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -13,6 +14,7 @@ Given = str | os.PathLike[str]
 Triple = tuple[str, str, str]
 Lists = tuple[tuple[str, tuple[str, ...]], ...]
 Labels = Mapping[str, frozenset[str]]
+REFERENCE_DIGITS = 12
 SHOWS, SOUNDS, READS, LOOKS_LIKE = "shows", "has the sound of", "has the words", "looks like"
 _OUT_OF_DATE = (
     " has changed or gone since it was last read, so what is shown of it is out of date. "
@@ -269,6 +271,12 @@ class Document:
         """Title and text together, as the encoder reads them."""
         return f"{self.title}\n{self.text}"
 
+    @property
+    def reference(self) -> str:
+        """Its id, with the start of its content's digest. An edit may give the id to another."""
+        digest = blake2b(self.content.encode(), digest_size=16).hexdigest()
+        return f"{self.id}@{digest[:REFERENCE_DIGITS]}"
+
 
 @dataclass(frozen=True, slots=True)
 class Fact:
@@ -298,6 +306,8 @@ class Hit:
 
     It is `outdated` if its file has changed since, and could not be read again. `excerpts` are
     its sentences or rows that bear most on the question, and `seen` is what its pictures hold.
+    Its `reference`, as that of a step or a fact, can be saved and given in place of the id later:
+    it opens this very text, or says that the text has changed.
     """
 
     id: str
@@ -319,6 +329,7 @@ class Hit:
     speakers: tuple[str, ...] = ()
     date: str = ""
     seen: tuple[Seen, ...] = ()
+    reference: str = ""
 
     @classmethod
     def of(cls, document: Document, score: float) -> Self:
@@ -326,7 +337,7 @@ class Hit:
         where = d.source, d.page, d.place
         start, end = (d.clip.start, d.clip.end) if d.clip else (None, None)
         shown = d.kind, d.title, d.text, *where, d.pictures, dict(d.metadata)
-        context = d.headings, d.links, d.speakers, d.date, d.seen
+        context = d.headings, d.links, d.speakers, d.date, d.seen, d.reference
         return cls(d.id, score, *shown, start, end, d.outdated, (), *context)
 
 
@@ -353,6 +364,7 @@ class Step:
     context: str | None = None
     confidence: float | None = None
     rows: Table | None = None
+    reference: str = ""
 
     @classmethod
     def of(
@@ -363,7 +375,7 @@ class Step:
             d.confidence_in(triple[1], triple[0 if reverse else 2]) if origin == "model" else None
         )
         step = cls(*triple, d.id, origin, quote, d.source, d.place, reverse, d.page, d.outdated)
-        return replace(step, context=d.row_in_words(quote), confidence=seen)
+        return replace(step, context=d.row_in_words(quote), confidence=seen, reference=d.reference)
 
 
 @dataclass(frozen=True, slots=True)
@@ -403,6 +415,7 @@ class FoundFact:
     outdated: bool = False
     context: str | None = None
     confidence: float | None = None
+    reference: str = ""
 
     @classmethod
     def of(cls, fact: Fact, stated_in: Document, score: float, parent: int | None = None) -> Self:
@@ -413,7 +426,7 @@ class FoundFact:
         senses = tuple(sense for sense in known if sense.concept in (fact.head, fact.tail))
         stated = fact.document, fact.origin, quote
         rest = stated_in.outdated, stated_in.row_in_words(quote), fact.confidence
-        return cls(*triple, score, *stated, *where, parent, senses, *rest)
+        return cls(*triple, score, *stated, *where, parent, senses, *rest, stated_in.reference)
 
 
 @dataclass(frozen=True, slots=True)
@@ -443,15 +456,16 @@ class SearchResult:
 
     def __post_init__(self) -> None:
         """However a result was put together, its notes name just the outdated files in it."""
-        steps = (step for path in self.paths for step in path.steps)
-        shown: list[Hit | Step | FoundFact] = [*self.hits, *steps, *self.facts]
-        stale = dict.fromkeys(each.source + _OUT_OF_DATE for each in shown if each.outdated)
+        stale = dict.fromkeys(each.source + _OUT_OF_DATE for each in self._shown() if each.outdated)
         others = (note for note in self.notes if not note.endswith(_OUT_OF_DATE))
         object.__setattr__(self, "notes", (*stale, *others))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the object that `--json` prints."""
         return asdict(self, dict_factory=lambda items: {k.rstrip("_"): v for k, v in items})
+
+    def _shown(self) -> list[Hit | Step | FoundFact]:
+        return [*self.hits, *(step for path in self.paths for step in path.steps), *self.facts]
 
 
 @dataclass(frozen=True, slots=True)
@@ -490,6 +504,7 @@ class Answer(SearchResult):
         short_answer: the few words of the quotation that answer, where the reader is sure of them.
         picture: the id of the hit whose picture is the answer, or shows it.
         claims: the sentences of a model's answer, each checked against what it cites.
+        references: the lasting form of each of the `citations`.
     """
 
     answer: str
@@ -503,6 +518,12 @@ class Answer(SearchResult):
     picture: str | None = field(default=None, kw_only=True)
     short_answer: str | None = field(default=None, kw_only=True)
     claims: tuple[Claim, ...] = field(default=(), kw_only=True)
+    references: tuple[str, ...] = field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        SearchResult.__post_init__(self)
+        known = {each.reference.rpartition("@")[0]: each.reference for each in self._shown()}
+        object.__setattr__(self, "references", tuple(known.get(id_, id_) for id_ in self.citations))
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from gfmrag.index import Index
 from gfmrag.records import Chain, Given, Hit, SearchResult
 
 _PREFIX = "gfmrag_"
-_FIELDS = ("id", "title", "kind", "score", "source", "page", "place", "outdated")
+_FIELDS = ("id", "reference", "title", "kind", "score", "source", "page", "place", "outdated")
 
 
 def opened(index: Index | Given) -> Index:

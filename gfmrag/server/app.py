@@ -28,6 +28,7 @@ from gfmrag.server.streaming import explained
 
 _WEB = Path(__file__).with_name("web")
 _STATUSES: list[tuple[type[Exception], int]] = [
+    (errors.ChangedError, 410),
     (errors.NotFoundError, 404),
     (errors.UsageError, 400),
     (errors.InputError, 400),

@@ -90,7 +90,7 @@ def facts(asked: FactSearch, service: Served) -> Response:
 
 @reading.get("/documents/{id:path}")
 def document(id: Name, service: Served) -> Evidence:
-    """Get a document, with its prose and its tables apart."""
+    """Get a document by its id or a saved reference, with its prose and its tables apart."""
     return service.index.document(id)
 
 

@@ -91,7 +91,7 @@ def mcp_server(index: Index) -> MCPServer:
 
     @tool
     def document(id: Name) -> dict[str, Any]:
-        """Read one document whole, by the id that a hit, a step or a fact gives."""
+        """Read one document whole, by the id or `reference` that a hit, a step or a fact gives."""
         with _explained():
             return asdict(index.document(id).document)
 

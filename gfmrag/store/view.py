@@ -90,6 +90,13 @@ class View:
         query = "SELECT document FROM json_each(?) CROSS JOIN live ON live.id = value"
         return self._numbers(query, listed(ids))
 
+    def ids_with_content(self, digest: bytes) -> list[str]:
+        """Return, in order, the documents whose content's digest starts with these bytes."""
+        query = """SELECT id, row FROM documents JOIN live ON document = row
+                   WHERE content_key BETWEEN ? AND ? ORDER BY id"""
+        found = self._connection.execute(query, [digest, digest.ljust(16, b"\xff")])
+        return [id_ for id_, row in found if self.graph.numbers(row) >= 0]
+
     def from_sources(self, paths: Iterable[str]) -> Array:
         """Return, in rising order, the numbers of some sources' documents."""
         query = "SELECT document FROM json_each(?) CROSS JOIN live ON source = value"

@@ -89,6 +89,7 @@ def _answer(result: SearchResult, sql: str, outcome: Outcome, used: Sequence[Rel
     )
     hit = used[0].origin.hit
     step = Step(*triple, hit.id, "query", sql, hit.source, None, False, hit.page, hit.outdated)
+    step = replace(step, reference=hit.reference)
     text = f"{said} {marks}"
     return Answer(
         result.question,

@@ -66,4 +66,5 @@ def _step(fact: FoundFact, reverse: bool, previous: Step | None) -> Step:
     start, end = (fact.tail, fact.head) if reverse else (fact.head, fact.tail)
     stated = fact.document, fact.origin, fact.quote, fact.source, fact.place
     start = previous.to if previous else start
-    return Step(start, fact.relation, end, *stated, reverse, fact.page, fact.outdated, fact.context)
+    rest = fact.page, fact.outdated, fact.context
+    return Step(start, fact.relation, end, *stated, reverse, *rest, reference=fact.reference)

@@ -61,12 +61,12 @@ const sighting = ({ relation, text, confidence }) =>
 export function body({ document: hit, prose, tables, has_page }, quotes, brief) {
   const pictures = hit.pictures.slice(0, brief ? 1 : undefined);
   return [
-    pictures.map((_, number) => pictureOf(hit.id, hit.title, number)),
+    pictures.map((_, number) => pictureOf(hit.reference, hit.title, number)),
     prose.trim() && marked(prose.trim(), quotes, brief),
     hit.seen.length && el("p.muted", { dir: "auto" }, `A model sees: ${hit.seen.map(sighting).join(", ")}`),
     tables.slice(0, brief ? 1 : undefined).map((each) => table(each, quotes, brief)),
     has_page && !brief && el("figure.page", {},
       el("figcaption.eyebrow", {}, `Page ${hit.page}`),
-      picture(`pages/${encodeURIComponent(hit.id)}`, `Page ${hit.page} of ${hit.source}`)),
+      picture(`pages/${encodeURIComponent(hit.reference)}`, `Page ${hit.page} of ${hit.source}`)),
   ];
 }

@@ -24,17 +24,17 @@ panel.onclick = (event) => event.target === panel && panel.close();
 panel.onclose = () => { trail = []; };
 addEventListener("hashchange", () => panel.close());
 
-export function openDocument(id, quotes = []) {
+export function openDocument(reference, quotes = []) {
   open("Document", "", async (signal) => {
-    const found = await api.evidence(id, signal);
+    const found = await api.evidence(reference, signal);
     fill(byId("panel-kind"), KINDS[found.document.kind]);
-    fill(byId("panel-title"), found.document.title || id);
+    fill(byId("panel-title"), found.document.title || found.document.id);
     return [el("p.source", {}, citation(found.document)), body(found, quotes, false)];
   });
 }
 
 const listed = (hit) =>
-  el("li", {}, el("button.row", { onclick: () => openDocument(hit.id) },
+  el("li", {}, el("button.row", { onclick: () => openDocument(hit.reference) },
     el(`span.tag.${hit.kind}`, {}, KINDS[hit.kind]),
     el("strong", { dir: "auto" }, hit.title || cut(hit.text, 60)),
     el("span.source", {}, citation(hit))));
@@ -45,7 +45,7 @@ function neighbour(fact, name) {
     : el("button.entity", { dir: "auto", onclick: () => openEntity(text) }, cut(text, 80));
   return el("li.fact", {},
     el("div", {}, end(fact.head), el("em", {}, fact.relation), end(fact.tail)),
-    el("button.link.source", { onclick: () => openDocument(fact.document, [fact.quote].filter(Boolean)) }, citation(fact)));
+    el("button.link.source", { onclick: () => openDocument(fact.reference, [fact.quote].filter(Boolean)) }, citation(fact)));
 }
 
 export function openEntity(name) {

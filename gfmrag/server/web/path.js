@@ -12,8 +12,8 @@ function fact(step, hit) {
   const kind = hit?.kind ?? "text", isMicro = kind !== "text";
   const label = `${step.from} ${step.reverse ? "←" : "→"} ${step.relation}: open the ${KINDS[kind].toLowerCase()}`;
   return el(`button.step.${kind}.${isMicro ? "micro" : "macro"}`,
-    { title: step.context ?? step.quote ?? step.relation, "aria-label": label, onclick: () => openDocument(step.document, [step.quote].filter(Boolean)) },
-    isMicro && hit.pictures.length && pictureOf(hit.id, ""),
+    { title: step.context ?? step.quote ?? step.relation, "aria-label": label, onclick: () => openDocument(step.reference, [step.quote].filter(Boolean)) },
+    isMicro && hit.pictures.length && pictureOf(hit.reference, ""),
     isMicro && el(`span.tag.${kind}`, {}, KINDS[kind]),
     el("span", { dir: "auto" }, cut(step.relation, 48)));
 }
@@ -30,7 +30,7 @@ function end(step, hit) {
 
 function excerpt(text, step, hit) {
   return el(`button.excerpt.${hit && hit.kind !== "text" ? "micro" : "macro"}`,
-    { dir: "auto", onclick: () => openDocument(step.document, [step.quote].filter(Boolean)) }, cut(text, 90));
+    { dir: "auto", onclick: () => openDocument(step.reference, [step.quote].filter(Boolean)) }, cut(text, 90));
 }
 
 function svg(tag, attributes = {}) {

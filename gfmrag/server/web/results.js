@@ -12,12 +12,13 @@ function quotesIn(id, { paths, facts }, path = paths[0]) {
   return stated.filter((step) => step.document === id && step.quote).map((step) => step.quote);
 }
 
-/** Fetch what the hits and paths cite. One that has left the index since is shown from its hit. */
+/** Fetch what the hits and paths cite. One that has changed since is shown from its hit. */
 async function gather(result, signal) {
   const hits = new Map(result.hits.map((hit) => [hit.id, hit]));
-  const ids = new Set([...hits.keys(), ...result.paths.flatMap((path) => path.steps.map((step) => step.document))]);
+  const cited = [...result.hits, ...result.paths.flatMap((path) => path.steps)];
+  const references = new Map(cited.map((each) => [each.id ?? each.document, each.reference]));
   const plain = (hit) => hit && { document: hit, prose: hit.text, tables: [], has_page: false };
-  const fetched = [...ids].map(async (id) => [id, await api.evidence(id, signal).catch(() => plain(hits.get(id)))]);
+  const fetched = [...references].map(async ([id, reference]) => [id, await api.evidence(reference, signal).catch(() => plain(hits.get(id)))]);
   return new Map((await Promise.all(fetched)).filter(([, found]) => found));
 }
 
@@ -25,17 +26,17 @@ function card(hit, number, found, quotes, remark) {
   return el("article.card", {},
     el("header", {},
       el("span.number", {}, String(number)),
-      el("h3", {}, el("button.link", { dir: "auto", onclick: () => openDocument(hit.id, quotes) }, hit.title || cut(hit.excerpts[0] ?? hit.source, 50))),
+      el("h3", {}, el("button.link", { dir: "auto", onclick: () => openDocument(hit.reference, quotes) }, hit.title || cut(hit.excerpts[0] ?? hit.source, 50))),
       el(`span.tag.${hit.kind}`, {}, KINDS[hit.kind])),
     body(found, quotes, true),
     el("footer", {},
       el("span.source", {}, citation(hit)),
-      found.has_page && el("button.link", { onclick: () => openDocument(hit.id, quotes) }, "See the page"),
+      found.has_page && el("button.link", { onclick: () => openDocument(hit.reference, quotes) }, "See the page"),
       remark && el("span.remark", {}, remark)));
 }
 
 function answerCard(answer, found) {
-  const open = (id) => () => openDocument(id, quotesIn(id, answer));
+  const open = (id) => () => openDocument(found.get(id).document.reference, quotesIn(id, answer));
   const numberOf = (id) => answer.hits.findIndex((hit) => hit.id === id) + 1;
   const cited = answer.citations.filter((id) => found.has(id)).map((id) =>
     el("button.cite", { onclick: open(id) },
