@@ -6,7 +6,7 @@ from statistics import fmean
 
 from benchmarks.field import Labelled, field_sets
 from benchmarks.sets import parse_arguments
-from benchmarks.speed import seconds
+from benchmarks.timing import seconds
 from gfmrag import Index
 from gfmrag.models.cross_encoder import cross_encoder
 from gfmrag.retrieve.rerank import passage_scores

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +16,9 @@ from typing import Any, TypeVar
 import numpy as np
 import psutil
 
+from benchmarks.changes import NOTE, in_process, next_search
 from benchmarks.generated import Corpus, HashedWords
+from benchmarks.timing import seconds as timed
 from gfmrag import Index
 
 T = TypeVar("T")
@@ -23,7 +26,8 @@ T = TypeVar("T")
 QUESTIONS = 300
 COLUMNS = (
     "Documents | Indexing | Its peak memory | Disk | Opening | First search | Median search | "
-    "99th percentile | Its peak memory"
+    "99th percentile | Its peak memory | Adding, editing, removing one file | The next search | "
+    "Adding one in a new process"
 )
 
 
@@ -74,12 +78,24 @@ def search(folder: Path, questions: Sequence[str]) -> tuple[float, list[float], 
     return opening, times, own_peak()
 
 
+def change(folder: Path, question: str) -> list[float]:
+    with Index(folder / "index", encoder=HashedWords()) as index:
+        note = folder / "note.md"
+        return [*in_process(index, note), next_search(index, note, question)]
+
+
+def add_note(folder: Path) -> None:
+    (note := folder / "other.md").write_text(NOTE.format(time.time_ns(), 1887))
+    with Index(folder / "index", encoder=HashedWords()) as index:
+        index.add(note)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[5_000, 50_000, 500_000])
+    parser.add_argument("sizes", nargs="*", type=int, default=[3_500, 49_000, 500_000])
     parser.add_argument("--keep", type=Path, help="a new folder to leave the files and indexes in")
     arguments = parser.parse_args()
-    print(f"| {COLUMNS} |\n" + "|--:" * 9 + "|")
+    print(f"| {COLUMNS} |\n" + "|--:" * 12 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         for size in arguments.sizes:
             folder = (arguments.keep or Path(scratch)) / str(size)
@@ -88,10 +104,12 @@ def main() -> None:
             disk = sum(f.stat().st_size for f in (folder / "index").rglob("*") if f.is_file())
             opening, (first, *times), searched = apart(search, folder, questions)
             median, worst = np.percentile(times, [50, 99])
+            *changes, after = (f"{1000 * t:.0f}" for t in apart(change, folder, questions[0]))
+            anew = np.median([timed(partial(apart, add_note, folder)) for _ in range(3)])
             print(
                 f"| {documents:,} | {seconds:.1f} s | {built / 1e9:.2f} GB | {disk / 1e9:.2f} GB | "
                 f"{opening:.0f} ms | {first / 1000:.1f} s | {median:.1f} ms | {worst:.1f} ms | "
-                f"{searched / 1e9:.2f} GB |",
+                f"{searched / 1e9:.2f} GB | {', '.join(changes)} ms | {after} ms | {anew:.2f} s |",
                 flush=True,
             )
 

@@ -1,64 +1,32 @@
-"""Time indexing, syncing and search as ratios measured in one run. See docs/scale.md."""
+"""Time indexing and search as ratios measured in one run. See docs/scale.md."""
 
 import json
 import shutil
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from benchmarks.baseline import Hybrid
 from benchmarks.sets import datasets, parse_arguments
+from benchmarks.timing import HEADER, command, milliseconds, row
 from gfmrag import Index
 from gfmrag.engine.core import Engine
 from gfmrag.evaluate.recall import measure_recall
-from gfmrag.graph.vectors import Vectors
+from gfmrag.graph.vectors import JoinedVectors, ShownVectors, Vectors
 from gfmrag.readers.datasets.questions import read_questions
 from gfmrag.records import no_progress
 
 ROUNDS = 3
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def command(folder: Path, *arguments: str | Path) -> float:
-    """Time the whole command, start-up included."""
-    line = [sys.executable, "-m", "gfmrag", *arguments, "--index", folder]
-    return seconds(partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL))
-
-
-def row(work: str, time: float, beside: str, other: float, unit: str = "s") -> None:
-    cells = work, f"{time:,.1f} {unit}", f"{beside}, {other:,.1f} {unit}", f"{time / other:.3g}"
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
 def built(dataset: Path, indexes: Path) -> float:
     shutil.rmtree(indexes / dataset.name, ignore_errors=True)
     return command(indexes / dataset.name, "index", dataset)
-
-
-def syncs(dataset: Path, folder: Path, build: float) -> None:
-    row("A sync with no change", command(folder, "index", dataset), "The build", build)
-    with TemporaryDirectory() as scratch:
-        (note := Path(scratch, "note.txt")).write_text("Orin Pier was built in 1887.")
-        row("Adding one file", command(folder, "index", dataset, note), "The build", build)
-        command(folder, "remove", note)
-
-
-def milliseconds(search: Callable[[str], object], questions: Sequence[str]) -> float:
-    return 1000 * seconds(lambda: [*map(search, questions)]) / len(questions)
 
 
 def searches(baseline: Hybrid, small: Path, large: Path, indexes: Path) -> None:
@@ -74,13 +42,16 @@ def searches(baseline: Hybrid, small: Path, large: Path, indexes: Path) -> None:
 def approximation(dataset: Path, folder: Path) -> None:
     """Print recall as it is, and with a scan of the vectors as the database has them."""
     with closing(Engine(folder)) as engine, engine.searcher() as searcher:
-        view = searcher.view
-        rows, is_window = map(np.concatenate, zip(*view.tables.live_vectors(), strict=True))
+        view, vectors = searcher.view, searcher.view.graph.vectors
+        stored = view.tables.vectors(view.graph.rows)
+        rows, is_window = map(np.concatenate, zip(*stored, strict=True))
         own, later = (rows[kept].astype("f4") for kept in (~is_window, is_window))
-        owners, ones = view.graph.vectors.window_owners, np.ones(len(rows), "f4")
+        owners, ones = (~is_window).cumsum()[is_window] - 1, np.ones(len(rows), "f4")
         no_lists = np.zeros(0, np.uint8)
         exact = Vectors(own, ones[~is_window], no_lists, owners, later, ones[is_window])
-        scanning = searcher.within(replace(view, graph=replace(view.graph, vectors=exact)))
+        every = np.arange(len(vectors))
+        scan = JoinedVectors([ShownVectors(exact, every, every)], every, np.array([0, len(every)]))
+        scanning = searcher.within(replace(view, graph=replace(view.graph, vectors=scan)))
         for scorer in ("flat", "compact"):
             for name, each in (("as shipped", searcher), ("exact", scanning)):
                 at = measure_recall(read_questions(dataset), scorer, each, no_progress).at
@@ -96,9 +67,9 @@ def main() -> None:
     Hybrid(texts[:1])  # downloads the model, which is not to be timed
     start, baseline = time.perf_counter(), Hybrid(texts)
     theirs = time.perf_counter() - start
-    print("| Work | Time | Beside | Ratio |\n|---|--:|--:|--:|")
+    print(HEADER)
     row(f"Indexing `{small.name}`", built(small, indexes), "Baseline", theirs)
-    syncs(large, indexes / large.name, built(large, indexes))
+    command(indexes / large.name, "index", large)
     searches(baseline, small, large, indexes)
     approximation(large, indexes / large.name)
 
