@@ -114,7 +114,7 @@ class Vectors:
         faiss: Any = import_module("faiss")
         wanted = faiss.SearchParametersIVF(nprobe=_PROBES)
         if among is not None:
-            wanted.sel = selector = faiss.IDSelectorBitmap(among)  # noqa: F841  # keeps it alive
+            wanted.sel = _kept_alive = faiss.IDSelectorBitmap(among)
             wanted.nprobe = round(_PROBES * len(self) / np.bitwise_count(among).sum())
         found: Array = self._index.search(vector[None], count, params=wanted)[1][0]
         return np.asarray(found[found >= 0])

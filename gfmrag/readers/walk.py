@@ -83,7 +83,8 @@ def display_name(path: Path) -> str:
 def source_path(given: Path) -> Path:
     """A dataset's file stands for the dataset, and a sidecar for its picture or clip."""
     path = Path(os.path.realpath(given))
-    media = tuple(suffix for suffix in PICTURE_SUFFIXES + CLIP_SUFFIXES if not _lacking(suffix))
+    pictures = (suffix for suffix in PICTURE_SUFFIXES if not _lacking(suffix))
+    media = (*pictures, *CLIP_SUFFIXES * decoding.available())
     return dataset_folder(path) or owner(path, media) or path
 
 

@@ -1,16 +1,19 @@
 """Empty the write-ahead log, and leave no old row in the pages that have passed through it."""
 
+import re
 import sqlite3
 import subprocess
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from gfmrag.store import gaps
 from gfmrag.store.database import DATABASE
 
-_MARK = "gfmrag.unswept"
-"""This file is there from the start of a write until the pages that it changed are cleared."""
+_DUE = "gfmrag.unswept"
+"""This file lists, on one whole line, the pages that are still to be cleared. During a write it is
+empty, so that after a kill all are."""
 _LOG_PAGES = 8_192
 """A log that gets longer starts again, and then no longer tells which pages were changed."""
 
@@ -20,31 +23,40 @@ class Log:
 
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         self._ask, self._folder = connection.execute, folder
-        self._connection, self._changes = connection, 0
-        self._is_complete = not (folder / _MARK).exists()
-        (folder / _MARK).touch()
+        (self._page_size,) = self._ask("PRAGMA page_size").fetchone()
+        listed = (folder / _DUE).read_bytes() if (folder / _DUE).exists() else b"\n"
+        is_whole = re.fullmatch(rb"[\d ]*\n", listed)
+        self._due = {*map(int, listed.split())} if is_whole else None
+        (folder / _DUE).write_bytes(b"")
         self._ask(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
 
     def empty(self, seconds: float) -> bool:
         """Tell whether the readers of earlier states finished in time. New ones are not held up."""
-        path, (size,) = self._folder / f"{DATABASE}-wal", self._ask("PRAGMA page_size").fetchone()
-        self._is_complete &= path.stat().st_size < _LOG_PAGES * size
-        pages = gaps.in_log(path.read_bytes()) if self._is_complete else set()
+        self._read()
         (usual,) = self._ask("PRAGMA busy_timeout").fetchone()
         self._ask(f"PRAGMA busy_timeout = {round(1000 * seconds)}")
         is_busy = self._ask("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         self._ask(f"PRAGMA busy_timeout = {usual}")
-        if is_busy:
-            return False
-        if pages or not self._is_complete:
-            clear_gaps(self._folder / DATABASE, pages)
+        if not is_busy and self._due != set():
+            clear_gaps(self._folder / DATABASE, self._due or ())
             self._ask("PRAGMA shrink_memory")  # or this connection could write them back
-        self._is_complete, self._changes = True, self._connection.total_changes
-        return True
+            self._due = set()
+        return not is_busy
 
     def close(self) -> None:
-        if self._is_complete and self._connection.total_changes == self._changes:
-            (self._folder / _MARK).unlink(missing_ok=True)
+        with suppress(OSError):
+            self._read()
+            if self._due:
+                (self._folder / _DUE).write_bytes(b" ".join(b"%d" % n for n in self._due) + b"\n")
+            elif self._due is not None:
+                (self._folder / _DUE).unlink()
+
+    def _read(self) -> None:
+        path = self._folder / f"{DATABASE}-wal"
+        if self._due is None or path.stat().st_size >= _LOG_PAGES * self._page_size:
+            self._due = None
+        else:
+            self._due |= gaps.in_log(path.read_bytes())
 
 
 def clear_gaps(database: Path, pages: Iterable[int] = ()) -> None:

@@ -5,7 +5,7 @@ from benchmarks.generated import Corpus
 from gfmrag import Filter, Index
 from gfmrag.graph import vectors as module
 from gfmrag.graph.ragged import top
-from gfmrag.graph.vectors import Vectors
+from gfmrag.graph.vectors import JoinedVectors, ShownVectors, Vectors
 from gfmrag.retrieve import flat
 
 
@@ -73,3 +73,23 @@ def test_a_shortlist_gives_the_hits_of_a_scan(tmp_path, encoder, index, monkeypa
                 assert [hit.id for hit in one.hits] == [hit.id for hit in other.hits]
         assert len({hit.id for hit in large.search(questions[0], 600).hits}) == 600
         assert large.search("what is it?", where=Filter(kind="text")).hits
+
+
+@pytest.mark.parametrize("share", [0.95, 0.3])
+def test_the_lists_find_the_nearest_of_those_that_are_shown_in_any_segment(share, monkeypatch):
+    monkeypatch.setattr(module, "APPROXIMATE_FROM", 1_000)
+    random, rows = np.random.default_rng(0), clustered(0, 5_200)
+    slots = np.flatnonzero(random.random(len(rows)) < share)
+    numbers = np.full(len(rows), -1)
+    numbers[slots] = np.arange(len(slots))
+    segments = [
+        ShownVectors(Vectors.of(whole(own)).indexed(), np.flatnonzero(at >= 0), at)
+        for own, at in zip(np.split(rows, [5_000]), np.split(numbers, [5_000]), strict=True)
+    ]
+    joined = JoinedVectors(segments, slots, np.array([0, 5_000, 5_200]))
+    assert [each.is_indexed for each in segments] == [True, False]
+    near = [joined.near(row, 40) for row in rows[-50:]]
+    assert min(map(min, near)) >= 0
+    best = (top(rows[slots] @ row, 10) for row in rows[-50:])
+    assert np.mean([np.isin(*pair).mean() for pair in zip(best, near, strict=True)]) > 0.97
+    np.testing.assert_allclose(joined.cosines(rows[0]), rows[slots] @ rows[0], atol=0.005)
