@@ -30,7 +30,8 @@ def changes(
             yield add(note)
         yield remove(note)
 
-    return [*map(median, zip(*map(once, range(ROUNDS)), strict=True))]
+    rounds = [list(once(turn)) for turn in range(ROUNDS)]
+    return [*map(median, zip(*rounds, strict=True))]
 
 
 def in_process(index: Index, note: Path) -> list[float]:
