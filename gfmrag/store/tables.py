@@ -25,6 +25,8 @@ PICTURES = "pictures"
 """The vector space of the pictures, in which descriptions can be placed too."""
 OUTDATED = "outdated "
 """With a source's name after it, the state of a source whose file has changed since it was read."""
+REMOVALS = "removals"
+"""The state that changes whenever something goes that a cached entry may be made of."""
 
 _BATCH = 1_000
 
@@ -102,6 +104,17 @@ class Tables:
 
     def document(self, row: int) -> Document:
         return codec.document_from_json(self.record(row))
+
+    def holds(self, content: bytes) -> bool:
+        """Tell whether a content is there, so that its cached work will go when it does."""
+        query = """SELECT 1 FROM holdings WHERE key = ?1
+                   UNION ALL SELECT 1 FROM documents WHERE content_key = ?1
+                   UNION ALL SELECT 1 FROM documents WHERE read_from = ?1 LIMIT 1"""
+        return bool(self._ask(query, [content]).fetchone())
+
+    def live_document(self, id_: str) -> Document | None:
+        row = self._ask("SELECT document FROM live WHERE id = ?", [id_]).fetchone()
+        return self.document(row[0]) if row else None
 
     def unanalysed(self, rows: Array | Iterable[int], rules: int) -> list[int]:
         query = """SELECT value FROM json_each(?) LEFT JOIN analyses ON document = value
