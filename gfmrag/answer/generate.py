@@ -26,6 +26,7 @@ from gfmrag.models.chat import (
     Sound,
 )
 from gfmrag.models.cross_encoder import PairScorer
+from gfmrag.models.owners import quoting
 from gfmrag.models.replies import object_schema, read_text, without_reasoning
 from gfmrag.records import Answer, Chain, Claim, Document, Hit, SearchResult
 from gfmrag.retrieve.query.description import asks_for_picture
@@ -113,7 +114,9 @@ def _reply(found: SearchResult, context: Context, caller: Caller, on_text: OnTex
         if path and context.options.path == "select":
             on_text((reply := _better_reply(context, path, caller)).text)
             return reply
-        return caller.stream(context.prompt(path), on_text)
+        return caller.stream(
+            context.prompt(path), on_text, quoting(d.id for d in context.documents)
+        )
     except CallError as error:
         if context.leave_out(error):
             return _reply(found, context, caller, on_text)
@@ -183,17 +186,17 @@ def _budget(result: SearchResult, caller: Caller, options: AnswerOptions, notes:
 
 def _better_reply(context: Context, path: Chain, caller: Caller) -> Reply:
     """Path selection: answer with the path (A) and without it (B), and let the model choose."""
-    guided = caller.stream(context.prompt(path), lambda _: None)
+    owners = quoting(document.id for document in context.documents)
+    guided = caller.stream(context.prompt(path), lambda _: None, owners)
     try:
-        plain = caller.stream(context.prompt(None), lambda _: None)
+        plain = caller.stream(context.prompt(None), lambda _: None, owners)
     except CallError as error:
         context.notes.append(f"There was no answer without the path to compare with ({error}).")
         return guided
     if guided.text == plain.text:
         return guided
-    choice = caller.one(
-        Task(selection_prompt(context.question, guided.text, plain.text), read_choice)
-    )
+    prompt = selection_prompt(context.question, guided.text, plain.text)
+    choice = caller.one(Task(prompt, read_choice, owners=owners))
     if isinstance(choice, CallError):
         context.notes.append(f"Path selection gave no verdict ({choice}), so the path was used.")
         return guided

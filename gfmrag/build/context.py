@@ -1,6 +1,6 @@
 """What the steps of one change to an index share."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -23,6 +23,7 @@ class Build:
 
     `linker` is the late-interaction model that aligns names, or None for exact matches alone.
     `without_micro` are the kinds of document that are left out of the micro graph.
+    `forget` erases what models made for the owners that it is given.
     """
 
     publisher: Publisher
@@ -32,6 +33,7 @@ class Build:
     without_micro: tuple[str, ...]
     progress: Progress
     executor: Executor
+    forget: Callable[[Collection[bytes]], None]
 
     @property
     def writer(self) -> Writer:
@@ -44,6 +46,19 @@ class Build:
     @property
     def linking(self) -> Linking:
         return Linking(self.linker.name if self.linker else "", self.without_micro)
+
+    def sweep(self, patience: float) -> bool:
+        """Sweep as the publisher does, and the caches too.
+
+        A reader of an earlier state may still add to those. Unless all such have finished, the next
+        writer goes over them again.
+        """
+        is_done, holdings = self.publisher.sweep(patience), self.writer.holdings
+        if not holdings.is_purged():
+            self.forget(holdings.gone())
+            if is_done:
+                holdings.set_purged()
+        return is_done
 
     def batches(
         self, items: Sequence[T], task: str, size: int = STAGE_BATCH

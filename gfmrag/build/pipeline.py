@@ -42,11 +42,13 @@ def apply_changes(
     stamps: Mapping[Path, str] | None = None,
     swaps: Mapping[int, int] | None = None,
     is_repair: bool = False,
+    unedited: Collection[Path] = (),
 ) -> None:
     """Replace and drop sources, so that readers see all of the change or none of it.
 
-    `swaps` gives rows that take the places of others. Work that an interrupted run finished is not
-    done again. Sweep the index afterwards.
+    `swaps` gives rows that take the places of others. The `unedited` sources were only read again,
+    and keep all their cached work. Work that an interrupted run finished is not done again. Sweep
+    the index afterwards.
     """
     writer, swaps = build.writer, swaps or {}
     leaving, entering = changed_rows(writer, put, drop, swaps)
@@ -57,6 +59,9 @@ def apply_changes(
     old = None if is_whole else build.publisher.manifest()
     due = entering if old else (set(writer.live_rows().tolist()) - leaving) | entering
 
+    if writer.live_among(writer.unanalysed(due | leaving, RULES_VERSION)):
+        with writer.transaction():  # other rules gave other facts, which will be known no more
+            writer.holdings.release_facts()
     _analyse_all(build, writer.unanalysed(due, RULES_VERSION))
     space = NEXT_PASSAGES if build.changes_encoder else PASSAGES
     is_given_up = writer.space_model(NEXT_PASSAGES) != build.encoder_name
@@ -71,7 +76,9 @@ def apply_changes(
 
     build.progress("Linking", 0, 1)
     with writer.transaction():
-        for path in [*drop, *(source.path for source in put)]:
+        replaced = [*drop, *(source.path for source in put)]
+        writer.holdings.release(path for path in replaced if path not in unedited)
+        for path in replaced:
             writer.drop_source(path)
         for source, documents in put.items():
             writer.add_source(source, documents)

@@ -17,6 +17,7 @@ from gfmrag.models.calls import ReplyCache
 from gfmrag.models.chat import open_picture
 from gfmrag.models.embedder import VectorCache
 from gfmrag.models.encoder import encoder_name
+from gfmrag.models.owners import made_for
 from gfmrag.models.pictures import extra
 from gfmrag.models.pictures.labels import Labeller
 from gfmrag.models.pictures.model import picture_model
@@ -90,7 +91,7 @@ class Viewer:
         upcoming = (writer.live_among(unseen) - leaving) | entering.intersection(unseen)
         due = {row: writer.document(row) for row in sorted(upcoming)}
         try:
-            sights = [None] * len(due) if is_off else [*self._sights([*due.values()])]
+            sights = [None] * len(due) if is_off else [*self._sights([*due.values()], put)]
         except ModelUnavailableError as error:
             if self._name != DEFAULT_PICTURES or self._named:
                 raise
@@ -103,12 +104,16 @@ class Viewer:
                 if sight != document.sight
             }
 
-    def _sights(self, documents: Sequence[Document]) -> Iterator[Sight | None]:
-        writer = self._writer
+    def _sights(self, documents: Sequence[Document], put: Put) -> Iterator[Sight | None]:
+        writer, sources = self._writer, {source.name: source.path for source in put}
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             for batch in self._build.batches(documents, "Looking at pictures", _BATCH):
                 located = [each.located(writer.folder) for each in batch]
                 digests = [*map(picture_digests, located)]
+                with writer.transaction():
+                    for each, own in zip(batch, digests, strict=True):
+                        if source := sources.get(each.source) or writer.source_of(each.id):
+                            writer.holdings.hold(source, [*map(bytes.fromhex, own)])
                 paths = {
                     digest: path
                     for document, own in zip(located, digests, strict=True)
@@ -133,7 +138,8 @@ class Viewer:
     ) -> _Look | InputError:
         digest, path = picture
         key = blake2b(f"ocr {digest}".encode()).digest()
-        read = self._replies.get(key) if ocr.available() else "[]"
+        owners = made_for(bytes.fromhex(digest))
+        read = self._replies.get(key, owners) if ocr.available() else "[]"
         if stored is None or read is None:
             try:
                 image = open_picture(path, _SIDE)
@@ -141,7 +147,7 @@ class Viewer:
                 return error
             stored = labeller.row(image).astype(codec.VECTOR) if stored is None else stored
             if read is None:
-                self._replies.put(key, read := json.dumps(ocr.sure_lines(image)))
+                self._replies.put(key, read := json.dumps(ocr.sure_lines(image)), owners)
         return _Look(stored, json.loads(read))
 
     def _sight(

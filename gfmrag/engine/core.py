@@ -1,10 +1,10 @@
 """An index folder with its models and caches, on which `Index` and the stage commands stand."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
@@ -34,10 +34,11 @@ from gfmrag.records import Progress, SourceReport, no_progress
 from gfmrag.retrieve.compact.adapted import AdaptedWeights
 from gfmrag.retrieve.filtering import narrowed
 from gfmrag.retrieve.searcher import Scorer, Searcher
+from gfmrag.retrieve.topics.titles import forget_titles
 from gfmrag.settings import DEFAULT_ENCODER, DEFAULT_READER, Checkpoint, SearchSettings
 from gfmrag.store.caches import ReplyStore, VectorStore
 from gfmrag.store.store import Store
-from gfmrag.store.tables import PASSAGES, Tables
+from gfmrag.store.tables import PASSAGES, REMOVALS, Tables
 from gfmrag.store.view import View
 from gfmrag.store.writer import Writer
 
@@ -85,7 +86,21 @@ class Engine:
             part.close()
 
     def caller(self, model: ChatModel | None) -> Caller | None:
-        return Caller(model, self.replies) if model else None
+        """Get it before reading the documents that its prompts will hold.
+
+        A reply that comes after a removal may quote what was removed, so it is not cached.
+        """
+        return Caller(model, self.replies.only_while(self.nothing_removed())) if model else None
+
+    def nothing_removed(self) -> Callable[[], bool]:
+        """Return a test of whether all that is in the index now is still there."""
+
+        def removals() -> str | None:
+            with self._store.tables() as tables:
+                return tables.state(REMOVALS) if tables else None
+
+        before = removals()
+        return lambda: removals() == before
 
     def sync(
         self,
@@ -100,9 +115,9 @@ class Engine:
         """With None for `without_micro` or for a model, the index keeps to what it has."""
         with self.building(bool(found.roots or found.sources), linker, True, ray) as kept:
             build = kept if without_micro is None else replace(kept, without_micro=without_micro)
-            if ray and (own := enricher.caller):
-                caller = Caller(own.model, self.replies, build.executor.backend)
-                enricher = replace(enricher, caller=caller)
+            if own := enricher.caller:  # nothing can be removed while this run writes
+                start = build.executor.backend if ray else ChatModel.start
+                enricher = replace(enricher, caller=Caller(own.model, self.replies, start))
             word_table()  # so that a missing model is reported before any long work
             is_first = found.sources and not build.publisher.is_published()
             is_told = self._encoder_url and is_served(build.encoder_name)
@@ -149,7 +164,7 @@ class Engine:
             kept = writer.linking()
             linker = "" if linker == "none" else encoder_name(linker) if linker else kept.linker
             aligner = TokenEncoder(linker) if linker else None
-            yield Build(
+            build = Build(
                 publisher,
                 name,
                 lambda: self._writers_encoder(name, writer),
@@ -157,7 +172,11 @@ class Engine:
                 kept.without_micro,
                 self.progress,
                 executor,
+                partial(self._forget, writer),
             )
+            if not writer.holdings.is_purged():  # the last writer was stopped, or could not wait
+                build.sweep(0)
+            yield build
 
     @contextmanager
     def searcher(
@@ -177,6 +196,11 @@ class Engine:
 
     def view(self) -> AbstractContextManager[View]:
         return self._store.read()
+
+    def _forget(self, writer: Writer, gone: Collection[bytes]) -> None:
+        forget_titles(self.folder, writer)
+        self.replies.forget(gone)
+        self.vectors.forget(gone)
 
     def _executor(self, ray: str | None) -> Executor:
         """`ray` is the address of a cluster to join."""

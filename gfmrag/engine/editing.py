@@ -9,6 +9,7 @@ from gfmrag.build.enrich.enricher import Enricher
 from gfmrag.build.sources.excluding import with_patterns
 from gfmrag.build.sources.relocation import known_sources
 from gfmrag.build.sources.removal import PATIENCE_SECONDS, remove_sources
+from gfmrag.build.sources.uploaded import discard_uploads
 from gfmrag.engine.core import Engine
 from gfmrag.errors import BusyError
 from gfmrag.readers.exclusions import ALL
@@ -37,6 +38,7 @@ def remove(engine: Engine, given: Sequence[Path]) -> list[SourceReport]:
         reports = remove_sources(build, rest) if rest else []
         owners = {path: media for path, media in owners.items() if build.writer.documents_of(media)}
     if owners:
+        discard_uploads(engine.folder, owners)
         excluded = engine.exclusions().adding({str(path): [ALL] for path in owners})
         engine.sync(find_sources([*owners.values()], engine.folder, (), excluded), Enricher(), None)
     said = {path: f"It was read with {display_name(media)}." for path, media in owners.items()}
@@ -48,8 +50,10 @@ def merge(engine: Engine) -> None:
         if build.writer.published() and not build.publisher.check():
             pipeline.apply_changes(build, {}, (), is_repair=True)
         pipeline.merge(build, is_full=True)
-        if not build.publisher.sweep(PATIENCE_SECONDS):
+        if not build.sweep(PATIENCE_SECONDS):
             raise BusyError(
                 f"A run that began earlier is still reading the index at {engine.folder}, so "
                 "removed text may still be in its files. Try again when that run has ended."
             )
+        engine.replies.compact()
+        engine.vectors.compact()

@@ -30,7 +30,7 @@ def retrieve_facts(
         return SearchResult(question, (), (), notes=(note,))
     plain = _vectors(engine, searcher)
     shift, notes = read_shift(engine.folder, plain.encoder.name, plain.size)
-    vectors = replace(plain, shift=shift)
+    vectors = replace(plain, shift=shift, typed=question)
     found = find_facts(question, k, options or FactOptions(), searcher, graph, vectors)
     return replace(found, notes=(*notes, *found.notes))
 
@@ -49,6 +49,7 @@ def train_fact_search(
 ) -> FactTraining:
     if sample < 1 or seed < 0:
         raise UsageError("The sample must be at least 1, and the seed at least 0.")
+    caller, cache = engine.caller(model), engine.vectors.only_while(engine.nothing_removed())
     with engine.searcher() as searcher:
         graph, vectors = fact_graph(searcher.view, engine.progress), _vectors(engine, searcher)
         chosen = Random(seed).sample(range(len(graph.triples)), min(sample, len(graph.triples)))
@@ -56,7 +57,7 @@ def train_fact_search(
     require("torch")
     from gfmrag.train.kamr.contexts import train_contexts
 
-    caller = engine.caller(model)
+    vectors = replace(vectors, cache=cache)
     report, shift = train_contexts(triples, vectors, caller, seed, engine.progress)
     if report.kept:
         write_shift(engine.folder, vectors.encoder.name, shift)

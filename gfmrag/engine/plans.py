@@ -79,7 +79,8 @@ def title_units(engine: Engine, caller: Caller) -> None:
             titles[n] = title
         engine.progress("Titling units", done, len(tasks))
     if len(failures) < len(tasks):
-        write_titles(folder, [titles[n] for n in sorted(titles)])
+        with engine.view() as view:  # a removal waits for this, and then goes over the file
+            write_titles(folder, [titles[n] for n in sorted(titles)], view.tables)
     if failures:
         raise ModelCallError(
             f"The model gave no title for {len(failures)} of {len(tasks)} units "

@@ -19,6 +19,7 @@ from gfmrag.models.chat import (
     estimate_tokens,
 )
 from gfmrag.models.chat_model import ChatModel, room_within
+from gfmrag.models.owners import NOBODY, UNSTATED, Owners
 from gfmrag.models.replies import hiding_reasoning, without_reasoning
 
 T = TypeVar("T")
@@ -37,9 +38,10 @@ class LimitError(CallError):
 class ReplyCache(Protocol):
     """Keeps successful replies. Threads share it."""
 
-    def get(self, key: bytes) -> str | None: ...
+    def get(self, key: bytes, owners: Owners = UNSTATED) -> str | None:
+        """A reply that is found is kept for `owners` too."""
 
-    def put(self, key: bytes, reply: str) -> None: ...
+    def put(self, key: bytes, reply: str, owners: Owners = UNSTATED) -> None: ...
 
     def move(self, old: bytes, new: bytes) -> bool:
         """Put a reply under another key, and tell whether there was one that could be moved."""
@@ -49,12 +51,14 @@ class ReplyCache(Protocol):
 class Task(Generic[T]):
     """A prompt, and how to read its reply. `read` raises `ValueError` on one that it cannot use.
 
-    With `may_be_cut`, a reply that reaches the prompt's limit is read as it is.
+    With `may_be_cut`, a reply that reaches the prompt's limit is read as it is. `owners` are the
+    documents that the prompt is made from; the cached reply goes with them.
     """
 
     prompt: Prompt
     read: Callable[[str], T]
     may_be_cut: bool = False
+    owners: Owners = UNSTATED
 
 
 class Caller:
@@ -80,12 +84,13 @@ class Caller:
         key = blake2b(f"the context of {self.model.identity}".encode()).digest()
         known = int(self._cache.get(key) or 0)
         if window and window != known:
-            self._cache.put(key, str(window))
+            self._cache.put(key, str(window), NOBODY)
         return room_within(window or known, reply_tokens)
 
     def cached(self, task: Task[T], claim: bool = True) -> T | None:
         """Without `claim`, the cache is left just as it is."""
-        text = self._recall(task.prompt, task.may_be_cut, claim)
+        owners = task.owners if claim else UNSTATED
+        text = self._recall(task.prompt, task.may_be_cut, owners, claim)
         try:
             return None if text is None else task.read(text)
         except ValueError:  # kept by a version that read replies more leniently
@@ -102,30 +107,36 @@ class Caller:
         A reply is cached by the thread that receives it, so an interruption loses none. Tasks
         with the same prompt share one call.
         """
-        waiting: dict[bytes, list[K]] = {}
+        waiting: dict[bytes, list[tuple[K, Owners]]] = {}
+        sent: dict[bytes, Task[T]] = {}
         ready: list[tuple[K, T | CallError]] = []
 
         def uncached() -> Iterator[tuple[bytes, Task[T]]]:
             for label, task in tasks:
                 if (key := task.prompt.key(self.model.identity, with_limit=True)) in waiting:
-                    waiting[key].append(label)
+                    waiting[key].append((label, task.owners))
                 elif (value := self.cached(task)) is not None:
                     self.model.usage.cached += 1
                     ready.append((label, value))
                 else:
-                    waiting[key] = [label]
+                    waiting[key], sent[key] = [(label, task.owners)], task
                     yield key, task
 
         for key, outcome in self._run(uncached()):
-            ready += [(label, outcome) for label in waiting.pop(key)]
+            first, sharing = sent.pop(key), waiting.pop(key)
+            for owners in {owners for _, owners in sharing} - {first.owners}:
+                self._recall(first.prompt, first.may_be_cut, owners)  # so that it is theirs too
+            ready += [(label, outcome) for label, _ in sharing]
             yield from ready
             ready.clear()
         yield from ready
 
-    def stream(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
+    def stream(
+        self, prompt: Prompt, on_text: Callable[[str], None], owners: Owners = UNSTATED
+    ) -> Reply:
         """Stream a reply without its reasoning, or raise `CallError`. Only a whole one is kept."""
         prompt = self._urgent(prompt)
-        if (text := self._recall(prompt, is_limited=True)) is not None:
+        if (text := self._recall(prompt, is_limited=True, owners=owners)) is not None:
             self.model.usage.cached += 1
             on_text(text)
             return Reply(text, whole=True)
@@ -150,7 +161,9 @@ class Caller:
         if not shown:  # it was held back, since it might have been reasoning
             on_text(text)
         if reply.whole:
-            self._cache.put(self._key(prompt, Reply(text, whole=True), is_limited=True), text)
+            self._cache.put(
+                self._key(prompt, Reply(text, whole=True), is_limited=True), text, owners
+            )
         return replace(reply, text=text)
 
     def _stream(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
@@ -193,21 +206,25 @@ class Caller:
         is_free = reply.whole and _fits(reply.text, prompt)
         return prompt.key(self.model.identity, with_limit=is_limited and not is_free)
 
-    def _recall(self, prompt: Prompt, is_limited: bool, claim: bool = True) -> str | None:
+    def _recall(
+        self, prompt: Prompt, is_limited: bool, owners: Owners, claim: bool = True
+    ) -> str | None:
         """`is_limited` says that the token limit is a wish, and not only a guard on cost."""
         identity, cache = self.model.identity, self._cache
-        text = cache.get(prompt.key(identity))
+        text = cache.get(prompt.key(identity), owners)
         if text is not None and (not is_limited or _fits(text, prompt)):
             return text
-        if is_limited and (text := cache.get(prompt.key(identity, with_limit=True))) is not None:
+        own = prompt.key(identity, with_limit=is_limited)
+        if is_limited and (text := cache.get(own, owners)) is not None:
             return text
         # Index format 1 began with keys that name no server. The first to ask gets such a reply.
         unowned = prompt.key(self.model.label, with_limit=True)
         text = cache.get(unowned)
         if text is None or not claim:
             return text
-        is_own = cache.move(unowned, prompt.key(identity, with_limit=is_limited))
-        return text if is_own or identity == self.model.label else None
+        if cache.move(unowned, own):
+            return cache.get(own, owners)
+        return text if identity == self.model.label else None
 
     def _run(self, tasks: Iterator[tuple[bytes, Task[T]]]) -> Iterator[tuple[bytes, T | CallError]]:
         if not (first := list(islice(tasks, 1))):
@@ -267,7 +284,7 @@ class Caller:
                     try:
                         outcomes[key] = task.read(reply.text)
                         kept_as = self._key(task.prompt, reply, task.may_be_cut)
-                        self._cache.put(kept_as, reply.text)
+                        self._cache.put(kept_as, reply.text, task.owners)
                     except ValueError as error:
                         outcomes[key] = CallError(str(error))
                         prompts[key] = replace(prompt, parts=(*prompt.parts, _REMINDER))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gfmrag.models.encoder import OnnxEncoder
 from gfmrag.models.extras import loading, require
+from gfmrag.models.owners import UNSTATED, Owners
 from gfmrag.records import Progress, no_progress
 from gfmrag.settings import DEFAULT_ENCODER
 
@@ -21,7 +22,14 @@ _STORE_BATCH = 1_024
 class VectorCache(Protocol):
     def get_many(self, keys: Sequence[bytes]) -> dict[bytes, bytes]: ...
 
-    def put_many(self, values: Mapping[bytes, bytes]) -> None: ...
+    def put_many(
+        self, values: Mapping[bytes, bytes], owners: Callable[[bytes], Owners] = ...
+    ) -> None:
+        """`owners` gives those of each key."""
+
+
+def unstated(at: int) -> Owners:
+    return UNSTATED
 
 
 def cached_vectors(
@@ -31,17 +39,21 @@ def cached_vectors(
     cache: VectorCache,
     progress: Progress,
     task: str,
+    owners: Callable[[int], Owners] = unstated,
 ) -> NDArray[np.float32]:
-    """Return the texts' vectors end to end. Those that the cache lacks are kept as they come."""
+    """Return the texts' vectors end to end. Those that the cache lacks are kept as they come.
+
+    `owners` gives those of a text by its position, and is asked only about the new ones.
+    """
     known = cache.get_many(keys)
-    missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
-    waiting = sorted(missing, key=lambda key: len(missing[key]))
+    missing = {key: at for at, key in enumerate(keys) if key not in known}
+    waiting = sorted(missing, key=lambda key: len(texts[missing[key]]))
     for start in range(0, len(waiting), _STORE_BATCH):
         progress(task, start, len(waiting))
         batch = waiting[start : start + _STORE_BATCH]
-        vectors = embed([missing[key] for key in batch]).astype("<f4")
+        vectors = embed([texts[missing[key]] for key in batch]).astype("<f4")
         fresh = {key: vector.tobytes() for key, vector in zip(batch, vectors, strict=True)}
-        cache.put_many(fresh)
+        cache.put_many(fresh, lambda key: owners(missing[key]))
         known |= fresh
         progress(task, start + len(batch), len(waiting))
     return np.frombuffer(bytearray().join(known[key] for key in keys), "<f4")
@@ -99,12 +111,13 @@ class Embedder:
         cache: VectorCache,
         progress: Progress = no_progress,
         is_question: bool = False,
+        owners: Callable[[int], Owners] = unstated,
     ) -> NDArray[np.float32]:
         """Embed only the texts that the cache lacks, and keep them as it goes."""
         keys = [self.settings.key(text, is_question) for text in texts]
         task = "Embedding questions" if is_question else "Embedding relations"
         packed = cached_vectors(
-            texts, keys, lambda some: self.embed(some, is_question), cache, progress, task
+            texts, keys, lambda some: self.embed(some, is_question), cache, progress, task, owners
         )
         return packed.reshape(len(keys), self.size)
 

@@ -13,7 +13,8 @@ _APPLICATION = int.from_bytes(b"GFMR")
 
 # `manifest` has one row. It names the published state, and lists its segments and the runs of their
 # live documents. `staged` are the documents that have not been live yet. `labels` and `pictures`
-# repeat what the records say, so that no filter or change has to read them all.
+# repeat what the records say, so that no filter or change has to read them all. `holdings` are the
+# contents for which a file has work in the caches, whether or not it has been published.
 SINCE_FORMAT_2 = """
 CREATE TABLE manifest (name TEXT NOT NULL, segments TEXT NOT NULL, runs BLOB NOT NULL);
 CREATE TABLE staged (document INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE);
@@ -33,6 +34,8 @@ CREATE TABLE pictures (
     is_read INTEGER NOT NULL,
     PRIMARY KEY (document, number)
 ) WITHOUT ROWID;
+CREATE TABLE holdings (source TEXT, key BLOB, PRIMARY KEY (source, key)) WITHOUT ROWID;
+CREATE INDEX holdings_by_key ON holdings (key);
 """
 
 # A document's row never changes: an edit makes a new one. Rows are staged in small transactions,

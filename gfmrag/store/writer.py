@@ -10,6 +10,7 @@ from pathlib import Path
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Document, Reading
 from gfmrag.store import codec
+from gfmrag.store.holdings import Holdings
 from gfmrag.store.tables import (
     NAMES,
     OUTDATED,
@@ -43,6 +44,7 @@ class Writer(Tables):
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         super().__init__(connection)
         self.folder = folder
+        self.holdings = Holdings(connection, folder)
         self._ask(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
 
     @contextmanager
@@ -50,6 +52,7 @@ class Writer(Tables):
         self._ask("BEGIN IMMEDIATE")
         with self._connection:
             yield
+            self.holdings.flush()
 
     # Staging: nothing here is visible to readers.
 
@@ -236,11 +239,12 @@ class Writer(Tables):
             names: those whose vectors a linker still needs.
         """
         staged = (row for (row,) in self._ask("SELECT document FROM staged"))
-        unused = listed((rows := {*left, *staged}) - self.live_among(rows))
+        live = self.live_among(rows := {*left, *staged})
+        self.holdings.release_documents(unused := rows - live, live)
         query = "SELECT 1 FROM json_each(?) CROSS JOIN pictures ON document = value"
         is_pictured = bool(self._ask(query, [listed(rows)]).fetchone())
         statement = "DELETE FROM documents WHERE row IN (SELECT value FROM json_each(?))"
-        keys = self._ask(f"{statement} RETURNING content_key", [unused]).fetchall()
+        keys = self._ask(f"{statement} RETURNING content_key", [listed(unused)]).fetchall()
         self._ask("DELETE FROM staged")
         self._connection.executemany(
             """DELETE FROM vectors WHERE space = ?1 AND key BETWEEN ?2 AND CAST(?2 || ?3 AS BLOB)

@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tarfile
+from contextlib import closing
 from dataclasses import asdict, astuple
 from pathlib import Path
 
@@ -102,10 +104,12 @@ with Index() as index:
 @pytest.mark.parametrize("kept", ["replies", "documents"])
 def test_its_model_is_not_paid_again(kept, expected, server):
     with Index() as index:
-        if kept == "replies":
+        replies = Path(".gfmrag/replies.sqlite")
+        released = replies.read_bytes()
+        replies.unlink()
+        if kept == "replies":  # a removal would erase them, so they are put back after it
             index.remove("docs/quay.md", "docs/IMG_0001.png")
-        else:
-            Path(".gfmrag/replies.sqlite").unlink()
+            replies.write_bytes(released)
         model = ChatModel("scripted", base_url=server.url)
         index.add("docs/quay.md", "docs/IMG_0001.png", "docs/fair.html", model=model)
         assert server.requests == []
@@ -116,6 +120,24 @@ def test_its_model_is_not_paid_again(kept, expected, server):
         given = [[id_.split("#")[0], *rest] for id_, *rest in expected["given facts"]]
         assert [fact for fact in given if fact not in held] == []
         assert "tags:" not in index.document("docs/quay.md#1").document.text
+
+
+def test_its_caches_outlast_adding_and_are_emptied_by_the_first_removal(expected, write):
+    def entries():
+        found = []
+        for name in ("replies", "vectors"):
+            with closing(sqlite3.connect(f".gfmrag/{name}.sqlite")) as connection:
+                found += [value for _, value in connection.execute(f"SELECT * FROM {name}")]
+        return [each.encode() if isinstance(each, str) else each for each in found]
+
+    released = entries()
+    with Index() as index:
+        index.add("docs", write("project/new.md", "A new note."))
+        assert entries() == released != []
+        index.remove("new.md")
+        left = b"".join(Path(f".gfmrag/{n}.sqlite").read_bytes() for n in ("replies", "vectors"))
+        assert not any(each in left for each in released if len(each) > 8)
+        assert any(fact.origin == "model" for fact in index.facts_in("docs/quay.md#1"))
 
 
 def test_its_weights_outlast_a_new_feature(sourceless, monkeypatch):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import regex
@@ -9,6 +10,7 @@ import regex
 from gfmrag.build.enrich.vetting import Source, distinct, stated
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Prompt
+from gfmrag.models.owners import Owners
 from gfmrag.models.replies import (
     TERM_SCHEMA,
     TRIPLE_SCHEMA,
@@ -85,13 +87,14 @@ _CAPTION_CHARACTERS = 2_000
 
 
 def read_concepts(
-    documents: Mapping[K, Document], glossary: Glossary, caller: Caller
+    documents: Mapping[K, Document], owners: Mapping[K, Owners], glossary: Glossary, caller: Caller
 ) -> Iterator[tuple[K, Reading | CallError]]:
     """Advance all documents a step at a time, so that the model has many calls to make at once."""
     running = {label: _roles(document, glossary) for label, document in documents.items()}
     tasks = {label: next(steps) for label, steps in running.items()}
     while tasks:
-        asked, tasks = tasks, {}
+        asked = {label: replace(task, owners=owners[label]) for label, task in tasks.items()}
+        tasks = {}
         for label, outcome in caller.many(asked.items()):
             if isinstance(outcome, CallError):
                 yield label, outcome

@@ -3,7 +3,7 @@
 The result is stored in the document itself, so it outlives the model, the cache and the rules.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from hashlib import blake2b
@@ -14,6 +14,7 @@ from gfmrag.build.enrich.concepts import Glossary, read_concepts
 from gfmrag.errors import InputError, UsageError
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Picture, estimate_tokens
+from gfmrag.models.owners import Owners, content_key, made_for
 from gfmrag.readers.datasets.openie import Imported
 from gfmrag.records import Document, Estimate, Omission, Progress, Reading, SourceReport
 from gfmrag.text.sentences import group_sentences
@@ -70,18 +71,24 @@ class Enricher:
         documents: Sequence[Document],
         earlier: Callable[[Document], Iterable[Reading]],
         progress: Progress,
-        done: Collection[str] = (),
+        done: Collection[str],
+        pictures: Mapping[str, bytes],
     ) -> list[tuple[Document, list[Omission]]]:
         """Return each document with its reading, and what could not be had for it.
 
         Whatever is not read anew, by choice or by failure, is kept from the `earlier` readings
         of the same content. The documents whose ids are in `done` keep those and need no more.
+        `pictures` has the content key of each picture, by its path.
         """
         results: dict[Label, Reading | Exception] = {}
         labels = [each for each in self._labels(documents) if documents[each[0]].id not in done]
         if self.caller and labels:
             progress("Asking the model", 0, len(labels))
-            for label, outcome in self.caller.many(self._tasks(documents, labels, results)):
+            tasks = (
+                (label, replace(task, owners=_owners(documents[label[0]], *label[1:], pictures)))
+                for label, task in self._tasks(documents, labels, results)
+            )
+            for label, outcome in self.caller.many(tasks):
                 results[label] = outcome
                 progress("Asking the model", len(results), len(labels))
         by_document: dict[int, dict[str, list[Reading | Exception]]] = {}
@@ -97,7 +104,9 @@ class Enricher:
         if self.caller and CONCEPTS in self.jobs:  # last, so that it reads a model's captions too
             due = (at for at, d in enumerate(documents) if d.kind in _MEDIA and d.id not in done)
             media = {at: combined(at)[0] for at in due}
-            for count, (at, read) in enumerate(read_concepts(media, self.glossary, self.caller), 1):
+            owners = {at: _owners(documents[at], CONCEPTS, 0, pictures) for at in media}
+            concepts = read_concepts(media, owners, self.glossary, self.caller)
+            for count, (at, read) in enumerate(concepts, 1):
                 by_document.setdefault(at, {})[CONCEPTS] = [read]
                 progress("Describing concepts", count, len(media))
         return [combined(at) for at in range(len(documents))]
@@ -210,6 +219,16 @@ class Enricher:
 def is_same_work(stamped: str, work: str) -> bool:
     """Index format 1 began with stamps that name no server. Any server of that name will do."""
     return stamped in (work, work.partition(" ")[0])
+
+
+def _owners(document: Document, job: str, number: int, pictures: Mapping[str, bytes]) -> Owners:
+    """Name the contents that a job's prompts are made from."""
+    text, seen = content_key(document.content), [pictures[path] for path in document.pictures]
+    if job == PASSAGES:
+        return made_for(text)
+    if job == CAPTIONS:
+        return made_for(seen[number])
+    return made_for(text, seen[number]) if job == PICTURE_FACTS else made_for(text, *seen)
 
 
 def _kept(document: Document, earlier: Iterable[Reading]) -> Reading:

@@ -51,6 +51,7 @@ def _follow(writer: Writer, moved: Callable[[Path], Path]) -> None:
             documents, is_outdated = writer.documents_of(source.path), writer.is_outdated(source)
             writer.drop_source(source.path)
             writer.add_source(followed := StoredSource(path, source.name, root), documents)
+            writer.holdings.move(source.path, path)
             writer.set_outdated(followed, is_outdated)
             if stamp := stamps.get(source.path):
                 writer.put_stamps({path: Stamp.from_json(stamp).moved(moved).to_json()})

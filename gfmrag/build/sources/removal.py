@@ -10,6 +10,7 @@ from gfmrag.build.context import Build
 from gfmrag.build.pipeline import apply_changes
 from gfmrag.build.sources.excluding import keep_exclusions, remembered
 from gfmrag.build.sources.relocation import known_sources
+from gfmrag.build.sources.uploaded import discard_uploads
 from gfmrag.errors import InputError
 from gfmrag.readers.datasets.raw import dataset_folder
 from gfmrag.records import SourceReport
@@ -31,10 +32,12 @@ def remove_sources(build: Build, given: Sequence[Path]) -> list[SourceReport]:
     writer = build.writer
     known = {path: source for each in given for path, source in _meant(each, writer).items()}
     reports = removals(writer, known, known)
-    apply_changes(build, {}, known)
     places = [Path(os.path.realpath(each)) for each in given]
+    begun = [p for p in writer.holdings.unpublished() if any(map(p.is_relative_to, places))]
+    discard_uploads(writer.folder, known)  # first, or a kill would leave them with no source
+    apply_changes(build, {}, [*known, *begun])
     keep_exclusions(writer, remembered(writer, writer.folder).without(places))
-    if build.publisher.sweep(PATIENCE_SECONDS):
+    if build.sweep(PATIENCE_SECONDS):
         return reports
     return [replace(report, message=_STILL_READ) for report in reports]
 

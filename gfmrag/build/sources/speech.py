@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gfmrag.errors import ModelUnavailableError
 from gfmrag.models.calls import ReplyCache
+from gfmrag.models.owners import content_key, made_for
 from gfmrag.models.pretrained import has_media_extra
 from gfmrag.models.speech import Transcriber
 from gfmrag.readers.media.decoding import REMEDY, decode
@@ -50,10 +51,12 @@ class Listener:
                 if not name:
                     raise ModelUnavailableError(REMEDY)
                 key = blake2b(f"speech {name} {clip.digest}".encode()).digest()
-                if (said := self._transcripts.get(key)) is None:
+                owners = made_for(content_key(clip.digest))
+                if (said := self._transcripts.get(key, owners)) is None:
                     source.tick(done, len(parts))
                     samples = recording(Path(clip.path)).part(clip)
-                    self._transcripts.put(key, said := self._transcriber(name).transcribe(samples))
+                    said = self._transcriber(name).transcribe(samples)
+                    self._transcripts.put(key, said, owners)
                 if said:
                     caption = "" if part.text == part.title else part.text
                     text = "\n\n".join(filter(None, [caption, said]))

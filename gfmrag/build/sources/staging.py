@@ -9,6 +9,7 @@ from gfmrag.build.seeing import picture_digests
 from gfmrag.build.sources.carrying import carried, covered
 from gfmrag.build.sources.reading import Read
 from gfmrag.build.sources.stamps import Stamp
+from gfmrag.models.owners import content_key
 from gfmrag.records import Document, Omission, Progress, Reading, Sight, SourceReport, Status
 from gfmrag.store.tables import StoredSource
 from gfmrag.store.writer import Writer
@@ -70,6 +71,11 @@ class Staging:
         """Tell whether a source's stamp is to be written."""
         return path not in self._kept or self.stamps[path] != self.earlier[path]
 
+    def unedited(self) -> set[Path]:
+        """Return the sources that are replaced though their files are as they were."""
+        paths = (source.path for source in self.put if source.path in self.earlier)
+        return {path for path in paths if self.stamps[path].is_rereading_of(self.earlier[path])}
+
     def stage(self, group: Sequence[Read], progress: Progress) -> None:
         writer = self._writer
         plain = [[document.located(writer.folder) for document in r.documents] for r in group]
@@ -86,8 +92,10 @@ class Staging:
             # A picture that is known by the words beside it has the content of their passage.
             return sorted(found, key=lambda each: bool(each.pixels) != bool(document.pictures))
 
+        with writer.transaction():
+            pictures = self._hold(group, plain)
         documents, done = [d for own in plain for d in own], {i for e in inherited for i in e.done}
-        enriched = iter(self._enricher.enrich(documents, earlier, progress, done))
+        enriched = iter(self._enricher.enrich(documents, earlier, progress, done, pictures))
         with writer.transaction():
             for read, own in zip(group, inherited, strict=True):
                 rows, omissions, sights = {}, [], self._sights(read)
@@ -112,6 +120,20 @@ class Staging:
             source, message = clash
             del self.put[source], self.stamps[source.path]
             self.reports[source.name] = SourceReport(source.name, "failed", message=message)
+
+    def _hold(self, group: Sequence[Read], plain: Sequence[list[Document]]) -> dict[str, bytes]:
+        """Note the contents that models may work on, and return the pictures' keys by path."""
+        pictures: dict[str, bytes] = {}
+        for read, documents in zip(group, plain, strict=True):
+            own = {
+                path: bytes.fromhex(digest)
+                for document in documents
+                for path, digest in zip(document.pictures, picture_digests(document), strict=True)
+            }
+            texts = [content_key(d.content) for d in documents] if self._enricher.caller else []
+            self._writer.holdings.hold(read.source.path, [*own.values(), *texts])
+            pictures |= own
+        return pictures
 
     def _sights(self, read: Read) -> dict[tuple[str, ...], Sight]:
         """Return what was seen in a source's pictures before, by their digests."""

@@ -79,6 +79,11 @@ class Stamp:
         # A deleted file's inode is soon given to another, so the time of writing must agree too.
         return any(state and state[1::2] == file_state(new)[0][1::2] for state, new in states)
 
+    def is_rereading_of(self, earlier: "Stamp") -> bool:
+        """Tell whether all that was read then is as it was, and none of it has been excluded."""
+        barred, before = (_barred(stamp.reading) for stamp in (self, earlier))
+        return earlier.digests.items() <= self.digests.items() and barred <= before
+
     def moved(self, move: Callable[[Path], Path]) -> "Stamp":
         return replace(self, files={str(move(Path(p))): state for p, state in self.files.items()})
 
@@ -152,3 +157,7 @@ def _reading(source: Source, as_graph: bool, consulted: Iterable[str], watches_f
     return json.dumps(
         [READERS_VERSION, source.name, str(source.root), as_graph, *revision, *barred]
     )
+
+
+def _barred(reading: str) -> set[str]:
+    return {each for each in json.loads(reading)[4:] if isinstance(each, str)}

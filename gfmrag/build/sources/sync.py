@@ -21,6 +21,7 @@ from gfmrag.build.sources.removal import removals
 from gfmrag.build.sources.speech import Listener
 from gfmrag.build.sources.staging import Staging
 from gfmrag.build.sources.stamps import Stamp
+from gfmrag.models.owners import content_key
 from gfmrag.readers.formats import is_mail
 from gfmrag.readers.media.sidecars import CLIP_SUFFIXES
 from gfmrag.readers.source import Source
@@ -64,6 +65,8 @@ def sync_sources(
 
     def hear(source: Source, parts: list[Document]) -> list[Document]:
         old = earlier.get(departures.moved.get(source.path, source.path))
+        with writer.transaction():
+            writer.holdings.hold(source.path, [content_key(p.clip.digest) for p in parts if p.clip])
         return listener.hear(source, parts, old.heard if old else "")
 
     changed = [source for path, source in sources.items() if path not in fresh]
@@ -177,7 +180,11 @@ def _publish(build: Build, staging: Staging, gone: set[Path], swaps: Mapping[int
         with writer.transaction():
             writer.put_stamps(stamps)
     else:
-        apply_changes(build, staging.put, gone, stamps, swaps, is_same or not has_windows)
+        is_repair = is_same or not has_windows
+        apply_changes(build, staging.put, gone, stamps, swaps, is_repair, staging.unedited())
         if not has_windows:
             writer.set_state(_WINDOWS, "")
-    build.publisher.sweep(_PATIENCE_SECONDS)
+    with writer.transaction():
+        unpublished = writer.holdings.unpublished()
+        writer.holdings.release(path for path in unpublished if not os.access(path, os.F_OK))
+    build.sweep(_PATIENCE_SECONDS)

@@ -11,6 +11,7 @@ import regex
 
 from gfmrag.models.embedder import VectorCache
 from gfmrag.models.layers import Floats
+from gfmrag.models.owners import NOBODY
 from gfmrag.models.pictures.model import PictureModel
 from gfmrag.records import Progress
 from gfmrag.settings import DEFAULT_PICTURES
@@ -75,7 +76,7 @@ class Labeller:
             key = blake2b(ascii((model.name, labels(), _PROMPTS)).encode(), digest_size=16).digest()
             if not (packed := cache.get_many([key]).get(key)):
                 packed = embed_labels(model, progress).astype("<f2").tobytes()
-                cache.put_many({key: packed})
+                cache.put_many({key: packed}, lambda _: NOBODY)
             stored = np.frombuffer(packed, "<f2").reshape(len(labels()), -1)
         self._vectors = stored.astype(np.float32)
 

@@ -9,6 +9,7 @@ from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Prompt
 from gfmrag.models.detector import Detector, PictureDetector
 from gfmrag.models.media_encoders import SoundMatcher
+from gfmrag.models.owners import quoting
 from gfmrag.models.replies import list_schema, object_schema, read_json
 from gfmrag.readers.media.query import Media
 from gfmrag.records import SHOWS, SOUNDS, FoundFact
@@ -73,7 +74,8 @@ def prune(
     listed = "\n".join(f"{n}. {f.head} | {f.relation} | {f.tail}" for n, f in enumerate(facts, 1))
     schema = object_schema(keep=list_schema({"type": "integer", "enum": valid}, len(valid)))
     prompt = Prompt((_PRUNE.format(question=question, facts=listed),), 32 + 6 * len(valid), schema)
-    if isinstance(useful := caller.one(Task(prompt, read)), CallError):
+    task = Task(prompt, read, owners=quoting(fact.document for fact in facts))
+    if isinstance(useful := caller.one(task), CallError):
         notes.append(f"The model did not prune the facts ({useful}), so all were kept.")
         return list(facts)
     asked = terms_of(question)

@@ -1,7 +1,8 @@
 """The titles that a model gives to units, kept for as long as they are true of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
+from itertools import starmap
 from pathlib import Path
 from textwrap import shorten
 
@@ -12,9 +13,11 @@ from gfmrag.errors import StoreError
 from gfmrag.graph.ragged import Array
 from gfmrag.models.calls import Task
 from gfmrag.models.chat import Prompt
+from gfmrag.models.owners import quoting
 from gfmrag.models.replies import TERM_SCHEMA, object_schema, read_json
 from gfmrag.records import Document
 from gfmrag.retrieve.topics.clusters import Units
+from gfmrag.store.tables import Tables
 from gfmrag.store.trained import write_trained
 from gfmrag.store.view import View
 
@@ -61,7 +64,8 @@ def title_task(central: Sequence[Document], size: int, model: str) -> Task[Title
 
     listing = "\n".join(f"- {_excerpt(document)}" for document in central)
     schema = object_schema(title=TERM_SCHEMA, description=TERM_SCHEMA)
-    return Task(Prompt((_ASK.format(listing),), 150, schema), read)
+    owners = quoting(document.id for document in central)
+    return Task(Prompt((_ASK.format(listing),), 150, schema), read, owners=owners)
 
 
 def standing_titles(view: View, units: Units, titles: Sequence[Title]) -> dict[int, Title]:
@@ -93,8 +97,23 @@ def read_titles(folder: Path) -> list[Title]:
         ) from error
 
 
-def write_titles(folder: Path, titles: Sequence[Title]) -> None:
-    write_trained(folder / FILE, _TITLES.dump_json(list(titles), indent=1))
+def write_titles(folder: Path, titles: Iterable[Title], tables: Tables) -> None:
+    """Leave out those whose documents have changed or gone."""
+
+    def is_there(id_: str, digest: str) -> bool:
+        return bool((document := tables.live_document(id_)) and _digest(document) == digest)
+
+    kept = [title for title in titles if all(starmap(is_there, title.basis.items()))]
+    write_trained(folder / FILE, _TITLES.dump_json(kept, indent=1) if kept else None)
+
+
+def forget_titles(folder: Path, tables: Tables) -> None:
+    """Erase the titles that may quote a document which has gone, and a file that cannot be read."""
+    try:
+        titles = read_titles(folder)
+    except StoreError:
+        titles = []
+    write_titles(folder, titles, tables)
 
 
 def _intact(view: View, titles: Sequence[Title]) -> Iterator[tuple[Title, Array]]:

@@ -91,7 +91,9 @@ def test_after_an_edit_only_what_still_holds_is_kept(edited, kept, index, write,
 
 def test_a_new_token_limit_keeps_the_replies(index, write, model, server, monkeypatch):
     index.add(write("a.txt", TEXT), model=model)
+    replies = Path("index/replies.sqlite").read_bytes()
     index.remove("a.txt")
+    write("index/replies.sqlite", replies)  # as they were before the removal erased them
     original = prompts.passage_task
 
     def roomier(*given):
