@@ -12,7 +12,7 @@ from gfmrag.index import Index
 from gfmrag.readers.datasets.raw import CORPUS, MULTIMODAL
 from gfmrag.readers.media.sidecars import sidecars
 from gfmrag.records import SourceReport
-from gfmrag.settings import UPLOADS
+from gfmrag.settings import UPLOAD_MARKS, UPLOADS
 
 _FILE_NAME = regex.compile(r"(?![. ]|~\$)[^/\\:\p{Cc}\p{Cs}]+\.\w+")
 _MAX_NAME_BYTES = 200
@@ -30,7 +30,7 @@ class Uploads:
 
     def __init__(self, index: Index, folder: Path) -> None:
         self.folder = Path(os.path.realpath(os.path.expanduser(folder)), UPLOADS)  # noqa: PTH111
-        self._marks = self.folder.with_name(".uploaded")
+        self._marks = self.folder.with_name(UPLOAD_MARKS)
         self._index = index
         self._writing = threading.Lock()
 
@@ -92,18 +92,14 @@ class Uploads:
             known, sent = self._index.sources(), self.folder / source
             if not (path := known.get(source, sent if sent in known.values() else None)):
                 raise NotFoundError(f"The index has no source {source!r}. Give a hit's source.")
-            reports = self._index.remove(path)
+            beside = [*filter(self._was_sent, sidecars(path))] if self._was_sent(path) else []
+            reports = self._index.remove(path)  # which deletes it, if it was sent
             if path == self.folder:  # a dataset that the uploads were once taken for
                 for each in filter(self._was_sent, (path / CORPUS, path / MULTIMODAL)):
                     self._delete(each)
-            elif self._was_sent(path):
-                beside = list(filter(self._was_sent, sidecars(path)))
-                self._delete(path)
-                for each in beside:
-                    if each.stem == path.name:
-                        self._delete(each)
-                    elif each.suffix == ".txt":  # it was the caption only by its name
-                        reports += self._indexed(each)
+            for each in beside:
+                if each.stem != path.name and each.suffix == ".txt":  # a caption only by its name
+                    reports += self._indexed(each)
             return reports
 
     def _indexed(self, path: Path) -> list[SourceReport]:
