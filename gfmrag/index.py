@@ -291,10 +291,11 @@ class Index:
         """
         check_request(question, k)
         check_answering(model, min_confidence, options)
+        caller = self._engine.caller(model)
         with self._engine.searcher(where=where) as searcher:
             found = facts.retrieve_facts(self._engine, question, k, retrieval, searcher)
             result, documents = facts.fact_documents(found, searcher.view)
-            if not (caller := self._engine.caller(model)):
+            if not caller:
                 return read_answer(result, searcher, k, min_confidence=min_confidence)
         evidence = {document.id: document for document in as_evidence(result.facts, documents)}
         reader, unread = reader_if_any(self._engine, not options or options.check)
@@ -327,11 +328,11 @@ class Index:
             raise UsageError("The rules cannot read a picture. Name a model that can.")
         path = None if image is None else os.path.realpath(user_path(image))
         picture = Picture.load(path, model.picture_side) if path and model else None
-        router = plans.open_router(self._engine, where)
+        caller, router = self._engine.caller(model), plans.open_router(self._engine, where)
         episode = Episode(question, router, k, searches, picture, min_confidence)
         if trajectory is not None:
             append_trajectories(user_path(trajectory))
-        plans.answer_by_plan(episode, self._engine.caller(model))
+        plans.answer_by_plan(episode, caller)
         answer = episode.result(model, path)
         if trajectory is not None:
             append_trajectories(user_path(trajectory), answer.trajectory)
@@ -519,10 +520,11 @@ class Index:
 
         The trajectories that end in a right answer are added to the file `output`.
         """
+        caller = self._engine.caller(model)
         course = plans.plan_course(self._engine, questions, count, seed, k, searches)
         keep = partial(append_trajectories, user_path(output))
         keep()
-        return teach(course, self._engine.caller(model), keep, self._engine.progress)
+        return teach(course, caller, keep, self._engine.progress)
 
     def train_planner(
         self,
