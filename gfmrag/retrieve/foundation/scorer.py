@@ -17,7 +17,12 @@ from gfmrag.graph.entities import EntityGraph, Seeds
 from gfmrag.graph.ragged import Array, top
 from gfmrag.models.embedder import Embedder, EmbedderSettings, VectorCache
 from gfmrag.records import Progress
-from gfmrag.retrieve.foundation.entity_graph import LinkedGraph, index_graph, question_entities
+from gfmrag.retrieve.foundation.edge_owners import edge_owners
+from gfmrag.retrieve.foundation.entity_graph import (
+    LinkedGraph,
+    index_graph,
+    question_entities,
+)
 from gfmrag.retrieve.foundation.entity_paths import PathFinder
 from gfmrag.retrieve.foundation.rankers import Ranker, fuse
 from gfmrag.retrieve.prepared import PreparedQuery
@@ -115,7 +120,8 @@ class FoundationScorer:
         network, adjacency = self._network, graph.adjacency
 
         def relations() -> Array:
-            return self.embedder.cached(graph.edge_names(), self._vectors, self._progress)
+            names, owners = graph.edge_names(), edge_owners(graph, view)
+            return self.embedder.cached(names, self._vectors, self._progress, owners=owners)
 
         if network.device.type != "cpu":
             return BatchPass(network, adjacency, relations())

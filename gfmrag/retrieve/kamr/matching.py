@@ -9,7 +9,7 @@ from gfmrag.graph.ragged import Array, distinct, find, top
 from gfmrag.retrieve.flat import coverage
 from gfmrag.retrieve.kamr.graph import FactGraph
 from gfmrag.retrieve.kamr.parts import find_names, find_phrases
-from gfmrag.retrieve.kamr.vectors import FactVectors, entity_text, pair_texts, relation_text
+from gfmrag.retrieve.kamr.vectors import FactVectors, entity_text, relation_text
 from gfmrag.retrieve.prepared import PreparedQuery
 
 _CROWD = 64
@@ -75,8 +75,8 @@ class Matcher:
 
     def pair_scores(self, facts: Array) -> Array:
         """Return each fact's best similarity to the question, over its three pairs."""
-        texts = [text for fact in facts.tolist() for text in pair_texts(self.graph.triple(fact))]
-        scores: Array = self._similar(self._vectors.contexts(texts)).reshape(-1, 3).max(1)
+        vectors = self._vectors.pairs([*map(self.graph.triple, facts.tolist())])
+        scores: Array = self._similar(vectors).reshape(-1, 3).max(1)
         return scores
 
     def element_scores(self, ways: Array) -> Array:
@@ -169,5 +169,5 @@ class Matcher:
 
     def _embedded(self, elements: Array, wording: Callable[[str], str]) -> Array:
         each = distinct(elements)
-        texts = [wording(self.graph.elements[element]) for element in each.tolist()]
-        return self._vectors.contexts(texts)[find(each, elements)]
+        written = [self.graph.elements[element] for element in each.tolist()]
+        return self._vectors.elements(written, wording)[find(each, elements)]

@@ -13,6 +13,7 @@ from gfmrag.graph.ragged import Array, top
 from gfmrag.models.chat import Picture
 from gfmrag.models.embedder import VectorCache
 from gfmrag.models.media_encoders import PictureEncoder, SoundEncoder
+from gfmrag.models.owners import UNSTATED, content_key, made_for
 from gfmrag.models.pictures.model import PictureModel
 from gfmrag.readers.media.decoding import decode
 from gfmrag.readers.media.query import PICTURE_SIDE
@@ -136,11 +137,11 @@ class Streams:
         rows, owners, faults = [], [], []
         for done, (number, content, embed) in enumerate(items, 1):
             try:
-                key = blake2b(name.encode() + b"\0" + content(), digest_size=16).digest()
+                key = blake2b(name.encode() + b"\0" + (data := content()), digest_size=16).digest()
                 if not (packed := self.cache.get_many([key]).get(key)):
                     fresh = embed()
                     packed = np.append(fresh.shape[1], fresh).astype("<f4").tobytes()
-                    self.cache.put_many({key: packed})
+                    self._keep(key, packed, content_key(data))
             except (InputError, OSError) as error:
                 faults.append(str(error).rstrip("."))
             else:
@@ -156,6 +157,11 @@ class Streams:
             note = f"Left out for being unreadable: {len(faults):,} of {len(items):,}. {faults[0]}."
             raise _IncompleteError(stream, note)
         return stream
+
+    def _keep(self, key: bytes, packed: bytes, content: bytes) -> None:
+        """A file may have changed since it was indexed, and then no source holds its content."""
+        owners = made_for(content) if self.view.tables.holds(content) else UNSTATED
+        self.cache.put_many({key: packed}, lambda _: owners)
 
     def _pictures(self, encoder: Eye) -> Iterator[Item]:
         def embed(path: str) -> Array:

@@ -4,6 +4,7 @@ from functools import partial
 
 from gfmrag.models.calls import Caller, Task
 from gfmrag.models.chat import CallError, Prompt
+from gfmrag.models.owners import NOBODY
 from gfmrag.models.replies import (
     TERM_SCHEMA,
     TRIPLE_SCHEMA,
@@ -52,7 +53,7 @@ def pattern_task(question: str) -> Task[tuple[Triple, ...]]:
 def names_task(question: str) -> Task[tuple[str, ...]]:
     schema = object_schema(names=list_schema(TERM_SCHEMA, _MAX_NAMES))
     prompt = Prompt((f"{_NAMES_PROMPT}{question}\nJSON:",), 300, schema)
-    return Task(prompt, partial(_read_names, question))
+    return Task(prompt, partial(_read_names, question), owners=NOBODY)
 
 
 def _read_names(question: str, text: str) -> tuple[str, ...]:
