@@ -7,6 +7,8 @@ from random import Random
 
 import pytest
 
+from gfmrag.models.calls import Caller, Task
+from gfmrag.models.chat import Prompt
 from gfmrag.models.owners import ANY_DOCUMENT, NOBODY, content_key, document_key, made_for, quoting
 from gfmrag.store import caches
 from gfmrag.store.caches import ReplyStore, VectorStore
@@ -44,6 +46,15 @@ def test_work_goes_with_its_last_owner_and_a_quotation_with_its_first(replies):
         replies.forget([owner])
         assert replies.get_many([*left]).keys() == left - lost
         left -= lost
+
+
+def test_tasks_that_share_a_call_each_own_its_reply(replies, model, server):
+    server.reply, caller = lambda _: "A reply", Caller(model, replies)
+    prompts = Prompt(("The first call goes alone.",), 9), *[Prompt(("Hello",), 9)] * 2
+    tasks = [Task(p, str, owners=made_for(k)) for p, k in zip(prompts, (A, A, B), strict=True)]
+    assert (len([*caller.many(enumerate(tasks))]), len(server.requests)) == (3, 2)
+    replies.forget([A])
+    assert [caller.cached(task, claim=False) for task in tasks] == [None, "A reply", "A reply"]
 
 
 def test_no_page_keeps_a_copy_and_freed_room_is_used_again():

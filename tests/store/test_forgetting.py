@@ -192,17 +192,6 @@ def test_work_stays_while_any_document_has_its_content(index, write, model, serv
     assert (files_with(), index.estimate("in", model=model).calls) == (set(), 0)
 
 
-def test_a_reply_that_two_passages_shared_stays_for_the_second(index, dataset, model, server):
-    opening = "Ana likes green tea. " * 95
-    texts = [f"{opening}{name} likes black tea and little else." for name in ("Bo", "Cy")]
-    for n, text in enumerate(texts):
-        Path(f"{n}").mkdir()
-        Path(f"{n}/a.jsonl").write_text(json.dumps({"title": "Tea", "text": text}))
-    index.add("0", "1", model=model)
-    index.remove("0")
-    assert index.estimate("1", model=model).calls == 0
-
-
 @pytest.mark.parametrize("is_captioned", [False, True])
 def test_what_was_said_of_pixels_goes_when_they_are_replaced(is_captioned, index, model, server):
     server.reply, options = quoting_reply, AnswerOptions(check=False, visual_budget=1)
