@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +13,7 @@ from gfmrag.errors import ModelUnavailableError
 from gfmrag.models.bert import ARCHITECTURES, Bert
 from gfmrag.models.hub import model_file
 from gfmrag.models.layers import cpu_session
+from gfmrag.models.once import once
 from gfmrag.settings import DEFAULT_READER
 
 _MAX_TOKENS = 320
@@ -107,7 +107,7 @@ def _network(model: str, config: dict[str, object]) -> Network:
     return run
 
 
-@cache
+@once
 def cross_encoder(model: str) -> CrossEncoder:
     """Load a model once in a process."""
     try:

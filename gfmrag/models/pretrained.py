@@ -1,11 +1,14 @@
 """A picture or sound model from transformers, which is loaded when it is first used."""
 
-from functools import cached_property
+import threading
 from importlib.util import find_spec
 from typing import Any
 
 from gfmrag.errors import ModelUnavailableError
 from gfmrag.models.extras import loading, require
+
+_LOADING = threading.Lock()
+"""While it loads any model, transformers changes settings of the whole process."""
 
 
 def has_media_extra() -> bool:
@@ -21,10 +24,18 @@ class Pretrained:
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self._loaded: tuple[Any, Any] | None = None
+        self._preparing = threading.Lock()  # a processor sets its tokenizer's padding at each call
 
-    @cached_property
+    @property
     def loaded(self) -> tuple[Any, Any]:
         """The processor and the network."""
+        if not self._loaded:
+            with _LOADING:
+                self._loaded = self._loaded or self._load()
+        return self._loaded
+
+    def _load(self) -> tuple[Any, Any]:
         torch, transformers = require("torch", "media"), require("transformers", "media")
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
@@ -44,4 +55,5 @@ class Pretrained:
 
     def _prepared(self, **inputs: Any) -> Any:
         processor, network = self.loaded
-        return processor(**inputs, return_tensors="pt").to(network.device)
+        with self._preparing:
+            return processor(**inputs, return_tensors="pt").to(network.device)
