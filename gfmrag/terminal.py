@@ -4,6 +4,7 @@ import io
 import os
 import re
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -55,8 +56,13 @@ class ProgressBars:
         self._task = ""
         self._bar: Any = None
         self._logged = 0.0
+        self._lock = threading.RLock()
 
     def __call__(self, task: str, done: int, total: int) -> None:
+        with self._lock:
+            self._show(task, done, total)
+
+    def _show(self, task: str, done: int, total: int) -> None:
         if task != self._task:
             self.close()
             self._task, self._logged = task, time.monotonic()
@@ -73,9 +79,10 @@ class ProgressBars:
             self.close()
 
     def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-        self._task, self._bar = "", None
+        with self._lock:
+            if self._bar is not None:
+                self._bar.close()
+            self._task, self._bar = "", None
 
 
 progress_bars = ProgressBars()

@@ -70,6 +70,7 @@ class Engine:
         self.replies = ReplyStore(folder)
         self._encoder_url = encoder_url
         self._opening = threading.Lock()
+        self._loading = threading.Lock()
         self._foundation: tuple[Checkpoint, FoundationScorer] | None = None
         self._media: dict[type[Pretrained], Pretrained] = {}
         self._own_encoder = None if isinstance(encoder, str) else encoder
@@ -130,8 +131,9 @@ class Engine:
 
     def media_model(self, kind: type[P], name: str) -> P:
         """The last one of each kind stays loaded."""
-        if (model := self._media.get(kind)) is None or model.name != name:
-            model = self._media[kind] = kind(name)
+        with self._loading:
+            if (model := self._media.get(kind)) is None or model.name != name:
+                model = self._media[kind] = kind(name)
         return cast(P, model)
 
     @contextmanager
@@ -213,7 +215,7 @@ class Engine:
     def _load_encoder(self, name: str, address: Address | None) -> TextEncoder:
         if self._own_encoder:
             return self._own_encoder
-        loaded = self._loaded
-        if not loaded or loaded[:2] != (name, address):
-            loaded = self._loaded = name, address, load_encoder(name, address)
-        return loaded[2]
+        with self._loading:
+            if not self._loaded or self._loaded[:2] != (name, address):
+                self._loaded = name, address, load_encoder(name, address)
+            return self._loaded[2]

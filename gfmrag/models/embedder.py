@@ -1,6 +1,7 @@
 """The text model of a foundation checkpoint, which embeds relations and questions."""
 
 import json
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -74,6 +75,9 @@ class Embedder:
 
     def __init__(self, settings: EmbedderSettings) -> None:
         self.settings = settings
+        self._lock = (
+            threading.Lock()
+        )  # for loading, and for a tokenizer that is not for two threads
 
     @cached_property
     def size(self) -> int:
@@ -82,15 +86,18 @@ class Embedder:
     def embed(self, texts: Sequence[str], is_question: bool = False) -> NDArray[np.float32]:
         settings = self.settings
         prompt = settings.query_instruct if is_question else settings.passage_instruct
-        if isinstance(self._model, OnnxEncoder):
-            return self._model.encode([(prompt or "") + text for text in texts])
-        vectors = self._model.encode(
-            list(texts),
-            prompt=prompt,
-            batch_size=settings.batch_size,
-            normalize_embeddings=settings.normalize,
-            show_progress_bar=False,
-        )
+        with self._lock:
+            model = self._model
+        if isinstance(model, OnnxEncoder):
+            return model.encode([(prompt or "") + text for text in texts])
+        with self._lock:
+            vectors = model.encode(
+                list(texts),
+                prompt=prompt,
+                batch_size=settings.batch_size,
+                normalize_embeddings=settings.normalize,
+                show_progress_bar=False,
+            )
         return np.asarray(vectors, np.float32)
 
     def cached(

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from gfmrag.models.bert import Bert
 from gfmrag.models.extras import loading
 from gfmrag.models.hub import model_file
+from gfmrag.models.once import once
 from gfmrag.settings import SPAN_MODEL
 
 _MAX_TOKENS, _MAX_CHARACTERS, _LONGEST = 256, 2_000, 30
@@ -85,7 +85,7 @@ class SpanModel:
         )
 
 
-@cache
+@once
 def span_model() -> SpanModel:
     """Load the model once in a process."""
     return SpanModel()

@@ -1,7 +1,7 @@
 """Vectors for single words, at the cost of a look-up."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gfmrag.models.encoder import DEFAULT_NETWORK
 from gfmrag.models.hub import model_file
+from gfmrag.models.once import once
 from gfmrag.settings import DEFAULT_ENCODER
 from gfmrag.text.words import Word
 
@@ -77,6 +78,6 @@ def _fields(message: bytes, number: int) -> list[Any]:
     return [f.data for f in UnknownFieldSet(Empty.FromString(message)) if f.field_number == number]
 
 
-@cache
+@once
 def word_table() -> WordTable:
     return WordTable()

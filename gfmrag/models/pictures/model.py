@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from gfmrag.errors import ModelUnavailableError
 from gfmrag.models.hub import model_file
 from gfmrag.models.layers import Floats
+from gfmrag.models.once import once
 from gfmrag.models.pictures.towers import ARCHITECTURES, TextTower, VisionTower, Weights
 
 if TYPE_CHECKING:
@@ -111,7 +112,7 @@ class PictureModel:
             ) from error
 
 
-@cache
+@once
 def picture_model(name: str) -> PictureModel:
     """Load a model once in a process."""
     return PictureModel(name)

@@ -24,12 +24,13 @@ class AdaptedWeights:
         return self._path.exists()
 
     def scorer(self) -> CompactScorer:
-        if not self.present:
+        try:
+            written, loaded = self._path.stat().st_mtime_ns, self._loaded
+            if not loaded or loaded[0] != written:
+                loaded = self._loaded = written, CompactScorer(self._read())
+        except FileNotFoundError:  # never trained, or reset at this very moment
             return shipped_scorer()
-        written = self._path.stat().st_mtime_ns
-        if not self._loaded or self._loaded[0] != written:
-            self._loaded = written, CompactScorer(self._read())
-        return self._loaded[1]
+        return loaded[1]
 
     def write(self, weights: Weights | None) -> None:
         """Keep these weights, or with None, go back to the shipped ones."""
@@ -41,6 +42,8 @@ class AdaptedWeights:
             weights = Weights.load(self._path)
             if _shapes(weights.reading(shipped.features)) != _shapes(shipped):
                 raise ValueError("they are of another shape")
+        except FileNotFoundError:
+            raise
         except (SafetensorError, OSError, ValueError, TypeError) as error:
             raise StoreError(
                 f"Cannot use the trained weights {self._path}: {error}. Go back to the shipped "

@@ -1,6 +1,7 @@
 """Search with a GFM-RAG checkpoint. Needs the `neural` extra."""
 
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -85,6 +86,7 @@ class FoundationScorer:
         self._progress = progress
         self._graph = graph
         self._prepared: _Prepared | None = None
+        self._preparing = threading.Lock()
 
     def rank(
         self, view: View, questions: Sequence[PreparedQuery], k: int, settings: SearchSettings
@@ -102,14 +104,15 @@ class FoundationScorer:
         return self._prepare(view).linked
 
     def _prepare(self, view: View) -> _Prepared:
-        if not self._prepared or self._prepared.folder != view.derived.folder:
-            self._progress("Linking", 0, 1)
-            linked = LinkedGraph.of(self._graph, view) if self._graph else index_graph(view)
-            self._progress("Linking", 1, 1)
-            ranker = Ranker(linked.graph, self._choice.ranker, self._choice.top_entities)
-            run = self._pass(linked.graph, view)
-            self._prepared = _Prepared(view.derived.folder, linked, run, ranker)
-        return self._prepared
+        with self._preparing:  # another thread may be searching another state
+            if not self._prepared or self._prepared.folder != view.derived.folder:
+                self._progress("Linking", 0, 1)
+                linked = LinkedGraph.of(self._graph, view) if self._graph else index_graph(view)
+                self._progress("Linking", 1, 1)
+                ranker = Ranker(linked.graph, self._choice.ranker, self._choice.top_entities)
+                run = self._pass(linked.graph, view)
+                self._prepared = _Prepared(view.derived.folder, linked, run, ranker)
+            return self._prepared
 
     def _pass(self, graph: EntityGraph, view: View) -> Pass:
         network, adjacency = self._network, graph.adjacency
