@@ -37,6 +37,11 @@ def from_file() -> Mapping[str, str]:
     return _from_file
 
 
+def inherit(values: Mapping[str, str]) -> None:
+    """In a process that a command has started, take on the command's `from_file()`."""
+    _from_file.update(values)
+
+
 def setting(name: str) -> str:
     return os.environ.get(name) or _from_file.get(name, "")
 

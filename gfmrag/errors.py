@@ -28,7 +28,7 @@ class BusyError(StoreError):
 
 
 class WorkerError(GfmragError):
-    """A cluster cannot be reached, or the processes that do the indexing keep failing."""
+    """A cluster cannot be reached, or the processes that index or search keep failing."""
 
 
 class EncoderMismatchError(GfmragError):

@@ -126,6 +126,10 @@ class Index:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sent to another process, it opens the same folder there, and reports no progress."""
+        return partial(type(self), **self._engine.choices()), (self._engine.folder,)
+
     def close(self) -> None:
         self._engine.close()
 

@@ -6,6 +6,7 @@ from os import PathLike
 from gfmrag.errors import UsageError
 
 DEFAULT_INDEX = ".gfmrag"
+DEFAULT_QUEUE = 64
 DEFAULT_FACTS = 50
 TRAINING_FACTS = 1_000
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"

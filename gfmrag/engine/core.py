@@ -85,6 +85,15 @@ class Engine:
         for part in (self._store, self.replies, self.vectors):
             part.close()
 
+    def choices(self) -> dict[str, str | None]:
+        """Return the models' names, with which another process can open the same folder."""
+        if self._own_encoder:
+            raise TypeError(
+                "An index with an encoder object cannot be pickled. Give the encoder's name, or "
+                "open the index in the other process."
+            )
+        return {"encoder": self._wanted, "encoder_url": self._encoder_url, "reader": self._reader}
+
     def caller(self, model: ChatModel | None) -> Caller | None:
         return Caller(model, self.replies) if model else None
 
