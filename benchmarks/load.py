@@ -1,4 +1,4 @@
-"""Eight clients search a server for a minute, while another process keeps changing its index."""
+"""Clients search a server: one, then eight, then eight while another process keeps writing."""
 
 import re
 import shutil
@@ -7,21 +7,34 @@ import sys
 import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import dataclass
+from http import HTTPStatus
+from http.client import HTTPConnection
 from itertools import count
+from json import dumps
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import httpx
 import numpy as np
 import psutil
 
-from benchmarks.sets import datasets, indexed, parse_arguments
+from benchmarks.sets import datasets, indexed, make_parser
 from gfmrag import Index
 from gfmrag.readers.datasets.questions import read_questions
 
-CLIENTS, SECONDS = 8, 60
+CLIENTS = 8
 WITNESS = "Zorvath Quill"
+ROUNDS = 3
+"""One client and eight take turns, so that a change in the machine's speed touches both."""
+WARMING_SECONDS = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    seconds: float
+    is_right: bool
+    edition: str
 
 
 def publish(folder: Path, edition: int) -> None:
@@ -40,58 +53,103 @@ def keep_publishing(folder: Path, until: float) -> None:
         publish(folder, edition)
 
 
-def client(url: str, questions: Sequence[str], until: float) -> list[tuple[float, bool, str]]:
-    """Return each request's seconds, whether its reply was right, and the edition that it saw."""
-    outcomes: list[tuple[float, bool, str]] = []
-    with httpx.Client(base_url=url, timeout=30, trust_env=False) as session:
-        while (start := time.time()) < until:
-            is_check = len(outcomes) % 2
-            question = WITNESS if is_check else questions[len(outcomes) // 2 % len(questions)]
-            reply = session.post("/api/search", json={"question": question})
-            editions = re.findall(r"edition\d+", reply.text) if is_check else []
-            whole = not is_check or (len(editions) >= 3 and len(set(editions)) == 1)
-            outcomes.append(
-                (time.time() - start, reply.is_success and whole, "".join(editions[:1]))
-            )
-    return outcomes
+def client(address: str, questions: Sequence[str], until: float) -> list[Reply]:
+    """It shares the cores with the server, so it uses the lightest HTTP client that there is."""
+    replies: list[Reply] = []
+    connection, headers = HTTPConnection(address, timeout=30), {"Content-Type": "application/json"}
+    while (start := time.time()) < until:
+        question = questions[len(replies) % len(questions)]
+        connection.request("POST", "/api/search", dumps({"question": question}).encode(), headers)
+        text = (reply := connection.getresponse()).read().decode()
+        editions = re.findall(r"edition\d+", text) if question == WITNESS else []
+        is_whole = question != WITNESS or (len(editions) >= 3 and len(set(editions)) == 1)
+        is_right = reply.status == HTTPStatus.OK and is_whole
+        replies.append(Reply(time.time() - start, is_right, "".join(editions[:1])))
+    connection.close()
+    return replies
 
 
-def measure(folder: Path, questions: Sequence[str]) -> None:
+@dataclass(slots=True)
+class Load:
+    """The replies to some clients, over one or more stretches of time."""
+
+    label: str
+    clients: int
+    replies: tuple[Reply, ...] = ()
+    seconds: float = 0.0
+    megabytes: int = 0
+
+    @property
+    def rate(self) -> float:
+        return len(self.replies) / self.seconds
+
+    def run(self, address: str, questions: Sequence[str], seconds: float, server: int) -> None:
+        """Each client begins at another question, and goes through them all."""
+        start, done = time.time(), len(self.replies)
+        firsts = [
+            (done + n * len(questions) // self.clients) % len(questions)
+            for n in range(self.clients)
+        ]
+        with ThreadPoolExecutor(self.clients) as pool:
+            running = [
+                pool.submit(client, address, [*questions[n:], *questions[:n]], start + seconds)
+                for n in firsts
+            ]
+        self.seconds += time.time() - start
+        self.replies += tuple(reply for each in running for reply in each.result())
+        processes = [own := psutil.Process(server), *own.children()]
+        self.megabytes = sum(each.memory_info().rss for each in processes) // 10**6
+
+    def row(self) -> str:
+        median, worst = 1000 * np.percentile([each.seconds for each in self.replies], [50, 99])
+        wrong = sum(not each.is_right for each in self.replies)
+        return (
+            f"| {self.label} | {self.rate:.1f} | {median:.0f} ms | {worst:.0f} ms "
+            f"| {wrong} of {len(self.replies):,} | {self.megabytes} MB |"
+        )
+
+
+def measure(folder: Path, questions: Sequence[str], seconds: float, workers: int | None) -> None:
     command = [sys.executable, "-m", "gfmrag", "serve", "--port", "0", f"--index={folder}/index"]
+    command += [] if workers is None else [f"--workers={workers}"]
+    one, many = Load("1", 1), Load(str(CLIENTS), CLIENTS)
+    disturbed = Load(f"{CLIENTS}, during writes", CLIENTS)
     with (
         subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server,
         ProcessPoolExecutor(1, get_context("spawn")) as writer,
-        ThreadPoolExecutor(CLIENTS) as pool,
     ):
         try:
             said = server.stderr.readline() if server.stderr else ""
-            (url,), until = re.findall(r"http://\S+", said), time.time() + SECONDS
-            syncing = writer.submit(keep_publishing, folder, until)
-            clients = [
-                pool.submit(client, url, questions[n::CLIENTS], until) for n in range(CLIENTS)
-            ]
-            memory = []
-            for _ in range(6):
-                time.sleep(SECONDS / 6)
-                memory.append(psutil.Process(server.pid).memory_info().rss // 10**6)
-            times, right, editions = zip(*(o for c in clients for o in c.result()), strict=True)
-            syncing.result()
+            (address,) = re.findall(r"http://([^/]+)", said)
+            Load("", CLIENTS).run(address, questions, WARMING_SECONDS, server.pid)
+            for load in (one, many) * ROUNDS:
+                load.run(address, questions, seconds / ROUNDS, server.pid)
+            writer.submit(publish, folder, 0).result()
+            writing = writer.submit(keep_publishing, folder, time.time() + seconds)
+            checked = [each for question in questions for each in (question, WITNESS)]
+            disturbed.run(address, checked, seconds, server.pid)
+            writing.result()
         finally:
             server.terminate()
-    median, worst = 1000 * np.percentile(times, [50, 99])
-    print(f"Requests: {len(times):,}, or {len(times) / SECONDS:.1f} a second")
-    print(f"Median {median:.0f} ms, 99th percentile {worst:.0f} ms")
-    print(f"Errors or mixed states: {right.count(False)}. States seen: {len({*editions} - {''})}")
-    print(f"The server's memory every ten seconds, in MB: {memory}")
+    print("| Clients | Searches a second | Median | 99th percentile | Errors or mixed | Memory |")
+    print("|---|--:|--:|--:|--:|--:|", *(each.row() for each in (one, many, disturbed)), sep="\n")
+    print(f"{CLIENTS} clients against one: {many.rate / one.rate:.2f}")
+    print(f"States seen during writes: {len({r.edition for r in disturbed.replies} - {''})}")
 
 
 def main() -> None:
-    arguments = parse_arguments(__doc__, ["ottqa"])
+    parser = make_parser(__doc__, ["ottqa"])
+    parser.add_argument("--seconds", type=float, default=30, help="for each of the three loads")
+    parser.add_argument("--workers", type=int, help="the server's, in place of its default")
+    arguments = parser.parse_args()
+    if not arguments.seconds > 0:
+        parser.error("--seconds must be above 0.")
     for dataset in datasets(arguments):
         with indexed(dataset, arguments.cache / "indexes"), TemporaryDirectory() as scratch:
             shutil.copytree(arguments.cache / "indexes" / dataset.name, Path(scratch, "index"))
             publish(Path(scratch), 0)
-            measure(Path(scratch), [question.text for question in read_questions(dataset)])
+            questions = [question.text for question in read_questions(dataset)]
+            measure(Path(scratch), questions, arguments.seconds, arguments.workers)
 
 
 if __name__ == "__main__":

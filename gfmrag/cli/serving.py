@@ -10,7 +10,7 @@ from gfmrag.cli.index_options import IndexChoice, with_reader, with_scorer
 from gfmrag.cli.model_options import with_model
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.extras import require
-from gfmrag.settings import AnswerOptions, Checkpoint
+from gfmrag.settings import DEFAULT_QUEUE, AnswerOptions, Checkpoint
 
 
 @with_model
@@ -38,6 +38,15 @@ def serve(
     allow_write: Annotated[
         bool, typer.Option("--allow-write", help="Let clients add files and remove sources.")
     ] = False,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            min=0, metavar="N", help="The most processes that search. By default, one a core."
+        ),
+    ] = None,
+    queue: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Refuse requests once so many are waiting.")
+    ] = DEFAULT_QUEUE,
 ) -> None:
     """Serve the web page and the HTTP API."""
     for module in ("fastapi", "uvicorn", "prometheus_client"):
@@ -48,7 +57,8 @@ def serve(
 
     access = Access(host, key, tuple(allow_host or ()))
     with index.open() as opened:
-        service = Service(opened, model, chosen, index.folder if allow_write else None, options)
+        writable = index.folder if allow_write else None
+        service = Service(opened, model, chosen, writable, options, workers, queue)
         run(service, access, port, printing.notice)
 
 

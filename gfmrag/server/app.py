@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Callable
+from contextlib import AbstractContextManager, closing, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gfmrag import errors
 from gfmrag.server.guard import Access, Guard
-from gfmrag.server.metrics import Measured
+from gfmrag.server.lanes import OverloadedError
+from gfmrag.server.metrics import LaneCollector, Measured
 from gfmrag.server.requests import MAX_BODY_BYTES, MAX_UPLOAD_BYTES
 from gfmrag.server.routes import reading, writing
 from gfmrag.server.service import Service
@@ -52,6 +54,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
         app.include_router(router, dependencies=keyed, responses=problems)
     registry = CollectorRegistry()
     documents = Gauge("gfmrag_documents", "Documents in the index.", registry=registry)
+    registry.register(LaneCollector(service))
 
     @app.get("/health")
     def health() -> dict[str, str]:
@@ -85,8 +88,14 @@ def create_app(service: Service, access: Access) -> FastAPI:
     return app
 
 
-def run(service: Service, access: Access, port: int, tell: Callable[[str], None]) -> None:
-    """Serve until interrupted."""
+def run(
+    service: Service,
+    access: Access,
+    port: int,
+    tell: Callable[[str], None],
+    beside: AbstractContextManager[object] | None = None,
+) -> None:
+    """Serve until interrupted. `beside` is entered once the server has started, and left after."""
     family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
     try:
         listener = socket.create_server((access.host, port), family=family)
@@ -95,7 +104,7 @@ def run(service: Service, access: Access, port: int, tell: Callable[[str], None]
             f"Cannot listen on {access.host}, port {port}: {error.strerror}. Give another --port "
             "or --host."
         ) from error
-    with listener:
+    with listener, closing(service):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         service.start()
         host = f"[{access.host}]" if family == socket.AF_INET6 else access.host
@@ -103,7 +112,8 @@ def run(service: Service, access: Access, port: int, tell: Callable[[str], None]
         config = uvicorn.Config(
             create_app(service, access), log_level="warning", ws="none", timeout_graceful_shutdown=5
         )
-        uvicorn.Server(config).run([listener])
+        with beside or nullcontext():
+            uvicorn.Server(config).run([listener])
 
 
 def _limited(app: ASGIApp) -> ASGIApp:
@@ -118,7 +128,8 @@ def _limited(app: ASGIApp) -> ASGIApp:
 
 async def _explained(request: Request, error: Exception) -> Response:
     status = next(own for kind, own in _STATUSES if isinstance(error, kind))
-    return JSONResponse(explained(error), status)
+    is_passing = isinstance(error, OverloadedError | errors.WorkerError)
+    return JSONResponse(explained(error), status, {"Retry-After": "1"} if is_passing else None)
 
 
 async def _invalid(request: Request, error: Any) -> Response:

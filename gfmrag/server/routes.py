@@ -1,5 +1,6 @@
 """The data routes. Their docstrings are their descriptions in the OpenAPI document."""
 
+from asyncio import wrap_future
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -65,15 +66,15 @@ class About:
 
 
 @reading.post("/search", response_model=SearchResult)
-def search(asked: Search, service: Served) -> Response:
+async def search(asked: Search, service: Served) -> Response:
     """Find the documents that a question needs, and the paths between them."""
-    return JSONResponse(service.search(asked).to_dict())
+    return JSONResponse((await wrap_future(service.search(asked))).to_dict())
 
 
 @reading.post("/ask", response_model=Answer)
-def ask(asked: Ask, service: Served) -> Response:
+async def ask(asked: Ask, service: Served) -> Response:
     """Answer with the server's model, or with none, quote the sentence or cell that answers."""
-    return JSONResponse(service.ask(asked).to_dict())
+    return JSONResponse((await wrap_future(service.ask(asked))).to_dict())
 
 
 @reading.post("/ask/stream", **_sends("text/event-stream"))
@@ -83,9 +84,9 @@ async def ask_streamed(asked: Ask, service: Served) -> StreamingResponse:
 
 
 @reading.post("/facts", response_model=SearchResult)
-def facts(asked: FactSearch, service: Served) -> Response:
+async def facts(asked: FactSearch, service: Served) -> Response:
     """Find the facts that a question needs."""
-    return JSONResponse(service.index.facts(asked.question, asked.k, where=asked.filter).to_dict())
+    return JSONResponse((await wrap_future(service.facts(asked))).to_dict())
 
 
 @reading.get("/documents/{id:path}")

@@ -1,24 +1,45 @@
-"""What the routes stand on: an open index, and the server's own choices."""
+"""What the routes stand on: an open index, the server's own choices, and where work is run."""
 
+import pickle
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from gfmrag.answer.reader.answering import check_answering
-from gfmrag.errors import InputError
+from gfmrag.errors import InputError, UsageError
 from gfmrag.index import Index
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.records import Answer, SearchResult
-from gfmrag.server.requests import Ask, Search
+from gfmrag.server.lanes import Lane
+from gfmrag.server.requests import Ask, FactSearch, Search
+from gfmrag.server.sizing import cores, default_workers
 from gfmrag.server.uploads import Uploads
-from gfmrag.settings import AnswerOptions, Checkpoint
+from gfmrag.settings import DEFAULT_QUEUE, AnswerOptions, Checkpoint
+
+_ANSWERS_AT_ONCE = 32
+"""These threads mostly wait for a model's server."""
 
 
 class Service:
-    """Clients may write only if `writable` is given, which is the index's folder."""
+    """Call `start` before any request, and `close` at the end.
+
+    Args:
+        writable: the index's folder, if clients may write.
+        workers: the most processes that search, or None for as many as suit the machine. An index
+            with the caller's own encoder object is searched by threads alone.
+        queue: how many requests may wait in each lane. More raise `OverloadedError`.
+
+    Attributes:
+        lanes: "search" for all that needs only the CPU; "picture", whose model is too large for
+            each worker to load; and "model", for a language model's answers.
+        writing: is held by whichever of the server's threads is changing the index.
+    """
 
     def __init__(
         self,
@@ -27,51 +48,72 @@ class Service:
         scorer: str | Checkpoint = "compact",
         writable: Path | None = None,
         options: AnswerOptions | None = None,
+        workers: int | None = 0,
+        queue: int = DEFAULT_QUEUE,
     ) -> None:
         check_answering(model, None, options)
+        if (workers or 0) < 0 or queue < 0:
+            raise UsageError("The workers and the queue cannot be negative. Give 0 or more.")
         self.index = index
         self.model = model
-        self.uploads = Uploads(index, writable) if writable else None
+        self.writing = threading.Lock()
+        self.uploads = Uploads(index, writable, self.writing) if writable else None
+        self.lanes: dict[str, Lane] = {}
         self._scorer = scorer
         self._options = options
-        self._one_answer: AbstractContextManager[object] = nullcontext()
+        self._workers = workers
+        self._queue = queue
 
     def start(self) -> None:
         """Load what the first request would, so that a wrong choice stops the server at once."""
         if self.uploads:
             self.uploads.prepare()
-        self.index.search("start", scorer=self._scorer)
-        if self.model and not self.model.start().threaded:
-            self._one_answer = threading.Lock()
+        warm_up = methodcaller("search", "start", scorer=self._scorer)
+        warm_up(self.index)
+        workers = default_workers() if self._workers is None else self._workers
+        lane = partial(Lane, self.index, self._queue)
+        if workers and _can_be_sent(self.index):
+            self.lanes["search"] = lane(workers=workers, warm_up=warm_up)
+        else:
+            self.lanes["search"] = lane(threads=cores())
+        self.lanes["picture"] = lane(threads=cores())
+        if self.model:
+            self.lanes["model"] = lane(_ANSWERS_AT_ONCE if self.model.start().threaded else 1)
 
-    def search(self, asked: Search) -> SearchResult:
-        scorer = asked.scorer or self._scorer
-        with _as_file(asked.image) as image:
-            return self.index.search(
-                asked.question,
-                asked.k,
-                scorer=scorer,
-                where=asked.filter,
-                image=image,
-                rerank=asked.rerank,
-                history=[*map(dict, asked.history)],
-            )
+    def close(self) -> None:
+        for lane in self.lanes.values():
+            lane.close()
 
-    def ask(self, asked: Ask, on_text: Callable[[str], None] | None = None) -> Answer:
-        with _as_file(asked.image) as image, self._one_answer:
-            return self.index.ask(
-                asked.question,
-                asked.k,
-                model=self.model,
-                image=image,
-                options=self._options_for(asked),
-                on_text=on_text,
-                scorer=asked.scorer or self._scorer,
-                where=asked.filter,
-                rerank=asked.rerank,
-                history=[*map(dict, asked.history)],
-                min_confidence=asked.min_confidence,
-            )
+    def search(self, asked: Search) -> Future[SearchResult]:
+        return self._submit("search", asked)
+
+    def ask(self, asked: Ask, on_text: Callable[[str], None] | None = None) -> Future[Answer]:
+        more = {"options": self._options_for(asked), "min_confidence": asked.min_confidence}
+        if self.model:
+            return self._submit("ask", asked, "model", model=self.model, on_text=on_text, **more)
+        return self._submit("ask", asked, None, **more)
+
+    def facts(self, asked: FactSearch) -> Future[SearchResult]:
+        job = methodcaller("facts", asked.question, asked.k, where=asked.filter)
+        return self.lanes["search"].submit(job)
+
+    def _submit(
+        self, method: str, asked: Search, lane: str | None = None, **more: Any
+    ) -> Future[Any]:
+        call = partial(
+            methodcaller,
+            method,
+            asked.question,
+            asked.k,
+            scorer=asked.scorer or self._scorer,
+            where=asked.filter,
+            rerank=asked.rerank,
+            history=[*map(dict, asked.history)],
+            **more,
+        )
+        if asked.image is None:
+            return self.lanes[lane or "search"].submit(call())
+        return self.lanes[lane or "picture"].submit(partial(_with_picture, call, asked.image))
 
     def _options_for(self, asked: Ask) -> AnswerOptions | None:
         """A client's instructions follow the server's own."""
@@ -81,14 +123,18 @@ class Service:
         return replace(own, instructions=f"{own.instructions}\n{asked.instructions}".strip())
 
 
-@contextmanager
-def _as_file(picture: bytes | None) -> Iterator[Path | None]:
-    if picture is None:
-        yield None
-        return
+def _with_picture(call: Callable[..., methodcaller], picture: bytes, index: Index) -> Any:
     with TemporaryDirectory() as folder:
         (path := Path(folder, "picture")).write_bytes(picture)
         try:
-            yield path
+            return call(image=path)(index)
         except InputError as error:
             raise InputError("The picture cannot be read. Send a PNG or JPEG file.") from error
+
+
+def _can_be_sent(index: Index) -> bool:
+    try:
+        pickle.dumps(index)
+    except TypeError:
+        return False
+    return True

@@ -4,8 +4,8 @@ import asyncio
 import json
 import threading
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
 
-from starlette.concurrency import run_in_threadpool
 from starlette.responses import StreamingResponse
 
 from gfmrag.errors import GfmragError, ModelError
@@ -16,7 +16,7 @@ class _ClientLeftError(Exception):
     """Stops the model, whose answer no one is waiting for."""
 
 
-async def streamed(ask: Callable[[Callable[[str], None]], Answer]) -> StreamingResponse:
+async def streamed(ask: Callable[[Callable[[str], None]], Future[Answer]]) -> StreamingResponse:
     """A failure before the first word is raised, so that it gets its own status."""
     loop, pieces, left = asyncio.get_running_loop(), asyncio.Queue[str | None](), threading.Event()
 
@@ -30,7 +30,7 @@ async def streamed(ask: Callable[[Callable[[str], None]], Answer]) -> StreamingR
             done.exception()  # marks it as seen, in case the client has left
         pieces.put_nowait(None)
 
-    answering = asyncio.ensure_future(run_in_threadpool(ask, on_text))
+    answering = asyncio.wrap_future(ask(on_text))
     answering.add_done_callback(finish)
     if (first := await pieces.get()) is None:
         answering.result()

@@ -28,11 +28,11 @@ class Uploads:
     That folder may be a project's, so a file with no mark is never replaced or deleted.
     """
 
-    def __init__(self, index: Index, folder: Path) -> None:
+    def __init__(self, index: Index, folder: Path, writing: threading.Lock) -> None:
         self.folder = Path(os.path.realpath(os.path.expanduser(folder)), UPLOADS)  # noqa: PTH111
         self._marks = self.folder.with_name(".uploaded")
         self._index = index
-        self._writing = threading.Lock()
+        self._writing = writing
 
     def prepare(self) -> None:
         """Make an empty index, if there is none."""

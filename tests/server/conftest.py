@@ -22,9 +22,12 @@ def serve(example_folder):
     from gfmrag.server.guard import Access
     from gfmrag.server.service import Service
 
-    def start(folder=example_folder, model=None, writable=False, **access):
+    def start(folder=example_folder, model=None, writable=False, workers=0, queue=64, **access):
         index = stack.enter_context(Index(folder))
-        service = Service(index, model, writable=folder if writable else None)
+        service = Service(
+            index, model, writable=folder if writable else None, workers=workers, queue=queue
+        )
+        stack.callback(service.close)
         service.start()
         app = create_app(service, Access(**access))
         server = uvicorn.Server(uvicorn.Config(app, port=0, log_config=None, ws="none"))

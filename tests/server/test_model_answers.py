@@ -13,7 +13,9 @@ from gfmrag.server.service import Service
 def test_a_clients_instructions_follow_the_servers(example_folder, model, server, question):
     with Index(shutil.copytree(example_folder, "copy")) as index:
         service = Service(index, model, options=AnswerOptions(instructions="Be brief."))
-        service.ask(Ask(question=question, instructions="Use French."))
+        service.start()
+        service.ask(Ask(question=question, instructions="Use French.")).result()
+        service.close()
     assert "Be brief.\nUse French.\nQuestion:" in said(server.requests[-1])
 
 
