@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from gfmrag.build.context import Build
 from gfmrag.build.enrich.enricher import Enricher
@@ -14,6 +14,7 @@ from gfmrag.build.executor import Executor, LocalExecutor
 from gfmrag.build.pipeline import derivation
 from gfmrag.build.seeing import Viewer
 from gfmrag.build.sources.excluding import remembered
+from gfmrag.build.sources.roots import given_roots
 from gfmrag.build.sources.speech import Listener
 from gfmrag.build.sources.sync import sync_sources
 from gfmrag.errors import EncoderMismatchError, UsageError
@@ -85,7 +86,7 @@ class Engine:
         for part in (self._store, self.replies, self.vectors):
             part.close()
 
-    def choices(self) -> dict[str, str | None]:
+    def choices(self) -> dict[str, Any]:
         """Return the models' names, with which another process can open the same folder."""
         if self._own_encoder:
             raise TypeError(
@@ -185,6 +186,15 @@ class Engine:
     def exclusions(self) -> Exclusions:
         with self._store.tables() as tables:
             return remembered(tables, self.folder) if tables else Exclusions()
+
+    def roots(self) -> list[Path]:
+        with self._store.tables() as tables:
+            return given_roots(tables, self.folder) if tables else []
+
+    def source_paths(self) -> dict[str, Path]:
+        """Return the sources by name, even if there is no index yet or its build is unfinished."""
+        with self._store.tables() as tables:
+            return tables.source_names() if tables else {}
 
     def view(self) -> AbstractContextManager[View]:
         return self._store.read()

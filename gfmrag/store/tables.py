@@ -1,6 +1,7 @@
 """The queries that the writer shares with a reader that must derive the arrays for itself."""
 
 import json
+import os
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -88,6 +89,19 @@ class Tables:
     def listed(self, name: str) -> list[str]:
         """Return a state that is a list."""
         return list(json.loads(self.state(name) or "[]"))
+
+    def source_names(self) -> dict[str, Path]:
+        return {name: Path(path) for name, path in self._ask("SELECT name, path FROM sources")}
+
+    def roots(self) -> dict[Path, bool]:
+        """Return the sources' roots, each with whether it has a source in a subfolder."""
+        query = """SELECT root, max(instr(substr(path, length(root) + 2), ?))
+                   FROM sources GROUP BY root"""
+        return {Path(root): bool(is_deep) for root, is_deep in self._ask(query, [os.sep])}
+
+    def sources_with_root(self, root: Path) -> list[Path]:
+        rows = self._ask("SELECT path FROM sources WHERE root = ?", [str(root)])
+        return [Path(path) for (path,) in rows]
 
     def linking(self) -> Linking:
         linker, kinds = (self.state(name) or "" for name in ("linker", "without_micro"))

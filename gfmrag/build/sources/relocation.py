@@ -10,6 +10,8 @@ from gfmrag.store.writer import Writer
 
 EXCLUDED = "excluded"
 """The state that holds the patterns of exclusions, by the path of their source."""
+WALKED = "walked"
+"""The state that lists the folders which were given whole."""
 _HOME = "home"
 """Where the index was when its sources' paths were last checked."""
 
@@ -43,6 +45,10 @@ def _follow(writer: Writer, moved: Callable[[Path], Path]) -> None:
     stored = json.loads(writer.state(EXCLUDED) or "{}")
     writer.set_state(
         EXCLUDED, json.dumps(stored | {str(moved(Path(p))): stored[p] for p in stored})
+    )
+    walked = writer.listed(WALKED)
+    writer.set_listed(
+        WALKED, {str(moved(Path(p))) if moved(Path(p)).exists() else p for p in walked}
     )
     stamps = writer.stamps(sources := writer.sources())
     for source in sources.values():

@@ -10,6 +10,7 @@ from gfmrag.build.context import Build
 from gfmrag.build.pipeline import apply_changes
 from gfmrag.build.sources.excluding import keep_exclusions, remembered
 from gfmrag.build.sources.relocation import known_sources
+from gfmrag.build.sources.roots import forget_walked
 from gfmrag.errors import InputError
 from gfmrag.readers.datasets.raw import dataset_folder
 from gfmrag.records import SourceReport
@@ -34,6 +35,7 @@ def remove_sources(build: Build, given: Sequence[Path]) -> list[SourceReport]:
     apply_changes(build, {}, known)
     places = [Path(os.path.realpath(each)) for each in given]
     keep_exclusions(writer, remembered(writer, writer.folder).without(places))
+    forget_walked(writer, places)
     if build.publisher.sweep(PATIENCE_SECONDS):
         return reports
     return [replace(report, message=_STILL_READ) for report in reports]

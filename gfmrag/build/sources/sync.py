@@ -18,6 +18,7 @@ from gfmrag.build.sources.excluding import after_moves, keep_exclusions, with_un
 from gfmrag.build.sources.reading import Read, groups, read_all
 from gfmrag.build.sources.relocation import known_sources
 from gfmrag.build.sources.removal import removals
+from gfmrag.build.sources.roots import keep_walked
 from gfmrag.build.sources.speech import Listener
 from gfmrag.build.sources.staging import Staging
 from gfmrag.build.sources.stamps import Stamp
@@ -50,6 +51,7 @@ def sync_sources(
         found = found.excluding(followed)
         departures = Departures.of(known, earlier, found, writer.folder)
     keep_exclusions(writer, found.excluded)
+    keep_walked(writer, found)
     found = replace(found, excluded=with_unindexed_mail(found, known.keys() - departures.gone))
 
     def is_taken(name: str) -> bool:
