@@ -596,6 +596,14 @@ class SourceReport:
 
 
 @dataclass(frozen=True, slots=True)
+class Sync:
+    """What is new after one sync of a watched index; or the `error` for which it must wait."""
+
+    reports: tuple[SourceReport, ...] = ()
+    error: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class IndexInfo:
     """What an index holds. `spaces` maps each vector space to its model.
 
