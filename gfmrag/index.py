@@ -1,11 +1,14 @@
 """`Index`, the public face of the engine."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
+from inspect import signature
 from os import PathLike
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Any, Self
 
 from gfmrag.answer.facts import as_evidence
@@ -63,6 +66,7 @@ from gfmrag.records import (
     Recall,
     SearchResult,
     SourceReport,
+    Sync,
     no_progress,
     user_path,
 )
@@ -171,6 +175,34 @@ class Index:
         if glossary is not None:
             enricher = replace(enricher, glossary=read_glossary(user_path(glossary)))
         return self._engine.sync(found, enricher, linker, speech=speech, ray=ray, pictures=pictures)
+
+    def watch(
+        self,
+        *sources: Given,
+        triples: Given | Iterable[Given] = (),
+        stop: Event | None = None,
+        poll: bool = False,
+        lock: AbstractContextManager[object] | None = None,
+        **options: Any,
+    ) -> Iterator[Sync]:
+        """Keep the index in line with sources, or with its `roots`, while this is iterated.
+
+        The first sync gives all its reports, and later ones what is new. One that fails is given
+        once and tried again; the first is so only for a busy index or a model, and else raises.
+
+        Args:
+            stop: ends the iteration when it is set, once any sync has finished.
+            poll: look for changes, and do not rely on the system to tell of them.
+            lock: is held during each sync, so that the caller's own writes can take turns.
+            options: those of `add`, for every sync.
+        """
+        from gfmrag.watching.watcher import Watcher
+
+        signature(self.add).bind(**options)
+        files = (triples,) if isinstance(triples, str | PathLike) else tuple(triples)
+        paths, graphs = (_paths(each) if each else [] for each in (sources, files))
+        watcher = Watcher(self._engine, self.add, paths, graphs, options, lock or nullcontext())
+        return watcher.syncs(stop or Event(), poll)
 
     def estimate(
         self,
@@ -355,6 +387,10 @@ class Index:
         """Return the path of each source, by the name that hits give it."""
         with self._engine.view() as view:
             return {name: Path(path) for name, path in sorted(view.source_paths().items())}
+
+    def roots(self) -> list[Path]:
+        """Return the folders, datasets and single files that were given to `add`."""
+        return self._engine.roots()
 
     def document(self, id_: str) -> Evidence:
         with self._engine.view() as view:
