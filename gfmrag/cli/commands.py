@@ -1,8 +1,9 @@
 """The commands. The engine is imported only once one of them runs."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,11 +16,13 @@ from gfmrag.cli.model_options import with_model
 from gfmrag.cli.options import SOURCES, AsJson, app
 from gfmrag.cli.plans import knowledge_map, planner
 from gfmrag.cli.serving import mcp, serve
+from gfmrag.cli.watching import Poll, check_poll, follow
 from gfmrag.errors import InputError, UsageError
 from gfmrag.models.addresses import set_trust
 from gfmrag.models.chat_model import ChatModel
+from gfmrag.records import SourceReport
 from gfmrag.settings import NO_MODEL
-from gfmrag.terminal import reporting_errors
+from gfmrag.terminal import progress_bars, reporting_errors
 
 
 def _show_version(is_asked: bool) -> None:
@@ -90,11 +93,19 @@ def index_sources(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only estimate the model's calls and tokens.")
     ] = False,
+    watch: Annotated[
+        bool,
+        typer.Option("--watch", help="Go on syncing as they change; with none, those it has."),
+    ] = False,
+    poll: Poll = False,
     as_json: AsJson = False,
 ) -> None:
     """Add sources to the index, or bring it in line with them."""
     jobs = [job.strip() for job in extract.split(",")]
     sources = sources or []
+    check_poll(watch, poll)
+    if watch and dry_run:
+        raise UsageError("--dry-run changes nothing, so cannot watch. Leave one of them out.")
     with index.open() as opened:
         if dry_run:
             if not model:
@@ -105,28 +116,38 @@ def index_sources(
                 *sources, model=model, extract=jobs, openie=openie, exclude=exclude or ()
             )
             return display.estimate(estimate, as_json)
-        reports = opened.add(
-            *sources,
-            model=model,
-            extract=jobs,
-            openie=openie,
-            linker=linker,
-            triples=triples or (),
-            speech=speech,
-            glossary=glossary,
-            ray=ray,
-            exclude=exclude or (),
-            pictures=pictures,
-        )
-        totals = opened.info()
-    display.notices(reports)
-    if pictures != NO_MODEL and any(report.status == "added" for report in reports):
-        display.unseen_pictures(totals)
-    if as_json:
-        usage = {"usage": asdict(model.usage)} if model else {}
-        printing.json_line(asdict(totals) | usage | {"reports": [*map(asdict, reports)]})
-    else:
-        display.changes(reports, totals)
+
+        def show(reports: Sequence[SourceReport], is_first: bool = True) -> None:
+            display.notices(reports)
+            if not (is_first or as_json):
+                return display.synced(reports, typer.echo)
+            totals = opened.info()
+            if is_first and pictures != NO_MODEL and any(r.status == "added" for r in reports):
+                display.unseen_pictures(totals)
+            if as_json:
+                usage = {"usage": asdict(model.usage)} if model else {}
+                printing.json_line(asdict(totals) | usage | {"reports": [*map(asdict, reports)]})
+            else:
+                display.changes(reports, totals)
+
+        options: dict[str, Any] = {
+            "model": model,
+            "extract": jobs,
+            "openie": openie,
+            "linker": linker,
+            "triples": triples or (),
+            "speech": speech,
+            "glossary": glossary,
+            "ray": ray,
+            "exclude": exclude or (),
+            "pictures": pictures,
+        }
+        if watch:
+            syncs = opened.watch(*sources, poll=poll, **options)
+            return follow(syncs, [*sources, *(triples or ())] or opened.roots(), show)
+        reports = opened.add(*sources, **options)
+        progress_bars.close()
+        show(reports)
     if any(report.status == "failed" or report.omissions for report in reports):
         raise typer.Exit(1)
     if (sources or triples) and not any(report.documents for report in reports):

@@ -1,7 +1,8 @@
 """Print the reports of indexing, measuring and training."""
 
+import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 
 import typer
@@ -76,6 +77,13 @@ def estimate(cost: Estimate, as_json: bool) -> None:
             f"{cost.max_reply_tokens:,} reply tokens. {cost.cached:,} more replies are cached. "
             "Nothing was changed."
         )
+
+
+def synced(reports: Sequence[SourceReport], say: Callable[[str], None]) -> None:
+    """Give a line to each kind of change that a sync of a watched index has made."""
+    for status in ("added", "updated", "removed"):
+        if names := [report.source for report in reports if report.status == status]:
+            say(printable(f"{time.strftime('%H:%M:%S')} {status.capitalize()} {_some(names)}"))
 
 
 def changes(reports: Sequence[SourceReport], totals: IndexInfo) -> None:

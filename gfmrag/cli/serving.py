@@ -8,6 +8,7 @@ from gfmrag.cli import printing
 from gfmrag.cli.answer_options import with_answer_options
 from gfmrag.cli.index_options import IndexChoice, with_reader, with_scorer
 from gfmrag.cli.model_options import with_model
+from gfmrag.cli.watching import Poll, check_poll, watching_beside
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.extras import require
 from gfmrag.settings import DEFAULT_QUEUE, AnswerOptions, Checkpoint
@@ -38,6 +39,10 @@ def serve(
     allow_write: Annotated[
         bool, typer.Option("--allow-write", help="Let clients add files and remove sources.")
     ] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Keep the index in line with its files and folders.")
+    ] = False,
+    poll: Poll = False,
     workers: Annotated[
         int | None,
         typer.Option(
@@ -49,6 +54,7 @@ def serve(
     ] = DEFAULT_QUEUE,
 ) -> None:
     """Serve the web page and the HTTP API."""
+    check_poll(watch, poll)
     for module in ("fastapi", "uvicorn", "prometheus_client"):
         require(module, "serve")
     from gfmrag.server.app import run
@@ -59,7 +65,8 @@ def serve(
     with index.open() as opened:
         writable = index.folder if allow_write else None
         service = Service(opened, model, chosen, writable, options, workers, queue)
-        run(service, access, port, printing.notice)
+        beside = watching_beside(opened, poll, service.writing) if watch else None
+        run(service, access, port, printing.notice, beside)
 
 
 @with_reader
