@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _MOST_WORKERS = 8
-_WORKER_BYTES = 600 * 2**20
+_WORKER_BYTES = 750 * 2**20
 """A worker with the encoder and both of the reader's models loaded."""
 _MEMORY_SHARE = 0.5
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from gfmrag.readers.walk import display_name
 from gfmrag.records import SourceReport
 
 
@@ -18,7 +19,9 @@ class News:
         self, reports: Sequence[SourceReport], synced: Sequence[Path], known: Mapping[str, Path]
     ) -> list[SourceReport]:
         """`known` gives the path of each source that has a name in the index."""
-        earlier, places = self._told, set(synced)
+        unseen = {report.source for report in reports if report.status in ("failed", "missing")}
+        earlier = self._told
+        places = {path for path in synced if display_name(path) not in unseen}
 
         def stands(report: SourceReport) -> bool:
             """Every sync reports all that is missing, and the rest only where it looked."""

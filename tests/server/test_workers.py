@@ -132,7 +132,7 @@ def test_an_encoder_object_is_searched_by_threads(index, write, monkeypatch):
 
 def test_the_default_is_a_worker_for_each_core_that_memory_allows():
     machines = (1, 16), (2, 16), (64, 256), (8, 4), (8, 1)
-    assert [workers_for(cores, gb * 2**30) for cores, gb in machines] == [0, 2, 8, 3, 0]
+    assert [workers_for(cores, gb * 2**30) for cores, gb in machines] == [0, 2, 8, 2, 0]
 
 
 @pytest.mark.long

@@ -71,12 +71,12 @@ def test_a_folder_is_followed_and_noise_sets_nothing_off(watch, write, index, ad
 
 
 def test_a_folder_that_goes_is_kept_and_is_watched_when_it_is_back(watch, write, index):
-    write("docs/a.md", "A quay.")
+    write("docs/a.md", "A quay."), write("docs/skipped.zip", "")
     news = watch("docs")
     news()
     shutil.rmtree("docs")
     assert (news(), index.count()) == ({"docs": "missing"}, 1)
-    write("docs/a.md", "A pier.")
+    write("docs/a.md", "A pier."), write("docs/skipped.zip", "")
     assert news() == {"docs/a.md": "updated"}
     shutil.rmtree("docs")  # and made again at once
     write("docs/a.md", "A mole.")
@@ -132,6 +132,17 @@ def test_a_busy_index_a_failing_model_and_a_change_during_a_sync(watch, write, e
     encoder.encode = failing
     assert news() == "The server is down."
     assert [news(), news()] == [{"docs/a.md": "updated"}, {"docs/b.md": "added"}]
+
+
+def test_what_a_model_left_out_is_asked_for_again(watch, write, model, server):
+    write("docs/a.md", "Ada Brook built Wrack Quay.")
+    usual, server.reply = server.reply, lambda request: 400
+    news = watch("docs", model=model, extract=["passages"])
+    news()
+    server.reply, failed = usual, len(server.requests)
+    assert (list(news()), (calls := len(server.requests)) > failed) == (["docs/a.md"], True)
+    write("docs/a.md", "Ivo Marsh built Wrack Quay.")
+    assert (news(), len(server.requests) > calls) == ({"docs/a.md": "updated"}, True)
 
 
 def test_a_folder_is_polled_if_the_system_refuses_to_watch_it(watch, write, monkeypatch):
