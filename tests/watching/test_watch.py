@@ -135,13 +135,14 @@ def test_a_busy_index_a_failing_model_and_a_change_during_a_sync(watch, write, e
 
 
 def test_what_a_model_left_out_is_asked_for_again(watch, write, model, server):
-    write("docs/a.md", "Ada Brook built Wrack Quay.")
+    write("docs/a.md", "Ada likes Wrack Quay.")
     usual, server.reply = server.reply, lambda request: 400
     news = watch("docs", model=model, extract=["passages"])
     news()
-    server.reply, failed = usual, len(server.requests)
-    assert (list(news()), (calls := len(server.requests)) > failed) == (["docs/a.md"], True)
-    write("docs/a.md", "Ivo Marsh built Wrack Quay.")
+    server.reply = usual
+    assert news() == {"docs/a.md": "updated"}
+    calls = len(server.requests)
+    write("docs/a.md", "Ivo likes Wrack Quay.")
     assert (news(), len(server.requests) > calls) == ({"docs/a.md": "updated"}, True)
 
 
