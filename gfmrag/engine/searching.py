@@ -1,6 +1,7 @@
 """The steps of `search` and `ask`."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -145,7 +146,8 @@ class Search:
 
     def _by_words(self, question: str, k: int, caller: Caller | None) -> SearchResult:
         request, notes = self._request(question, caller)
-        with self.engine.searcher(where=self.where) as searcher:
+        blas = single_threaded_blas() if isinstance(self.scorer, str) else nullcontext()
+        with blas, self.engine.searcher(where=self.where) as searcher:
             found = searcher.find(request, k, self.scorer, self.rerank)
         return replace(found, notes=(*notes, *found.notes))
 
