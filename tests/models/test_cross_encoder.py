@@ -1,5 +1,6 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -108,4 +109,14 @@ def test_overlapping_answers_put_the_blas_threads_back():
         first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
         assert threads() == {1}
         second.__exit__(None, None, None)
+        assert threads() == {2}
+
+
+def test_any_thread_can_limit_blas_after_another_has():
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"]}
+
+    limited = single_threaded_blas()(threads)
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as other:
+        assert [limited(), other.submit(limited).result(), limited()] == [{1}] * 3
         assert threads() == {2}
