@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from gfmrag.build.context import Build
 from gfmrag.build.enrich.enricher import Enricher
@@ -14,6 +14,7 @@ from gfmrag.build.executor import Executor, LocalExecutor
 from gfmrag.build.pipeline import derivation
 from gfmrag.build.seeing import Viewer
 from gfmrag.build.sources.excluding import remembered
+from gfmrag.build.sources.roots import given_roots
 from gfmrag.build.sources.speech import Listener
 from gfmrag.build.sources.sync import sync_sources
 from gfmrag.errors import EncoderMismatchError, UsageError
@@ -71,6 +72,7 @@ class Engine:
         self.replies = ReplyStore(folder)
         self._encoder_url = encoder_url
         self._opening = threading.Lock()
+        self._loading = threading.Lock()
         self._foundation: tuple[Checkpoint, FoundationScorer] | None = None
         self._media: dict[type[Pretrained], Pretrained] = {}
         self._own_encoder = None if isinstance(encoder, str) else encoder
@@ -84,6 +86,15 @@ class Engine:
         self._media.clear()
         for part in (self._store, self.replies, self.vectors):
             part.close()
+
+    def choices(self) -> dict[str, Any]:
+        """Return the models' names, with which another process can open the same folder."""
+        if self._own_encoder:
+            raise TypeError(
+                "An index with an encoder object cannot be pickled. Give the encoder's name, or "
+                "open the index in the other process."
+            )
+        return {"encoder": self._wanted, "encoder_url": self._encoder_url, "reader": self._reader}
 
     def caller(self, model: ChatModel | None) -> Caller | None:
         """Get it before reading the documents that its prompts will hold.
@@ -145,8 +156,9 @@ class Engine:
 
     def media_model(self, kind: type[P], name: str) -> P:
         """The last one of each kind stays loaded."""
-        if (model := self._media.get(kind)) is None or model.name != name:
-            model = self._media[kind] = kind(name)
+        with self._loading:
+            if (model := self._media.get(kind)) is None or model.name != name:
+                model = self._media[kind] = kind(name)
         return cast(P, model)
 
     @contextmanager
@@ -194,6 +206,15 @@ class Engine:
         with self._store.tables() as tables:
             return remembered(tables, self.folder) if tables else Exclusions()
 
+    def roots(self) -> list[Path]:
+        with self._store.tables() as tables:
+            return given_roots(tables, self.folder) if tables else []
+
+    def source_paths(self) -> dict[str, Path]:
+        """Return the sources by name, even if there is no index yet or its build is unfinished."""
+        with self._store.tables() as tables:
+            return tables.source_names() if tables else {}
+
     def view(self) -> AbstractContextManager[View]:
         return self._store.read()
 
@@ -237,7 +258,7 @@ class Engine:
     def _load_encoder(self, name: str, address: Address | None) -> TextEncoder:
         if self._own_encoder:
             return self._own_encoder
-        loaded = self._loaded
-        if not loaded or loaded[:2] != (name, address):
-            loaded = self._loaded = name, address, load_encoder(name, address)
-        return loaded[2]
+        with self._loading:
+            if not self._loaded or self._loaded[:2] != (name, address):
+                self._loaded = name, address, load_encoder(name, address)
+            return self._loaded[2]

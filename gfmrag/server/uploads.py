@@ -17,7 +17,7 @@ from gfmrag.settings import UPLOAD_MARKS, UPLOADS
 _FILE_NAME = regex.compile(r"(?![. ]|~\$)[^/\\:\p{Cc}\p{Cs}]+\.\w+")
 _MAX_NAME_BYTES = 200
 _INDEX_ENTRY = regex.compile(
-    r"(gfmrag|replies|vectors)\.(sqlite(-\w+)?|lock)|arrays|pictures|uploads"
+    r"(gfmrag|replies|vectors)\.(sqlite(-\w+)?|lock|unswept|unpurged)|arrays|pictures|uploads"
     r"|(compact|facts)\.safetensors|unit_titles\.json|\.(?!git$).*|lost\+found"
 )
 
@@ -28,11 +28,11 @@ class Uploads:
     That folder may be a project's, so a file with no mark is never replaced or deleted.
     """
 
-    def __init__(self, index: Index, folder: Path) -> None:
+    def __init__(self, index: Index, folder: Path, writing: threading.Lock) -> None:
         self.folder = Path(os.path.realpath(os.path.expanduser(folder)), UPLOADS)  # noqa: PTH111
         self._marks = self.folder.with_name(UPLOAD_MARKS)
         self._index = index
-        self._writing = threading.Lock()
+        self._writing = writing
 
     def prepare(self) -> None:
         """Make an empty index, if there is none."""
