@@ -76,7 +76,7 @@ def question_recalls(
     rerank: bool = False,
 ) -> Array:
     """Return each question's recall at each of `CUTOFFS`, from 0 to 1."""
-    requests = [Request(in_context(question.text, question.history)[0]) for question in questions]
+    requests = [Request(in_context(each.text, each.history)[0], paths=False) for each in questions]
     found = searcher.retrieve(requests, max(CUTOFFS), scorer, rerank)
     return hit_recalls(questions, (each.result.hits for each in found), progress)
 

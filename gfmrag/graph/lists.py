@@ -66,7 +66,10 @@ class SharedLists:
 
     def take(self, rows: Array, most: int | None = None) -> tuple[Array, Array]:
         """Return the items of `rows`, or the first `most` of each, and their rows' indexes."""
-        pieces = [self._piece(at, self.keys[rows]) for at in range(len(self.stored))]
+        keys = self.keys[rows]
+        found = [(at, find(stored, keys)) for at, stored in enumerate(self.stored_keys)]
+        found = [(at, own) for at, own in found if own.max(initial=-1) >= 0] or found[:1]
+        pieces = [self._piece(at, own) for at, own in found]
         pieces = [piece for piece in pieces if len(piece[0])] or pieces[:1]
         items, ranks, owner = (end_to_end(column) for column in zip(*pieces, strict=True))
         if len(pieces) > 1:
@@ -80,8 +83,8 @@ class SharedLists:
     def __getitem__(self, row: int) -> Array:
         return self.take(np.array([row]))[0]
 
-    def _piece(self, segment: int, keys: Array) -> tuple[Array, Array, Array]:
-        rows = find(self.stored_keys[segment], keys)
+    def _piece(self, segment: int, rows: Array) -> tuple[Array, Array, Array]:
+        """`rows` are the segment's own, or -1."""
         present = np.flatnonzero(rows >= 0)
         values, owner = self.stored[segment].take(rows[present])
         items, ranks = self.read[segment](values)

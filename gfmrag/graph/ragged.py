@@ -13,14 +13,14 @@ Array = NDArray[Any]
 def offsets(counts: Array) -> Array:
     """Return where each of a row of lists starts, and then the end of the last."""
     starts = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=starts[1:])
+    counts.cumsum(out=starts[1:])
     return starts
 
 
 def ranges(first: Array, stop: Array) -> tuple[Array, Array]:
     """Return range(first[i], stop[i]) for every i, end to end, and the i of each item."""
     counts = stop - first
-    owner = np.repeat(np.arange(len(counts)), counts)
+    owner = np.arange(len(counts)).repeat(counts)
     return np.arange(len(owner)) + (first - (counts.cumsum() - counts))[owner], owner
 
 
@@ -49,23 +49,24 @@ def find(ordered: Array, values: Array) -> Array:
     """Return each value's position in a sorted array, or -1."""
     if not len(ordered):
         return np.full(len(values), -1)
-    at = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
-    return np.where(ordered[at] == values, at, -1)
+    at: Array = ordered.searchsorted(values)
+    at[ordered.take(at, mode="clip") != values] = -1
+    return at
 
 
 def top(scores: Array, k: int) -> Array:
     """Return the positions of the k highest scores, best first. Earlier positions win ties."""
     if k >= len(scores):
-        return np.argsort(-scores, kind="stable")
-    best = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
-    return best[np.argsort(-scores[best], kind="stable")[:k]]
+        return (-scores).argsort(kind="stable")
+    best = (scores >= np.partition(scores, -k)[-k]).nonzero()[0]
+    return np.asarray(best[(-scores[best]).argsort(kind="stable")[:k]])
 
 
 def top_by_group(groups: Array, scores: Array, k: int) -> Array:
     """Return the positions of each group's k highest scores, by group and then best first."""
     order = np.lexsort((-scores, groups))
     ordered = groups[order]
-    return order[np.arange(len(order)) - np.searchsorted(ordered, ordered) < k]
+    return order[np.arange(len(order)) - ordered.searchsorted(ordered) < k]
 
 
 def group_max(groups: Array, values: Array, size: int) -> Array:
@@ -135,13 +136,13 @@ class Ragged:
         first = self.starts[rows]
         sizes = self.starts[rows + 1] - first
         starts = offsets(sizes)
-        at = np.repeat(first - starts[:-1], sizes)
+        at = (first - starts[:-1]).repeat(sizes)
         at += np.arange(len(at))
         return Ragged(starts, self.values.take(at))
 
     def owners(self) -> Array:
         """Return each value's row."""
-        return np.repeat(np.arange(len(self)), self.starts[1:] - self.starts[:-1])
+        return np.arange(len(self)).repeat(self.starts[1:] - self.starts[:-1])
 
 
 def distinct(values: Array) -> Array:

@@ -5,8 +5,8 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import expit
 
+from gfmrag.models.chances import expit
 from gfmrag.models.pictures.labels import Labeller
 from gfmrag.models.pretrained import Pretrained
 

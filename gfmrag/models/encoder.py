@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
@@ -45,6 +45,25 @@ class TextEncoder(Protocol):
 def encoder_name(model: str) -> str:
     """Name a hub model by its id and a local one by its absolute path."""
     return str(Path(model).resolve()) if Path(model).is_dir() else model
+
+
+def question_vector(encoder: TextEncoder, text: str) -> Callable[[], NDArray[np.float32]]:
+    """Return what gives a question's vector. The built-in encoder lets go of the interpreter, so
+    it starts now, in another thread. Any other runs in the caller's, where it can be interrupted.
+    """
+
+    def encode() -> NDArray[np.float32]:
+        return np.asarray(getattr(encoder, "encode_questions", encoder.encode)([text])[0])
+
+    if isinstance(encoder, OnnxEncoder):
+        return _threads(os.getpid()).submit(encode).result
+    return encode
+
+
+@cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """A forked process has none of its parent's threads."""
+    return ThreadPoolExecutor(thread_name_prefix=f"gfmrag-encoder-{process}")
 
 
 def count_tokens(text: str) -> int:

@@ -1,5 +1,6 @@
 """Fetch a model's files from a folder or from the Hugging Face hub."""
 
+import os
 from pathlib import Path
 
 from gfmrag.errors import ModelUnavailableError
@@ -24,8 +25,13 @@ def model_file(model: str, filename: str) -> Path:
         return path
 
     import huggingface_hub as hub
+    from huggingface_hub import constants
 
-    revision = _REVISIONS.get(model)
+    if revision := _REVISIONS.get(model):
+        # The hub's own look-up imports its whole HTTP client, which every command would wait for.
+        folder = Path(constants.HF_HUB_CACHE, f"models--{model.replace('/', '--')}")
+        if os.path.isfile(path := folder / "snapshots" / revision / filename):  # noqa: PTH113
+            return path
     try:
         cached = hub.try_to_load_from_cache(model, filename, revision=revision)
         if isinstance(cached, str):

@@ -1,20 +1,52 @@
 """Vectors for single words, at the cost of a look-up."""
 
+import json
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gfmrag.models.encoder import DEFAULT_NETWORK
 from gfmrag.models.hub import model_file
+from gfmrag.models.onnx_graph import stored_bytes
 from gfmrag.settings import DEFAULT_ENCODER
 from gfmrag.text.words import Word
 
-_TABLE = b"embeddings.word_embeddings.weight_quantized"
-_GRAPH, _TENSORS, _SHAPE, _NAME, _DATA = 7, 5, 1, 8, 9  # field numbers in onnx.proto
+_TABLE = "embeddings.word_embeddings.weight_quantized"
 _COMMON_WORDS = 10_000
+_BLOCK = 256
+"""This many rows of floats stay in a core's cache."""
+
+Floats = NDArray[np.float32]
+
+
+class WordVectors:
+    """Centred unit rows, which are kept at one byte a number, as the model stores them."""
+
+    def __init__(self, codes: NDArray[np.uint8]) -> None:
+        self._codes = codes
+        self._mean = codes.sum(0, np.uint32).astype(np.float32) / np.float32(len(codes))
+        blocks = (codes[at : at + _BLOCK] - self._mean for at in range(0, len(codes), _BLOCK))
+        self._lengths = np.sqrt(np.concatenate([np.einsum("ij,ij->i", b, b) for b in blocks]))
+        self._lengths[0] = np.inf
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
+    def __getitem__(self, rows: int | list[int]) -> Floats:
+        return np.asarray((self._codes[rows] - self._mean) / self._lengths[rows, None])
+
+    def cosines(self, rows: NDArray[np.intp], others: Floats) -> Floats:
+        """Return `self[rows] @ others.T`, without making those rows."""
+        products = np.empty((len(rows), len(others)), np.float32)
+        columns = np.ascontiguousarray(others.T)
+        for at in range(0, len(rows), _BLOCK):
+            block = self._codes.take(rows[at : at + _BLOCK], 0).astype(np.float32)
+            np.matmul(block, columns, out=products[at : at + _BLOCK])
+        products -= self._mean @ columns
+        products /= self._lengths[rows, None]
+        return products
 
 
 class WordTable:
@@ -27,26 +59,17 @@ class WordTable:
     width = 384
 
     def __init__(self) -> None:
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(model_file(DEFAULT_ENCODER, "tokenizer.json")))
-        self._rows = {
+        tokenizer = json.loads(model_file(DEFAULT_ENCODER, "tokenizer.json").read_bytes())
+        self._rows: dict[str, int] = {
             word: row
-            for word, row in tokenizer.get_vocab().items()
+            for word, row in tokenizer["model"]["vocab"].items()
             if len(word) > 1 and word.isalpha() and word.isascii()
         }
 
     @cached_property
-    def vectors(self) -> NDArray[np.float32]:
-        """Centred unit rows, shape (words, dim)."""
-        (graph,) = _fields(model_file(DEFAULT_ENCODER, DEFAULT_NETWORK).read_bytes(), _GRAPH)
-        tensor = next(each for each in _fields(graph, _TENSORS) if _fields(each, _NAME) == [_TABLE])
-        stored = np.frombuffer(_fields(tensor, _DATA)[0], np.uint8).reshape(_fields(tensor, _SHAPE))
-        table: NDArray[np.float32] = stored.astype(np.float32)
-        table -= table.mean(0)
-        table /= np.sqrt(np.einsum("ij,ij->i", table, table))[:, None]
-        table[0] = 0
-        return table
+    def vectors(self) -> WordVectors:
+        model = memoryview(model_file(DEFAULT_ENCODER, DEFAULT_NETWORK).read_bytes())
+        return WordVectors(stored_bytes(model, _TABLE).copy())
 
     def row(self, word: Word) -> int:
         return self._rows.get(word.folded, 0)
@@ -67,14 +90,6 @@ class WordTable:
         """Return the unit mean of the content words' vectors, or zeros if none has one."""
         total: NDArray[np.float32] = self.vectors[[self.row(w) for w in words if w.term]].sum(0)
         return total / max(float(np.linalg.norm(total)), 1e-9)
-
-
-def _fields(message: bytes, number: int) -> list[Any]:
-    """Read a protobuf without its schema: importing onnx would double the time of a command."""
-    from google.protobuf.empty_pb2 import Empty
-    from google.protobuf.unknown_fields import UnknownFieldSet
-
-    return [f.data for f in UnknownFieldSet(Empty.FromString(message)) if f.field_number == number]
 
 
 @cache

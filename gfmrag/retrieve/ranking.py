@@ -7,6 +7,7 @@ import numpy as np
 
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Chain
+from gfmrag.retrieve.evidence import Evidence
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +17,7 @@ class Ranking:
     Attributes:
         branches: (documents, 4) the raw text and image scores, and then both from 0 to 1.
         entities: the names that scored best.
+        evidence: what was read of these documents and others, for the question as it was put.
     """
 
     documents: Array
@@ -24,6 +26,7 @@ class Ranking:
     notes: tuple[str, ...] = ()
     branches: Array | None = None
     entities: tuple[str, ...] = ()
+    evidence: Evidence | None = None
 
 
 def interleaved(parts: Sequence[Ranking], k: int) -> Ranking:

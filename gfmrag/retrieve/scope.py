@@ -51,7 +51,7 @@ class LongFiles:
     def of(cls, view: View) -> "LongFiles":
         files, size = view.graph.tree.files, len(view.graph.rows)
         file_of, is_cover, labels = np.full(size, -1, np.int32), np.zeros(size, bool), list[str]()
-        for file in np.flatnonzero(np.diff(files.starts) >= _LONG).tolist():
+        for file in _long_files(view).tolist():
             own = files[file]
             file_of[own], is_cover[own[:_COVER]] = len(labels), True
             first = view.document(int(own[0]))
@@ -62,12 +62,18 @@ class LongFiles:
         return cls(file_of, is_cover, Strings.of(labels))
 
 
+def _long_files(view: View) -> Array:
+    return np.flatnonzero(np.diff(view.graph.tree.files.starts) >= _LONG)
+
+
 def scoped(query: PreparedQuery, view: View, embed: Callable[[str], Array]) -> list[PreparedQuery]:
     """Return the query as each owner that it names would see it, alone in the index.
 
     What other files say of it by name stays in. There its name tells nothing, so it is left out of
     the vector and the entities, and terms are weighed again by their rarity inside.
     """
+    if len(_long_files(view)) < 2:
+        return []
     owners = _Owners(query.question, view)
     files = owners.files
     if not (named := owners.named()):

@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from typing import TYPE_CHECKING, Union
 
 import numpy as np
@@ -12,17 +11,18 @@ import numpy as np
 from gfmrag.errors import EncoderMismatchError, UsageError
 from gfmrag.gnn.compact.network import CompactScorer, GraphInput, relevance, shipped_scorer
 from gfmrag.graph.ragged import Array, find, top
+from gfmrag.models.blas import single_threaded_blas
 from gfmrag.models.cross_encoder import PairScorer, cross_encoder
-from gfmrag.models.encoder import TextEncoder
+from gfmrag.models.encoder import TextEncoder, question_vector
 from gfmrag.models.word_table import word_table
 from gfmrag.records import Document, Hit, SearchResult, Triple
 from gfmrag.retrieve.compact.candidates import choose_documents
 from gfmrag.retrieve.compact.context import with_context
-from gfmrag.retrieve.compact.features import describe
+from gfmrag.retrieve.compact.features import describe, describe_whole
 from gfmrag.retrieve.compact.local_graph import LocalGraph, build_local_graph
 from gfmrag.retrieve.compact.row_patterns import with_row_patterns
 from gfmrag.retrieve.evidence import EvidenceReader
-from gfmrag.retrieve.excerpts import with_excerpts
+from gfmrag.retrieve.excerpts import excerpted, with_excerpts
 from gfmrag.retrieve.flat import FlatScores, keyword_scores
 from gfmrag.retrieve.paths.selection import best_paths
 from gfmrag.retrieve.paths.steps import PathWriter
@@ -94,6 +94,7 @@ class Request:
         activation: is used in place of matching any pattern.
         wordings: other words for it, as the documents might put it, which are searched too.
         route: the documents that the compact scorer is to favour.
+        paths: whether paths and excerpts are wanted. The same hits come sooner without.
     """
 
     text: str
@@ -102,6 +103,7 @@ class Request:
     activation: Activation | None = None
     wordings: Sequence[str] = ()
     route: Route | None = None
+    paths: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,100 +153,112 @@ class Searcher:
 
     def find(self, request: Request, k: int, scorer: Scorer, rerank: bool = False) -> SearchResult:
         """Answer one request, with excerpts. With `rerank`, the reader's model orders the hits."""
-        (found,) = self.retrieve([request], k, scorer, rerank)
+        fetch = cache(self.view.document)
+        (found,) = self._retrieve([request], k, scorer, rerank, fetch)
+        if not request.paths:
+            return found.result
+        ranking = found.ranking
+        if found.question and ranking.evidence and not rerank:
+            return excerpted(
+                found.result, ranking.documents, ranking.evidence, found.question, fetch
+            )
         return with_excerpts(found.result, self.view, found.question)
 
     def retrieve(
         self, requests: Sequence[Request], k: int, scorer: Scorer, rerank: bool = False
     ) -> Iterator[Retrieval]:
         """Answer the requests in order. A checkpoint is given them in batches."""
-        depth = max(k, RERANKED) if rerank else k
         size = 1 if isinstance(scorer, str) else self._settings.foundation.batch_size
-        for batch in (requests[at : at + size] for at in range(0, len(requests), size)):
-            for request in batch:
-                check_request(request.text, k)
-            if not len(self._graph.rows):
-                nothing = Ranking(np.zeros(0, np.int64), np.zeros(0))
-                notes = ("No document passes the filter.",) * self.view.is_part
-                yield from (
-                    Retrieval(SearchResult(r.text, (), (), notes=notes), nothing, {}) for r in batch
-                )
-                continue
+        for at in range(0, len(requests), size):
             fetch = cache(self.view.document)
-            queries = [self.prepare(request, activate=scorer != "flat") for request in batch]
-            if isinstance(scorer, str):
-                each_part = partial(self._each_part, wordings=batch[0].wordings, fetch=fetch)
-                rank = _flat_ranking if scorer == "flat" else each_part
-                rankings = iter([rank(queries[0], depth)])
-            else:
-                rankings = scorer.rank(self.view, queries, depth, self._settings)
-            for request, query, ranking in zip(batch, queries, rankings, strict=True):
-                hits, pattern = _hits(ranking, fetch), tuple(request.pattern)
-                result = SearchResult(
-                    request.text,
-                    hits,
-                    ranking.paths,
-                    pattern=pattern,
-                    notes=tuple(
-                        dict.fromkeys((*query.spelling.notes, *query.notes, *ranking.notes))
-                    ),
-                    unknown_names=unknown_names(request.text, query.spelling, self.view),
-                )
-                if rerank:
-                    result = rerank_result(result, query.question.text, self.reader)
-                    result = replace(result, hits=result.hits[:k])
-                yield Retrieval(result, ranking, query.activation.micro_scores(), query.question)
+            yield from self._retrieve(requests[at : at + size], k, scorer, rerank, fetch)
+
+    def _retrieve(
+        self, batch: Sequence[Request], k: int, scorer: Scorer, rerank: bool, fetch: Fetch
+    ) -> Iterator[Retrieval]:
+        for request in batch:
+            check_request(request.text, k)
+        if not len(self._graph.rows):
+            nothing = Ranking(np.zeros(0, np.int64), np.zeros(0))
+            notes = ("No document passes the filter.",) * self.view.is_part
+            yield from (
+                Retrieval(SearchResult(r.text, (), (), notes=notes), nothing, {}) for r in batch
+            )
+            return
+        depth = max(k, RERANKED) if rerank else k
+        queries = [self.prepare(request, activate=scorer != "flat") for request in batch]
+        if not isinstance(scorer, str):
+            rankings = scorer.rank(self.view, queries, depth, self._settings)
+        elif scorer == "flat":
+            rankings = iter([_flat_ranking(queries[0], depth)])
+        else:
+            own = replace(batch[0], paths=True) if rerank else batch[0]  # reranking reads the path
+            rankings = iter([self._each_part(own, queries[0], depth, fetch)])
+        for request, query, ranking in zip(batch, queries, rankings, strict=True):
+            result = SearchResult(
+                request.text,
+                _hits(ranking, fetch),
+                ranking.paths,
+                pattern=tuple(request.pattern),
+                notes=tuple(dict.fromkeys((*query.spelling.notes, *query.notes, *ranking.notes))),
+                unknown_names=unknown_names(request.text, query.spelling, self.view),
+            )
+            if rerank:
+                result = rerank_result(result, query.question.text, self.reader)
+                result = replace(result, hits=result.hits[:k])
+            yield Retrieval(result, ranking, query.activation.micro_scores(), query.question)
 
     def prepare(self, request: Request, activate: bool = True) -> PreparedQuery:
-        graph, table = self._graph, word_table()
-        text = (spelling := corrected(request.text, self.view, table)).text
-        with ThreadPoolExecutor(1) as beside:  # the encoder lets go of the interpreter
-            worded = beside.submit(self._by_words, replace(request, text=text), activate)
-            vector = self._embed(text)
-        question, keywords, activation = worded.result()
-        english_only = self._encoder().name == DEFAULT_ENCODER
+        graph, table, encoder = self._graph, word_table(), self._encoder()
+        embedded = question_vector(encoder, request.text)  # few questions have a typo
+        spelling = corrected(request.text, self.view, table)
+        if spelling.text != request.text:
+            embedded = question_vector(encoder, spelling.text)
+        question = parse_question(spelling.text, graph, table)
+        activation = request.activation or (
+            self._activate(question, request.pattern) if activate else Activation()
+        )
+        keywords, reader = keyword_scores(question, graph), EvidenceReader(question, graph, table)
+        vector = self._checked(embedded())
         pixels, notes = score_pixels(question, self.view, request.text)
+        english_only = encoder.name == DEFAULT_ENCODER
         flat = FlatScores(question, keywords, vector, graph, english_only, pixels)
-        reader = EvidenceReader(question, graph, table)
         given = request.entities, notes, request.route
         return PreparedQuery(question, flat, activation, reader, vector, spelling, *given)
 
-    def _by_words(
-        self, request: Request, activate: bool
-    ) -> tuple[ParsedQuestion, tuple[Array, Array], Activation]:
-        graph, table = self._graph, word_table()
-        question = parse_question(request.text, graph, table)
-        activation, settings = request.activation or Activation(), self._settings.activation
-        if activate and settings and graph.micro.size and not request.activation:
-            anchors = [question.spelling(n.first, n.stop) for n in question.names if not n.nested]
-            patterns = [list(request.pattern)] if request.pattern else parse_patterns(question)
-            activation = Activator(graph, table, settings).activate(patterns, anchors)
-        return question, keyword_scores(question, graph), activation
+    def _activate(self, question: ParsedQuestion, pattern: Sequence[Triple]) -> Activation:
+        if not ((settings := self._settings.activation) and self._graph.micro.size):
+            return Activation()
+        anchors = [question.spelling(n.first, n.stop) for n in question.names if not n.nested]
+        patterns = [list(pattern)] if pattern else parse_patterns(question)
+        return Activator(self._graph, word_table(), settings).activate(patterns, anchors)
 
     @_QUIET_BLAS
     def network_input(self, text: str) -> tuple[Array, GraphInput]:
         """Return a question's candidates, by number, and the graph on which they are scored."""
-        local, inputs = self._surroundings(self._scoped(self.prepare(Request(text)))[0])
-        return local.documents, inputs
+        query = self._scoped(self.prepare(Request(text)))[0]
+        local = self._local_graph(query)
+        return local.documents, describe_whole(local, query, self._graph)
 
     def _scoped(self, query: PreparedQuery) -> list[PreparedQuery]:
         return (self._settings.scope and scoped(query, self.view, self._embed)) or [query]
 
-    def _each_part(
-        self, query: PreparedQuery, k: int, wordings: Sequence[str], fetch: Fetch
-    ) -> Ranking:
+    def _each_part(self, request: Request, query: PreparedQuery, k: int, fetch: Fetch) -> Ranking:
         """Search for each thing that is asked, each wording and each owner, and take their hits
         in turn."""
-        texts = (*question_parts(query.question.text), *wordings)
+        texts = (*question_parts(query.question.text), *request.wordings)
         others = (Request(text, route=query.route) for text in texts)
         queries = [
             own for each in (query, *map(self.prepare, others)) for own in self._scoped(each)
         ]
-        return interleaved([self._compact(each, k, fetch) for each in queries], k)
+        with single_threaded_blas():  # its products are small, and threads would wait on each other
+            ranking = interleaved([self._compact(q, k, fetch, request.paths) for q in queries], k)
+        return ranking if queries[0] is query else replace(ranking, evidence=None)
 
     @_QUIET_BLAS
-    def _compact(self, query: PreparedQuery, k: int, fetch: Fetch) -> Ranking:
-        local, inputs = self._surroundings(query)
+    def _compact(self, query: PreparedQuery, k: int, fetch: Fetch, has_paths: bool) -> Ranking:
+        local = self._local_graph(query)
+        inputs = describe(local, query, self._graph)
         logits, affinity = self._network().score(inputs)
         tree = self._graph.tree
         chances = relevance(logits, inputs, tree.places["file"][local.documents] >= 0)
@@ -262,25 +276,29 @@ class Searcher:
             rest = query.flat.best(k + len(best))
             rest = rest[find(local.documents, rest) < 0][: k - len(best)]
             documents, scores = np.append(documents, rest), np.append(scores, np.zeros(len(rest)))
+        evidence = local.evidence if len(documents) == len(best) else None
+        ranking = Ranking(documents, scores, notes=query.notes, evidence=evidence)
+        if not has_paths:
+            return ranking
         question = query.question
         paths = best_paths(local, inputs, affinity, chances, best, question, self._settings)
         writer = PathWriter(local, question, self._graph, fetch, query.flat.pixels)
-        return Ranking(documents, scores, tuple(map(writer.tell, paths)), query.notes)
+        return replace(ranking, paths=tuple(map(writer.tell, paths)))
 
     def _embed(self, text: str) -> Array:
-        encoder = self._encoder()
-        vector: Array = getattr(encoder, "encode_questions", encoder.encode)([text])[0]
+        return self._checked(question_vector(self._encoder(), text)())
+
+    def _checked(self, vector: Array) -> Array:
         if len(vector) != self._graph.vectors.width:
             raise EncoderMismatchError(
-                f"{encoder.name!r} now gives vectors of {len(vector)} numbers, and the index holds "
-                f"{self._graph.vectors.width}. Use the model that built it, or build it anew."
+                f"{self.encoder.name!r} now gives vectors of {len(vector)} numbers, and the index "
+                f"holds {self._graph.vectors.width}. Use the model that built it, or build it anew."
             )
         return vector
 
-    def _surroundings(self, query: PreparedQuery) -> tuple[LocalGraph, GraphInput]:
+    def _local_graph(self, query: PreparedQuery) -> LocalGraph:
         graph, settings = self._graph, self._settings
-        local = build_local_graph(choose_documents(query, graph, settings), query, graph, settings)
-        return local, describe(local, query, graph)
+        return build_local_graph(choose_documents(query, graph, settings), query, graph, settings)
 
 
 def _flat_ranking(query: PreparedQuery, k: int) -> Ranking:

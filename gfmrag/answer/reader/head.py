@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import load_file, save
-from scipy.special import expit, logit, softmax
 
 from gfmrag.graph.ragged import Array, top
+from gfmrag.models.chances import expit, logit, softmax
 
 SHIPPED_HEADS = Path(__file__).with_name("heads.safetensors")
 EXTENT = np.dtype(

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import regex
-from scipy.special import softmax
 
 from gfmrag.graph.ragged import Array
+from gfmrag.models.chances import softmax
 from gfmrag.models.word_table import word_table
 from gfmrag.records import SearchResult
 from gfmrag.retrieve.pixels import DESCRIBED, Look, confidence, model_of, score_pixels

@@ -1,16 +1,17 @@
-"""The compact scorer in NumPy. `torch_network` defines and trains it; a test holds them equal."""
+"""The compact scorer without PyTorch. `torch_network` defines it; a test holds them equal."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
+from gfmrag.gnn.compact.propagation import Propagation
 from gfmrag.gnn.compact.weights import FeatureNames, Weights, shipped_weights
 from gfmrag.graph.ragged import Array, top
 
 FLAT_WEIGHT = 6.0
 """The network learns a correction to this multiple of the flat score."""
-NORM_EPSILON = 1e-5
 _MOST_DOUBT, _FILE_FLAT_WEIGHT = 0.6, 2.0
 _FLAT_PRIOR = np.arange(1, 6) ** -0.7
 SHORTLIST = 12
@@ -30,6 +31,7 @@ class GraphInput:
         flat: (documents,) flat scores.
         pairs: (documents, documents, pair features).
         foreign: how surely the question is not in English, from 0 to 1.
+        pairs_among: describes the pairs of just some documents, in place of `pairs`.
     """
 
     features: FeatureNames
@@ -41,6 +43,14 @@ class GraphInput:
     flat: Array
     pairs: Array
     foreign: float = 0.0
+    pairs_among: Callable[[Array], Mapping[str, Array]] | None = None
+
+    def among(self, documents: Array) -> Mapping[str, Array]:
+        """Return, by name, the features of each two of some documents."""
+        if self.pairs_among:
+            return self.pairs_among(documents)
+        columns = self.pairs[documents[:, None], documents].transpose(2, 0, 1)
+        return dict(zip(self.features.pairs, columns, strict=True))
 
     @classmethod
     def of_links(
@@ -72,38 +82,27 @@ class GraphInput:
 
 
 class CompactScorer:
-    """An NBFNet with max aggregation, whose boundary condition is the nodes' features."""
+    """Passes messages over the graph, and then compares the best documents with each other."""
 
     def __init__(self, weights: Weights) -> None:
-        self._own = weights
+        self._pairs = weights.features.pairs
         self._weights = {name: np.ascontiguousarray(w.T) for name, w in weights.arrays.items()}
-        self._layers = sum(name.startswith("relations.") for name in weights.arrays)
-        self._reading = cache(lambda features: CompactScorer(weights.reading(features)))
+        self._propagation = cache(lambda features: Propagation(weights.reading(features).arrays))
 
     def score(self, graph: GraphInput) -> tuple[Array, Array]:
         """Return the documents' logits, and the affinities from which paths are decoded.
 
         affinity[l, e] = (message on edge e in layer l) . (its receiver's new state)
         """
-        if graph.features != self._own.features:
-            return self._reading(graph.features).score(graph)
-        state = boundary = self._linear("start.2", _relu(self._linear("start.0", graph.nodes)))
-        affinity = np.zeros((self._layers, len(graph.targets)), np.float32)
-        inbox = _Inbox(graph.targets)
-        for layer in range(self._layers):
-            messages = graph.edges @ self._weights[f"relations.{layer}.weight"]
-            messages *= state.take(graph.sources, 0)
-            joined = np.concatenate([state, inbox.strongest(messages, len(state)), boundary], 1)
-            update = self._linear(f"updates.{layer}.0", joined)
-            state = state + _relu(self._norm(f"updates.{layer}.1", update))
-            affinity[layer] = np.einsum("ew,ew->e", messages, state.take(graph.targets, 0))
-        documents = np.concatenate([state, boundary], 1)[: len(graph.flat)]
-        summary = _relu(self._linear("end.0", documents))
-        logits = self._linear("end.1", summary)[:, 0] + FLAT_WEIGHT * graph.flat
-        best = top(logits, SHORTLIST)
-        chosen = logits[best] + self._compare(
-            summary[best], logits[best], graph.pairs[best[:, None], best]
+        propagate = self._propagation(replace(graph.features, pairs=()))
+        summary, logits, affinity = propagate(
+            graph.nodes, graph.sources, graph.targets, graph.edges, len(graph.flat)
         )
+        logits = logits + FLAT_WEIGHT * graph.flat
+        best = top(logits, SHORTLIST)
+        columns, absent = graph.among(best), np.zeros((len(best), len(best)))
+        pairs = np.array([columns.get(name, absent) for name in self._pairs], np.float32)
+        chosen = logits[best] + self._compare(summary[best], logits[best], pairs.transpose(1, 2, 0))
         logits -= max(logits[best[-1]] - chosen.min(), 0)  # the rest stay behind the shortlist
         logits[best] = chosen
         return logits, affinity
@@ -129,13 +128,6 @@ class CompactScorer:
         result += self._weights[f"{name}.bias"]
         return result
 
-    def _norm(self, name: str, values: Array) -> Array:
-        values = values - values.mean(1, keepdims=True)
-        variance = np.einsum("nw,nw->n", values, values) / values.shape[1]
-        values /= np.sqrt(variance + NORM_EPSILON)[:, None]
-        result: Array = values * self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"]
-        return result
-
 
 def relevance(logits: Array, graph: GraphInput, is_part: Array) -> Array:
     """Return each document's chance of being evidence: the network's, hedged by the flat order.
@@ -151,30 +143,6 @@ def relevance(logits: Array, graph: GraphInput, is_part: Array) -> Array:
     hedged: Array = (1 - doubt) * chance
     hedged[first] += doubt * _FLAT_PRIOR[: len(first)]
     return hedged
-
-
-class _Inbox:
-    """Takes the maximum over each node's incoming messages.
-
-    `np.maximum.reduceat` is slow along rows, so nodes are grouped by their degree, rounded up to
-    a power of two by repeating their last edge, and each group is one dense reduction.
-    """
-
-    def __init__(self, targets: Array) -> None:
-        nodes, first, degree = np.unique(targets, return_index=True, return_counts=True)
-        padded = 2 ** np.ceil(np.log2(degree)).astype(np.intp)
-        self._groups = []
-        for size in set(padded.tolist()):
-            group = padded == size
-            edges = first[group] + np.minimum(np.arange(size)[:, None], degree[group] - 1)
-            self._groups.append((nodes[group], edges))
-
-    def strongest(self, messages: Array, size: int) -> Array:
-        """Return zeros for a node with no edges."""
-        pooled = np.zeros((size, messages.shape[1]), np.float32)
-        for nodes, edges in self._groups:
-            pooled[nodes] = messages.take(edges, 0).max(0)
-        return pooled
 
 
 def _relu(values: Array) -> Array:

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gfmrag.gnn.compact.network import FLAT_WEIGHT, NORM_EPSILON, SHORTLIST, GraphInput
+from gfmrag.gnn.compact.network import FLAT_WEIGHT, SHORTLIST, GraphInput
+from gfmrag.gnn.compact.propagation import NORM_EPSILON
 from gfmrag.gnn.compact.weights import FeatureNames, Weights
 from gfmrag.graph.ragged import Array, offsets, top
 

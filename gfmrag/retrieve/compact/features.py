@@ -8,6 +8,7 @@ and its meaning, since users' own weights read it.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -27,14 +28,33 @@ Columns = Mapping[str, Array | float]
 
 
 def describe(local: LocalGraph, query: PreparedQuery, graph: DualGraph) -> GraphInput:
+    """Describe only what can count: no files or pixels where there are none, and only the pairs
+    that the network asks for."""
+    inputs = _nodes_and_links(local, query, graph, is_whole=False)
+    return replace(inputs, pairs_among=partial(describe_pairs, local, query, graph))
+
+
+def describe_whole(local: LocalGraph, query: PreparedQuery, graph: DualGraph) -> GraphInput:
+    """Give every feature of every node and pair, so that training can put graphs side by side."""
+    inputs = _nodes_and_links(local, query, graph, is_whole=True)
+    columns = describe_pairs(local, query, graph, np.arange(len(local.documents)))
+    pairs = np.array(list(columns.values()), np.float32).transpose(1, 2, 0)
+    return replace(inputs, features=replace(inputs.features, pairs=tuple(columns)), pairs=pairs)
+
+
+def _nodes_and_links(
+    local: LocalGraph, query: PreparedQuery, graph: DualGraph, is_whole: bool
+) -> GraphInput:
     dense = query.flat.dense(local.documents)
     flat = query.flat.hybrid(local.documents, dense)
     documents = {
         **_document_columns(local, query, graph, flat, dense),
         **_standing_columns(local, query, graph, flat),
-        **tree_columns(local.documents, query, graph, flat),
-        **pixel_columns(local, query),
     }
+    if is_whole or (graph.tree.places["file"][local.documents] >= 0).any():
+        documents |= tree_columns(local.documents, query, graph, flat)
+    if is_whole or query.flat.pixels:
+        documents |= pixel_columns(local, query)
     node_names, nodes = _blocks(
         document=(len(local.documents), documents),
         span=(len(local.spans), _span_columns(local, query)),
@@ -46,10 +66,8 @@ def describe(local: LocalGraph, query: PreparedQuery, graph: DualGraph) -> Graph
         about=(local.about.shape[1], {"is_main_subject": _is_main_subject(local, graph)}),
     )
     one, other = local.links()
-    columns = describe_pairs(local, query, graph)
-    pairs = np.array(list(columns.values()), np.float32).transpose(1, 2, 0)
-    names = FeatureNames(node_names, link_names, tuple(columns))
-    inputs = GraphInput.of_links(names, nodes, one, other, links, flat, pairs)
+    names, no_pairs = FeatureNames(node_names, link_names, ()), np.zeros((0, 0, 0), np.float32)
+    inputs = GraphInput.of_links(names, nodes, one, other, links, flat, no_pairs)
     return replace(inputs, foreign=1 - query.question.english)
 
 
@@ -70,12 +88,6 @@ def _lookup(scores: Mapping[int, float], ids: Array) -> Array:
     return np.array([scores.get(id_, 0) for id_ in ids.tolist()], np.float32)
 
 
-def _in_question(entities: Array, query: PreparedQuery, graph: DualGraph) -> tuple[Array, Array]:
-    """Return how much of the question each name covers, and how much of the name it holds."""
-    terms, owner = graph.macro.entity_terms.take(entities)
-    return overlap(terms, owner, len(entities), query, graph)
-
-
 def _document_columns(
     local: LocalGraph, query: PreparedQuery, graph: DualGraph, hybrid: Array, dense: Array
 ) -> Columns:
@@ -91,7 +103,7 @@ def _document_columns(
     # What the question still asks once the best document's direction is taken out of it.
     residual = dense - alike * dense[best]
 
-    title = overlap(*evidence.title_terms(), size, query, graph)
+    title = overlap(*evidence.title_terms, size, query, graph)
     subjects, owner = graph.macro.subjects.take(documents)
     asked = _lookup({n.entity: n.share for n in question.names if not n.nested}, subjects)
     named = group_max(owner, asked, size)
@@ -107,11 +119,12 @@ def _document_columns(
         "sharing": strongest(bridges.joint, bridges.target, shared),
     }
     in_context = run_max(coverage(evidence.held_in_context, question.weights), starts)
-    soft = run_max(evidence.soft, starts)
+    soft = evidence.soft_by_document
     soft_cover = soft @ question.soft_weights
     phrases = run_max(evidence.phrases, starts)
     is_header = evidence.spans["kind"] == SpanKind.HEADER
-    by_subject = [group_max(owner, share, size) for share in _in_question(subjects, query, graph)]
+    shares = overlap(*graph.macro.entity_terms.take(subjects), len(subjects), query, graph)
+    by_subject = [group_max(owner, share, size) for share in shares]
     looks = zip(("max", "mean", "min"), question.intent.looks, strict=True)
     return {
         "hybrid": hybrid,
@@ -199,11 +212,9 @@ def _span_columns(local: LocalGraph, query: PreparedQuery) -> Columns:
     beyond_title = coverage(
         evidence.held & ~evidence.held[starts[evidence.span_owner]], question.weights
     )
-    best_in_document = run_max(beyond_title, starts)[owner]
-    ties = np.bincount(
-        evidence.span_owner,
-        beyond_title >= run_max(beyond_title, starts)[evidence.span_owner] - 1e-6,
-    )
+    most = run_max(beyond_title, starts)
+    best_in_document = most[owner]
+    ties = np.bincount(evidence.span_owner, beyond_title >= most[evidence.span_owner] - 1e-6)
     singles, said = evidence.singles, np.bincount(evidence.mention_span, evidence.said, len(soft))
     return {
         "coverage": cover,
@@ -233,7 +244,8 @@ def _entity_columns(local: LocalGraph, query: PreparedQuery, graph: DualGraph) -
     for name, at in zip(names, find(entities, np.array([n.entity for n in names])), strict=True):
         asked[:, at] = 1, name.share, name.nameness, name.capital, name.nested
     spread, described = macro.spread[entities], macro.described_in.sizes(entities)
-    covers, in_question = _in_question(entities, query, graph)
+    terms, owner = macro.entity_terms.take(entities)
+    covers, in_question = overlap(terms, owner, len(entities), query, graph)
     as_name = ("is_named", "named_share", "nameness", "is_capitalised", "is_nested")
     return {
         **dict(zip(as_name, asked[:, :-1], strict=True)),
@@ -242,7 +254,7 @@ def _entity_columns(local: LocalGraph, query: PreparedQuery, graph: DualGraph) -
         "reciprocal_frequency": 1 / (1 + spread),
         "log_frequency": np.log1p(spread) / 5,
         "reciprocal_described": (described > 0) / np.maximum(described, 1),
-        "length": np.minimum(macro.entity_terms.sizes(entities), 4) / 4,
+        "length": np.minimum(np.bincount(owner, minlength=len(entities)), 4) / 4,
         "pattern_match": _lookup(query.activation.entities, entities),
     }
 

@@ -41,7 +41,7 @@ def pixel_columns(local: LocalGraph, query: PreparedQuery) -> dict[str, Array | 
     }
 
 
-def pixel_pairs(local: LocalGraph, query: PreparedQuery) -> dict[str, Array]:
-    standing = (query.flat.pixels or _NOTHING).standing(local.documents, DESCRIBED)
+def pixel_pairs(documents: Array, query: PreparedQuery) -> dict[str, Array]:
+    standing = (query.flat.pixels or _NOTHING).standing(documents, DESCRIBED)
     ahead = np.tanh(4 * (standing[:, None] - standing))
     return {"looks_more_like_it": ahead * (standing[:, None] > 0) * (standing > 0)}

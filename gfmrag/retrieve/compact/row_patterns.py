@@ -10,10 +10,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from gfmrag.graph.dual import DualGraph, Mark, SpanKind
 from gfmrag.graph.ragged import Array, top
+from gfmrag.models.chances import softmax
 from gfmrag.records import Document, Table
 from gfmrag.retrieve.compact.local_graph import LocalGraph
 from gfmrag.retrieve.compact.row_order import ORDERS, asks_for_order, ordered_rows
@@ -104,7 +104,8 @@ def row_matches(
     spans = np.arange(*evidence.span_starts[table : table + 2])
     is_row = evidence.spans["kind"][spans] == SpanKind.ROW
     marks, rows = evidence.mentions["marks"], spans[is_row]
-    cells = np.flatnonzero(np.isin(evidence.mention_span, rows) & (marks & Mark.NAME > 0))
+    own = np.arange(*evidence.mention_span.searchsorted(evidence.span_starts[table : table + 2]))
+    cells = own[is_row[evidence.mention_span[own] - spans[0]] & (marks[own] & Mark.NAME > 0)]
     of_cell, of_title = _title_shares(evidence.mentions["entity"][cells], local, graph)
     at, targets = np.nonzero(of_cell > _LEAST_SHARE)
     kept = top(
@@ -133,8 +134,8 @@ def row_matches(
             "row: words": evidence.soft[row] @ weights,
             "row: phrases": evidence.phrases[row],
             **{
-                f"row: {name}": own[rows.searchsorted(row)]
-                for name, own in zip(ORDERS, orders, strict=True)
+                f"row: {name}": order[rows.searchsorted(row)]
+                for name, order in zip(ORDERS, orders, strict=True)
             },
             "other cell: described": (beside * cover).max(1),
             "other cell: singled out": (beside * alone).max(1),
@@ -170,7 +171,7 @@ def _title_shares(entities: Array, local: LocalGraph, graph: DualGraph) -> tuple
     """
     idf = graph.keywords.idf
     terms, name = graph.macro.entity_terms.take(entities)
-    words, title = local.evidence.title_terms()
+    words, title = local.evidence.title_terms
     one, other = np.nonzero(terms[:, None] == words)
     shared = np.zeros((len(entities), len(local.documents)))
     np.add.at(shared, (name[one], title[other]), idf[terms[one]])

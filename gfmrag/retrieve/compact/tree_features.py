@@ -78,7 +78,7 @@ def _under_heading(
 ) -> dict[str, Array]:
     terms, owner = graph.tree.heading_terms.take(places["section"])
     covered, held = overlap(terms, owner, len(documents), query, graph)
-    count = np.bincount(owner, np.isin(terms, query.question.terms), len(documents))
+    count = np.bincount(owner, (terms[:, None] == query.question.terms).any(1), len(documents))
     named = held**2 * covered
     return {
         "heading_in_question": held**2,
@@ -96,10 +96,11 @@ def _in_file(
     file, tree, terms = places["file"], graph.tree, query.question.terms
     sizes, files = tree.files.sizes(file), len(tree.replaced)
     counts, spread = np.zeros((len(file), len(terms))), np.zeros(len(terms))
-    for slot in np.flatnonzero(terms >= 0).tolist() if len(file) else ():
-        holders = tree.places["file"][graph.keywords.holders(terms[slot])]
-        by_file = np.bincount(holders + 1, minlength=files + 1)[1:]
-        counts[:, slot], spread[slot] = by_file[file], np.count_nonzero(by_file)
+    known = np.flatnonzero(terms >= 0)
+    postings, term = graph.keywords.postings.take(terms[known])
+    cells = term * (files + 1) + tree.places["file"][postings["document"]] + 1
+    by_file = np.bincount(cells, minlength=len(known) * (files + 1)).reshape(-1, files + 1)[:, 1:]
+    counts[:, known], spread[known] = by_file[:, file].T, np.count_nonzero(by_file, 1)
     of_file = (counts / (counts + 0.3 + sizes[:, None] / 20)) @ inverse_frequency(spread, files)
     rarity = np.log((sizes[:, None] + 1) / (counts + 0.5)) * query.question.weights * (counts > 0)
     held = query.flat.held[documents].astype(np.int64)[:, None] >> np.arange(len(terms)) & 1

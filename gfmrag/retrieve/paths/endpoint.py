@@ -37,11 +37,12 @@ def choose_endpoint(
         passed: the entities on the path, which cannot be the answer.
     """
     first, stop = evidence.span_starts[owner : owner + 2]
-    low, high = evidence.mention_span.searchsorted([first + 1, stop])
+    low, high = evidence.mention_span.searchsorted([first, stop])
     mentions, span_of = evidence.mentions[low:high], evidence.mention_span[low:high] - first
     new = _is_news(mentions, passed, question, graph)
     wanted = new & _is_wanted(mentions["marks"], question.text)
-    fit = new * evidence.fit[low:high]
+    in_text = span_of > 0
+    fit = (new & in_text) * evidence.fit[low:high]
 
     said |= int(evidence.held[first])
     unsaid = question.soft_weights * (said >> np.arange(len(question.terms)) & 1 == 0)
@@ -49,7 +50,9 @@ def choose_endpoint(
     kinds, size = evidence.spans["kind"][first:stop], stop - first
     is_row = kinds == SpanKind.ROW
     score = _UNSAID * evidence.soft[first:stop] @ unsaid + _COVER * evidence.cover[first:stop]
-    score += _FIT * group_max(span_of, fit, size) + _TYPE * group_max(span_of, wanted, size)
+    score += _FIT * group_max(span_of, fit, size) + _TYPE * group_max(
+        span_of, wanted & in_text, size
+    )
     score += _EARLY * ~is_row / np.maximum(np.arange(size), 1)
     is_short = ~is_row & (evidence.span_sizes[first:stop] <= _SCRAP_TERMS)
     score -= _SCRAP * (is_short & (evidence.held[first:stop] & ~said == 0))
@@ -64,7 +67,8 @@ def choose_endpoint(
     if by_name and is_row[evidence.mention_span[entry] - first]:
         span = int(evidence.mention_span[entry] - first)
 
-    return first + span, answering_mention(evidence, first + span, passed, question, graph)
+    own = slice(*span_of.searchsorted([span, span + 1]))
+    return first + span, _standing_out(evidence, low + own.start, new[own], wanted[own])
 
 
 def answering_mention(
@@ -75,6 +79,13 @@ def answering_mention(
     mentions = evidence.mentions[low:high]
     eligible = _is_news(mentions, passed, question, graph)
     wanted = eligible & _is_wanted(mentions["marks"], question.text)
+    return _standing_out(evidence, low, eligible, wanted)
+
+
+def _standing_out(evidence: Evidence, low: int, eligible: Array, wanted: Array) -> int | None:
+    """The masks are of one span's mentions, of which `low` is the first."""
+    high = low + len(eligible)
+    mentions = evidence.mentions[low:high]
     if typed := wanted.sum():
         eligible = wanted
     worth = eligible * (0.01 + evidence.fit[low:high] + (mentions["marks"] & Mark.CELL > 0) / 20)
@@ -91,8 +102,9 @@ def _is_news(
     unasked = np.bincount(owner, find(np.sort(question.terms), terms) < 0, len(mentions)) > 0
     plain = mentions["marks"] & (Mark.SUBJECT | Mark.NESTED | Mark.DOUBTFUL | Mark.LINK) == 0
     plain &= mentions["marks"] != 0  # a mere phrase says less than its whole caption
-    fresh: Array = find(np.array(sorted(passed)), mentions["entity"]) < 0
-    return np.asarray(unasked & plain & fresh)
+    for entity in passed:
+        plain &= mentions["entity"] != entity
+    return np.asarray(unasked & plain)
 
 
 def _is_wanted(marks: Array, question: str) -> Array:

@@ -1,6 +1,6 @@
 """Choose the walks through a local graph that best explain the hits."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -71,17 +71,22 @@ def best_paths(
     owner = np.concatenate(
         [np.arange(len(local.documents)), local.evidence.span_owner[local.spans]]
     )
-    walks = []
+    ends, owners, walks = inputs.targets.tolist(), owner.tolist(), []
     for target in dict.fromkeys(targets.tolist()):
         for seed in np.flatnonzero(np.isfinite(trellis.best[-1, :, target])).tolist():
             edges = trellis.edges(seed, target)
-            nodes = [int(seeds[seed]), *inputs.targets[edges].tolist()]
-            passed = frozenset(owner[[n for n in nodes if n < len(owner)]].tolist())
-            path = nodes, inputs.links[edges].tolist()
-            if not _has_false_hop(nodes, owner, local):
-                walks.append(Walk(trellis.best[-1, seed, target], passed, path))
-    chosen = select_paths(walks, relevance / relevance[hits[0]], settings.paths)
-    return [LocalPath(score, *path) for score, path in chosen]
+            nodes = [int(seeds[seed]), *(ends[edge] for edge in edges)]
+            passed = frozenset(owners[node] for node in nodes if node < len(owners))
+            walks.append(Walk(trellis.best[-1, seed, target], passed, (nodes, edges)))
+    chosen = select_paths(
+        walks,
+        relevance / relevance[hits[0]],
+        settings.paths,
+        lambda path: not _has_false_hop(path[0], owner, local),
+    )
+    return [
+        LocalPath(score, nodes, inputs.links[edges].tolist()) for score, (nodes, edges) in chosen
+    ]
 
 
 def _has_false_hop(nodes: list[int], owner: Array, local: LocalGraph) -> bool:
@@ -93,11 +98,17 @@ def _has_false_hop(nodes: list[int], owner: Array, local: LocalGraph) -> bool:
     )
 
 
-def select_paths(walks: Iterable[Walk[T]], relevance: Array, limit: int) -> list[tuple[float, T]]:
+def select_paths(
+    walks: Iterable[Walk[T]],
+    relevance: Array,
+    limit: int,
+    is_sound: Callable[[T], bool] = lambda _: True,
+) -> list[tuple[float, T]]:
     """Return the best walks with their scores, leaving out any that adds no document to a better.
 
     A walk scores its Viterbi probability, softened, and loses for each relevant document that it
     leaves out and each irrelevant one that it passes. The best document's `relevance` is 1.
+    Only a walk that would be returned is checked by `is_sound`.
     """
     worth = relevance - _DETOUR
     most = worth.clip(0).sum()
@@ -107,6 +118,7 @@ def select_paths(walks: Iterable[Walk[T]], relevance: Array, limit: int) -> list
         scored.append((float(np.exp(_FLOW_POWER * walk.log_flow - unexplained)), walk))
     chosen: list[tuple[float, Walk[T]]] = []
     for score, walk in sorted(scored, key=lambda item: -item[0]):
-        if not any(walk.documents <= earlier.documents for _, earlier in chosen):
+        is_new = not any(walk.documents <= earlier.documents for _, earlier in chosen)
+        if len(chosen) < limit and is_new and is_sound(walk.path):
             chosen.append((score, walk))
-    return [(score, walk.path) for score, walk in chosen[:limit]]
+    return [(score, walk.path) for score, walk in chosen]

@@ -50,11 +50,10 @@ class StepWriter:
         if subject < 0:
             return document.title or f"{document.kind} {document.id}"
         evidence = self._evidence
-        is_own = evidence.span_owner[evidence.mention_span] == owner
-        is_subject = (evidence.mentions["entity"] == subject) & (
-            evidence.mentions["marks"] & Mark.SUBJECT > 0
-        )
-        return self.name(owner, int(np.flatnonzero(is_own & is_subject)[0]))
+        low, high = evidence.mention_span.searchsorted(evidence.span_starts[owner : owner + 2])
+        own = evidence.mentions[low:high]
+        is_subject = (own["entity"] == subject) & (own["marks"] & Mark.SUBJECT > 0)
+        return self.name(owner, int(low + np.flatnonzero(is_subject)[0]))
 
     def name(self, owner: int, mention: int) -> str:
         record, document = self._evidence.mentions[mention], self.document(owner)

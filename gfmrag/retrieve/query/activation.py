@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
 from gfmrag.graph.dual import MICRO_FACT, DualGraph, span_ids
 from gfmrag.graph.matching import Candidates, Match, Pattern, match_pattern
-from gfmrag.graph.ragged import Array, distinct, end_to_end, find, top
+from gfmrag.graph.ragged import Array, find, top
 from gfmrag.models.word_table import WordTable
 from gfmrag.records import Triple
+from gfmrag.retrieve.query.neighbourhood import FACTS_PER_NODE, Neighbourhood
 from gfmrag.retrieve.query.patterns import is_wildcard
 from gfmrag.settings import ActivationSettings
-from gfmrag.text.words import name_key, split_words
-
-_FACTS_PER_NODE = 500
-_Edges = dict[tuple[int, int], list[tuple[int, ...]]]
-"""Facts, as the fields of a `MICRO_FACT`, by (relation, far node)."""
+from gfmrag.text.words import name_key, split_words, terms_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,17 +59,21 @@ class Activator:
         self._settings = settings
         self._nearest: dict[str, list[tuple[int, float]]] = {}
         self._relations: dict[str, Candidates] = {}
-        self._edges: dict[tuple[int, bool], _Edges] = {}
+        self._around = Neighbourhood(graph.micro)
 
     def activate(self, patterns: Sequence[Sequence[Triple]], anchors: Sequence[str]) -> Activation:
         """With no usable anchor, the patterns' heads are boosted."""
         activation = Activation()
         if not self._micro.size:
             return activation
+        heads = [head for triples in patterns for head, _, _ in triples]
+        tails = [tail for triples in patterns for _, _, tail in triples]
+        anchors = self._usable(anchors) or self._usable(heads)
+        self._find_nodes([n for n in dict.fromkeys(heads + tails + anchors) if not is_wildcard(n)])
+        self._around.expect(node for own in self._nearest.values() for node, _ in own)
         matches = [match for triples in patterns for match in self._match(triples)]
         self._light(sorted(matches)[: self._settings.matches], activation)
-        heads = [head for triples in patterns for head, _, _ in triples]
-        for anchor in self._usable(anchors) or self._usable(heads):
+        for anchor in anchors:
             self._boost(anchor, activation)
         return activation
 
@@ -82,12 +84,11 @@ class Activator:
     def _match(self, triples: Sequence[Triple]) -> list[Match]:
         names = list(dict.fromkeys(name for head, _, tail in triples for name in (head, tail)))
         limit = self._settings.node_candidates
-        nodes = [None if is_wildcard(name) else dict(self._nodes(name)[:limit]) for name in names]
+        nodes = [None if is_wildcard(name) else dict(self._nearest[name][:limit]) for name in names]
         if all(not candidates for candidates in nodes):
             return []
-        self._read_edges([node for own in nodes for node in own or ()], backward=False)
         edges = [(names.index(h), self._relation(r), names.index(t)) for h, r, t in triples]
-        return match_pattern(Pattern(nodes, edges), self._neighbours, self._settings)
+        return match_pattern(Pattern(nodes, edges), self._around.edges, self._settings)
 
     def _light(self, matches: Sequence[Match], activation: Activation) -> None:
         """A matched edge stands for every fact with that relation between those nodes."""
@@ -96,7 +97,7 @@ class Activator:
             for match in matches
             for head, relation, tail in match.edges
             for backward in (False, True)
-            for fact in self._neighbours(head, backward).get((relation, tail), [])
+            for fact in self._around.edges(head, backward).get((relation, tail), [])
         ]
         if not lit:
             return
@@ -111,41 +112,44 @@ class Activator:
                 scores.setdefault(id_, value)  # matches come cheapest first
 
     def _boost(self, anchor: str, activation: Activation) -> None:
-        nearest = self._nodes(anchor)[: self._settings.boost_nodes]
-        if not nearest:
-            return
-        nodes, distances = (np.array(column) for column in zip(*nearest, strict=True))
-        both = (
-            each.take(nodes, _FACTS_PER_NODE)
-            for each in (self._micro.outgoing, self._micro.incoming)
-        )
-        facts, owners = map(end_to_end, zip(*both, strict=True))
-        order = np.argsort(owners, kind="stable")[:_FACTS_PER_NODE]
-        documents, first = np.unique(facts["document"][order], return_index=True)
         weight = self._settings.boost_weight * anchor_weight(anchor)
-        scores = weight / (1 + distances[owners[order][first]])
-        for document, score in zip(documents.tolist(), scores.tolist(), strict=True):
+        reached = (
+            (document, distance)
+            for node, distance in self._nearest[anchor][: self._settings.boost_nodes]
+            for backward in (False, True)
+            for document in self._around.facts(node, backward)["document"].tolist()
+        )
+        nearest: dict[int, float] = {}
+        for document, distance in islice(reached, FACTS_PER_NODE):
+            nearest.setdefault(document, distance)
+        for document, distance in nearest.items():
+            score = weight / (1 + distance)
             activation.boosted[document] = activation.boosted.get(document, 0) + score
 
-    def _nodes(self, name: str) -> list[tuple[int, float]]:
-        """Return the nearest micro nodes with their distances, nearest first."""
-        if name not in self._nearest:
-            keywords = self._graph.keywords
-            keys = distinct(np.array([w.term for w in split_words(name) if w.term], np.uint64))
-            terms = find(keywords.terms, keys)
-            idf = np.where(terms >= 0, keywords.idf[terms], np.log1p(2 * len(self._graph.rows)))
-            holders, owner = self._micro.nodes_with.take(terms[terms >= 0])
-            nodes, position = np.unique(holders, return_inverse=True)
-            own, node = self._graph.macro.entity_terms.take(nodes)
-            lengths = np.sqrt(np.bincount(node, keywords.idf[own] ** 2)) * np.linalg.norm(idf)
-            products = idf[terms >= 0][owner] ** 2 / lengths[position]
-            limit = max(self._settings.node_candidates, self._settings.boost_nodes)
-            self._nearest[name] = [
-                (int(nodes[at]), distance)
-                for at, distance in _closest(np.bincount(position, products), limit)
+    def _find_nodes(self, names: Sequence[str]) -> None:
+        """Note each name's nearest micro nodes with their distances, nearest first."""
+        keywords, size = self._graph.keywords, len(self._graph.macro.keys)
+        keys = [sorted(terms_of(name)) for name in names]
+        name_of = np.repeat(np.arange(len(names)), np.array([*map(len, keys)], np.intp))
+        terms = find(keywords.terms, np.array([*chain.from_iterable(keys)], np.uint64))
+        idf = np.where(terms >= 0, keywords.idf[terms], np.log1p(2 * len(self._graph.rows)))
+        known = np.flatnonzero(terms >= 0)
+        holders, owner = self._micro.nodes_with.take(terms[known])
+        owner = known[owner]
+        pairs, position = np.unique(name_of[owner] * size + holders, return_inverse=True)
+        name, nodes = np.divmod(pairs, size)
+        own, node = self._graph.macro.entity_terms.take(nodes)
+        lengths = np.sqrt(np.bincount(node, keywords.idf[own] ** 2))
+        lengths *= np.sqrt(np.bincount(name_of, idf**2))[name]
+        cosines = np.bincount(position, idf[owner] ** 2 / lengths[position])
+        limit = max(self._settings.node_candidates, self._settings.boost_nodes)
+        starts = name.searchsorted(np.arange(len(names) + 1)).tolist()
+        for each, (first, stop) in zip(names, pairwise(starts), strict=True):
+            self._nearest[each] = [
+                (int(nodes[first + at]), distance)
+                for at, distance in _closest(cosines[first:stop], limit)
                 if distance <= self._settings.max_node_distance
             ]
-        return self._nearest[name]
 
     def _relation(self, name: str) -> Candidates:
         if is_wildcard(name):
@@ -156,19 +160,6 @@ class Activator:
             cosines[self._micro.relation_keys == np.uint64(name_key(words))] = 1
             self._relations[name] = dict(_closest(cosines, self._settings.relation_candidates))
         return self._relations[name]
-
-    def _neighbours(self, node: int, backward: bool) -> _Edges:
-        if (node, backward) not in self._edges:
-            self._read_edges([node], backward)
-        return self._edges[node, backward]
-
-    def _read_edges(self, nodes: Iterable[int], backward: bool) -> None:
-        due: dict[int, _Edges] = {node: {} for node in nodes if (node, backward) not in self._edges}
-        lists = self._micro.incoming if backward else self._micro.outgoing
-        for fact in lists.take(np.array(list(due), np.intp), _FACTS_PER_NODE)[0].tolist():
-            near, far = (fact[2], fact[0]) if backward else (fact[0], fact[2])
-            due[near].setdefault((fact[1], far), []).append(fact)
-        self._edges.update({(node, backward): edges for node, edges in due.items()})
 
 
 def _closest(cosines: Array, limit: int) -> list[tuple[int, float]]:

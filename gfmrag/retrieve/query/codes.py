@@ -13,6 +13,8 @@ _CODE = regex.compile(r"(?<![\w\p{Pd}])[A-Za-z\d]++(?:[\p{Pd}./_][A-Za-z\d]+)*+(
 _PIECE = regex.compile(r"[A-Za-z]+|\d+(?:[./]\d+)*")
 """A point or a slash between digits is part of the number: 1.5mm is not 15mm."""
 _GAP = r"(?:[\p{Pd}_ ]|(?<!\d)[./]|[./](?!\d))?"
+_DIGIT, _LETTER = regex.compile(r"\d"), regex.compile("[A-Za-z]")
+_RANGE = regex.compile(r"[\d.]+\p{Pd}[\d.]+[a-z]+")
 _SHORTEST, _LONGEST, _MOST_PIECES = 4, 30, 6
 _MOST_CODES, _MOST_DOCUMENTS = 4, 30
 
@@ -37,9 +39,8 @@ def respelt_codes(text: str, view: View) -> dict[str, str]:
 
 def _is_code(text: str) -> bool:
     """It has letters and digits, and is no range such as 5-10kg."""
-    is_mixed = regex.search(r"\d", text) and regex.search("[A-Za-z]", text)
-    is_range = regex.fullmatch(r"[\d.]+\p{Pd}[\d.]+[a-z]+", text)
-    return bool(is_mixed and not is_range) and _SHORTEST <= len(text) <= _LONGEST
+    is_mixed = _SHORTEST <= len(text) <= _LONGEST and _DIGIT.search(text) and _LETTER.search(text)
+    return bool(is_mixed and not _RANGE.fullmatch(text))
 
 
 def _ways(pieces: list[str]) -> list[str]:

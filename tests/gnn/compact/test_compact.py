@@ -18,7 +18,7 @@ def random_graph(seed):
     return GraphInput.of_links(NAMES, nodes.astype("f4"), one, other, links, flat, pairs)
 
 
-def test_numpy_gives_the_logits_and_messages_of_pytorch():
+def test_onnx_gives_the_logits_and_messages_of_pytorch():
     torch = pytest.importorskip("torch")
     from gfmrag.gnn.compact.torch_network import CompactNetwork
 
