@@ -1,7 +1,10 @@
-"""`Index`, the public face of the engine."""
+"""`Index`, the public face of the engine.
+
+What answers or plans is imported where it is used, so that other commands do not wait for it.
+"""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -9,16 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from gfmrag.answer.facts import as_evidence
-from gfmrag.answer.generate import OnText, generate_answer
-from gfmrag.answer.planner.episode import Episode
-from gfmrag.answer.reader.answering import check_answering, read_answer
-from gfmrag.browse.export import export
 from gfmrag.browse.neighbours import entity_named
 from gfmrag.browse.originals import draw_page, has_page, page_file, picture_file
 from gfmrag.browse.references import present_id
 from gfmrag.build.enrich.enricher import JOBS, Enricher
 from gfmrag.build.sources.sync import estimate_sync
-from gfmrag.engine import editing, facts, plans
+from gfmrag.engine import editing, facts
 from gfmrag.engine.core import Engine
 from gfmrag.engine.media import given_media
 from gfmrag.engine.searching import Search, following_up, load_scorer, reader_if_any
@@ -27,7 +26,10 @@ from gfmrag.evaluate.answering import measure_answers
 from gfmrag.evaluate.methods import Methods, check_method, method_recall
 from gfmrag.evaluate.recall import (
     CUTOFFS,
+    hit_recalls,
     measure_recall,
+    summed_up,
+    with_gold,
 )
 from gfmrag.filters import Filter
 from gfmrag.models.chat import Picture
@@ -83,10 +85,10 @@ from gfmrag.settings import (
     FactOptions,
     MediaOptions,
 )
-from gfmrag.train.planner.teacher import teach
 
 if TYPE_CHECKING:
     from torch_geometric.data import HeteroData
+
 
 _PICTURE_SIDE = 1_600
 
@@ -120,6 +122,7 @@ class Index:
             os.path.expanduser(reader),  # noqa: PTH111
         )
         self._names_encoder = encoder is not None
+        self._has_own_encoder = not isinstance(encoder, str | None)
 
     def __enter__(self) -> Self:
         return self
@@ -223,6 +226,35 @@ class Index:
         search = Search(self._engine, loaded, caller, where, rerank, given, media)
         return following_up(question, history, lambda text: search.find(text, k))
 
+    def search_many(
+        self,
+        questions: Iterable[str],
+        k: int = 5,
+        *,
+        scorer: str | Checkpoint = "compact",
+        model: ChatModel | None = None,
+        where: Filter | None = None,
+        rerank: bool = False,
+        histories: Iterable[History | None] | None = None,
+    ) -> Iterator[SearchResult]:
+        """Yield what `search` gives for each question, in order. A long run uses the other cores.
+
+        Args:
+            histories: one for each question.
+        """
+        if isinstance(questions, str):
+            raise UsageError("search_many takes a list of questions. For one, use search.")
+        texts = list(questions)
+        earlier = [None] * len(texts) if histories is None else list(histories)
+        if len(earlier) != len(texts):
+            raise UsageError(
+                f"There are {len(texts)} questions and {len(earlier)} histories. Give each "
+                "question its own, or None."
+            )
+        loaded, caller = load_scorer(self._engine, scorer), self._engine.caller(model)
+        search = Search(self._engine, loaded, caller, where, rerank)
+        return search.find_each([*zip(texts, earlier, strict=True)], k, self._has_own_encoder)
+
     def ask(
         self,
         question: str,
@@ -231,7 +263,7 @@ class Index:
         model: ChatModel | None = None,
         image: Given | None = None,
         options: AnswerOptions | None = None,
-        on_text: OnText | None = None,
+        on_text: Callable[[str], None] | None = None,
         scorer: str | Checkpoint = "compact",
         where: Filter | None = None,
         audio: Given | None = None,
@@ -249,6 +281,8 @@ class Index:
             on_text: is given the model's answer as it is written.
             min_confidence: below this, the reader declines. 0 always gives its best guess.
         """
+        from gfmrag.answer.reader.answering import check_answering
+
         check_request(question, k)
         check_answering(model, min_confidence, options)
         given = given_media(image, audio, video, media, model.picture_side if model else 0)
@@ -280,7 +314,7 @@ class Index:
         *,
         model: ChatModel | None = None,
         options: AnswerOptions | None = None,
-        on_text: OnText | None = None,
+        on_text: Callable[[str], None] | None = None,
         retrieval: FactOptions | None = None,
         where: Filter | None = None,
         min_confidence: float | None = None,
@@ -289,6 +323,9 @@ class Index:
 
         The hits are the facts' documents.
         """
+        from gfmrag.answer.generate import generate_answer
+        from gfmrag.answer.reader.answering import check_answering, read_answer
+
         check_request(question, k)
         check_answering(model, min_confidence, options)
         with self._engine.searcher(where=where) as searcher:
@@ -320,6 +357,10 @@ class Index:
             trajectory: a file of JSON Lines, to which the trajectory is added.
             where: only these documents are mapped and searched.
         """
+        from gfmrag.answer.planner.episode import Episode
+        from gfmrag.answer.reader.answering import check_answering
+        from gfmrag.engine import plans
+
         check_request(question, k)
         plans.check_limits(k, searches)
         check_answering(model, min_confidence)
@@ -389,6 +430,8 @@ class Index:
         Args:
             model: titles the units that it has not titled yet. The index keeps those titles.
         """
+        from gfmrag.engine import plans
+
         if caller := self._engine.caller(model):
             plans.title_units(self._engine, caller)
         with self._engine.view() as view:
@@ -405,6 +448,8 @@ class Index:
 
     def export(self, file: Given) -> None:
         """Write the graph to a .graphml file, or the facts to a .csv file."""
+        from gfmrag.browse.export import export
+
         with self._engine.view() as view:
             export(view, user_path(file))
 
@@ -439,7 +484,15 @@ class Index:
         if model and method != "plan":
             raise UsageError("Recall is measured with no model, except for a plan's.")
         progress, k = self._engine.progress, max(CUTOFFS)
-        if method == "search":
+        if method == "search" and isinstance(loaded, str):
+            with self._engine.view() as view:
+                labelled, missing = with_gold(asked, view)
+            search = Search(self._engine, loaded, None, None, rerank, paths=False)
+            turns = [(each.text, each.history) for each in labelled]
+            found = search.find_each(turns, k, self._has_own_encoder)
+            rows = hit_recalls(labelled, (each.hits for each in found), progress)
+            return summed_up(loaded, rows, len(asked) - len(labelled), missing)
+        if method == "search":  # a checkpoint takes its questions in batches
             with self._engine.searcher() as searcher:
                 return measure_recall(asked, loaded, searcher, progress, rerank)
         ways = Methods(
@@ -519,6 +572,9 @@ class Index:
 
         The trajectories that end in a right answer are added to the file `output`.
         """
+        from gfmrag.engine import plans
+        from gfmrag.train.planner.teacher import teach
+
         course = plans.plan_course(self._engine, questions, count, seed, k, searches)
         keep = partial(append_trajectories, user_path(output))
         keep()
@@ -533,6 +589,8 @@ class Index:
         training: PlannerTraining | None = None,
     ) -> SupervisedRun:
         """Train `model` to write the moves in a file of trajectories, into the folder `output`."""
+        from gfmrag.engine import plans
+
         plans.check_trainable(model)
         whole = plans.finished_plans(user_path(trajectories))
         from gfmrag.train.planner.run import training_run
@@ -554,6 +612,8 @@ class Index:
         searches: int = SEARCHES,
     ) -> ReinforcedRun:
         """Train `model` by GRPO, on `group` trajectories a question, into the folder `output`."""
+        from gfmrag.engine import plans
+
         if group < 2:
             raise UsageError("GRPO compares the trajectories of a group. Give it at least 2.")
         plans.check_trainable(model)

@@ -16,6 +16,7 @@ from gfmrag.build import executor
 from gfmrag.build.pipeline import derivation
 from gfmrag.build.sources import reading
 from gfmrag.cli.commands import main
+from gfmrag.engine import batches
 from gfmrag.evaluate.sets import data_folder, find_set
 from gfmrag.models import addresses
 from gfmrag.models import server as client
@@ -57,6 +58,7 @@ class WordCounter:
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(executor, "PATIENCE_SECONDS", inf)  # so that patches always apply
+    monkeypatch.setattr(batches, "SECONDS_PER_HELPER", inf)
     monkeypatch.delenv("GFMRAG_API_KEY", raising=False)
     for name in (
         "GFMRAG_INDEX",

@@ -1,7 +1,7 @@
 """The commands `search` and `ask`."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,7 +17,9 @@ from gfmrag.cli.options import (
     MinConfidence,
     QuestionFile,
     Rerank,
+    counted,
     each_question,
+    given_questions,
     without_history,
 )
 from gfmrag.cli.plans import Planned, Searches, TrajectoryFile
@@ -49,17 +51,14 @@ def search(
     """Find the documents that a question needs, and the paths between them."""
     with index.open() as opened:
         is_wordless = media and question is None and questions is None
-        for asked in [Question("")] if is_wordless else each_question(question, questions):
-            found = opened.search(
-                asked.text,
-                k,
-                scorer=chosen,
-                model=model,
-                where=only,
-                rerank=rerank,
-                history=asked.history,
-                **media,
-            )
+        asked = [Question("")] if is_wordless else given_questions(question, questions)
+        how: dict[str, Any] = {"scorer": chosen, "model": model, "where": only, "rerank": rerank}
+        if questions and not media:
+            texts, histories = [each.text for each in asked], [each.history for each in asked]
+            results = opened.search_many(texts, k, histories=histories, **how)
+        else:
+            results = (opened.search(a.text, k, history=a.history, **how, **media) for a in asked)
+        for found in counted(results, len(asked)) if questions else results:
             result_display.result(found, as_json)
 
 

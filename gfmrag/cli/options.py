@@ -1,9 +1,9 @@
 """The options that commands share, and what they mean."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -12,6 +12,8 @@ from gfmrag.errors import UsageError
 from gfmrag.records import Question
 from gfmrag.settings import MIN_CONFIDENCE
 from gfmrag.terminal import progress_bars
+
+T = TypeVar("T")
 
 app = typer.Typer(
     help="Search passages, tables and pictures, and see the chain of evidence that joins them.",
@@ -40,19 +42,26 @@ Count = Annotated[int, typer.Option("-k", min=1, help="How many documents to ret
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 
 
-def each_question(question: str | None, file: Path | None) -> Iterator[Question]:
+def given_questions(question: str | None, file: Path | None) -> list[Question]:
     from gfmrag.readers.datasets.questions import read_questions
 
     if question is not None and file is None:
-        yield Question(question)
-    elif file is not None and question is None:
-        asked = read_questions(file)
-        for done, each in enumerate(asked, 1):
-            yield each
-            if not sys.stdout.isatty():  # on a terminal, the results themselves show progress
-                progress_bars("Searching", done, len(asked))
-    else:
-        raise UsageError("Give either a question, or a file of them with --questions.")
+        return [Question(question)]
+    if file is not None and question is None:
+        return read_questions(file)
+    raise UsageError("Give either a question, or a file of them with --questions.")
+
+
+def each_question(question: str | None, file: Path | None) -> Iterator[Question]:
+    asked = given_questions(question, file)
+    return iter(asked) if file is None else counted(asked, len(asked))
+
+
+def counted(items: Iterable[T], total: int) -> Iterator[T]:
+    for done, each in enumerate(items, 1):
+        yield each
+        if not sys.stdout.isatty():  # on a terminal, the results themselves show progress
+            progress_bars("Searching", done, total)
 
 
 def without_history(asked: Question) -> str:

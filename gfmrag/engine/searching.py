@@ -1,13 +1,13 @@
 """The steps of `search` and `ask`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
 from typing import TypeVar
 
 from gfmrag.answer.facts import with_facts
-from gfmrag.answer.generate import OnText, generate_answer, with_picture
-from gfmrag.answer.reader.answering import read_answer
-from gfmrag.answer.sql.gathering import tables_to_query
+from gfmrag.engine.batches import shared_out
 from gfmrag.engine.core import Engine
 from gfmrag.engine.media import MediaMatch, match_media
 from gfmrag.errors import ModelUnavailableError, UsageError
@@ -21,10 +21,13 @@ from gfmrag.retrieve.query.history import History, in_context
 from gfmrag.retrieve.query.model_patterns import parse_with_model
 from gfmrag.retrieve.query.rewording import reword
 from gfmrag.retrieve.rerank import READ
-from gfmrag.retrieve.searcher import Request, Scorer, scorer_choice
-from gfmrag.settings import AnswerOptions, Checkpoint, MediaOptions
+from gfmrag.retrieve.searcher import Request, Scorer, check_request, scorer_choice
+from gfmrag.settings import DEFAULT_ENCODER, AnswerOptions, Checkpoint, MediaOptions
+from gfmrag.store.tables import PASSAGES
 
 R = TypeVar("R", bound=SearchResult)
+Turn = tuple[str, History | None]
+"""A question, and the conversation before it."""
 
 _SPARE_HITS = 10
 _NO_READER = (
@@ -64,8 +67,9 @@ class Search:
     caller: Caller | None
     where: Filter | None
     rerank: bool
-    media: Media | None
-    media_options: MediaOptions | None
+    media: Media | None = None
+    media_options: MediaOptions | None = None
+    paths: bool = True
 
     def find(self, question: str, k: int) -> SearchResult:
         if not (match := self._match(question, k)):
@@ -73,8 +77,22 @@ class Search:
         words = self._by_words(match.worded(question), k, None) if question else None
         return match.joined(question, words, k)
 
+    def find_each(self, asked: Sequence[Turn], k: int, alone: bool) -> Iterator[SearchResult]:
+        """Yield the results in order. Unless it is to work `alone`, a search that needs only the
+        built-in encoder is set up again in other processes."""
+        here = partial(_find_turn, self, k)
+        with self.engine.view() as view:
+            is_built_in = view.spaces().get(PASSAGES) == DEFAULT_ENCODER
+        is_light = is_built_in and not (self.caller or self.rerank or self.media)
+        if alone or not (is_light and isinstance(self.scorer, str)):
+            return map(here, asked)
+        there = partial(_find_elsewhere, self.engine.folder, self.scorer, self.where, self.paths, k)
+        return shared_out(here, there, asked)
+
     def read(self, question: str, k: int, min_confidence: float | None) -> Answer:
         """Answer with the reader."""
+        from gfmrag.answer.reader.answering import read_answer
+
         match, depth = self._match(question, k), max(k, READ)
         query = match.worded(question) if match else question
         with single_threaded_blas(), self.engine.searcher(where=self.where) as searcher:
@@ -91,9 +109,16 @@ class Search:
         return match.doubting(answer, k, min_confidence) if match else answer
 
     def generate(
-        self, question: str, k: int, options: AnswerOptions | None, on_text: OnText | None
+        self,
+        question: str,
+        k: int,
+        options: AnswerOptions | None,
+        on_text: Callable[[str], None] | None,
     ) -> Answer:
         """Answer with the model."""
+        from gfmrag.answer.generate import generate_answer, with_picture
+        from gfmrag.answer.sql.gathering import tables_to_query
+
         caller, options = self.caller, options or AnswerOptions()
         assert caller
         try:
@@ -151,7 +176,7 @@ class Search:
 
     def _request(self, question: str, caller: Caller | None) -> tuple[Request, tuple[str, ...]]:
         if not caller:
-            return Request(question), ()
+            return Request(question, paths=self.paths), ()
         if self.scorer == "flat":
             raise UsageError("Flat search uses no model. Leave out the model or the scorer.")
         with self.engine.view() as view:  # let go again, so no one waits on the call
@@ -159,3 +184,20 @@ class Search:
         pattern, notes = parse_with_model(question, caller) if has_micro_facts else ((), ())
         wordings, reworded = reword(question, caller) if self.scorer == "compact" else ((), ())
         return Request(question, pattern, wordings=wordings), (*notes, *reworded)
+
+
+def _find_turn(search: Search, k: int, turn: Turn) -> SearchResult:
+    check_request(turn[0], k)
+    return following_up(*turn, lambda text: search.find(text, k))
+
+
+def _find_elsewhere(
+    folder: Path, scorer: str, where: Filter | None, paths: bool, k: int, turn: Turn
+) -> SearchResult:
+    return _find_turn(Search(_opened(folder), scorer, None, where, False, paths=paths), k, turn)
+
+
+@cache
+def _opened(folder: Path) -> Engine:
+    """A helper's own, which lasts as long as it does."""
+    return Engine(folder)
