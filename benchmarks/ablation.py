@@ -25,7 +25,7 @@ class Silenced(CompactScorer):
     """Scores each candidate by its own features: every message and pair feature is zero."""
 
     def score(self, graph: GraphInput) -> tuple[Array, Array]:
-        return super().score(replace(graph, edges=0 * graph.edges, pairs=0 * graph.pairs))
+        return super().score(replace(graph, edges=0 * graph.edges, pairs_among=lambda _: {}))
 
 
 def variants(engine: Engine) -> Iterator[tuple[str, Searcher, str]]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.baseline import Hybrid
 from benchmarks.sets import datasets, parse_arguments
-from benchmarks.timing import HEADER, command, milliseconds, row
+from benchmarks.timing import HEADER, command, milliseconds, row, seconds
 from gfmrag import Index
 from gfmrag.engine.core import Engine
 from gfmrag.evaluate.recall import measure_recall
@@ -33,9 +33,16 @@ def searches(baseline: Hybrid, small: Path, large: Path, indexes: Path) -> None:
     questions = [question.text for question in read_questions(small)]
     with Index(indexes / small.name) as one, Index(indexes / large.name) as other:
         methods = baseline.search, one.search, other.search
-        rounds = [[milliseconds(each, questions) for each in methods] for _ in range(ROUNDS)]
-    theirs, ours, larger = map(median, zip(*rounds, strict=True))
+
+        def batch() -> float:
+            return 1000 * seconds(lambda: [*one.search_many(questions)]) / len(questions)
+
+        rounds = [
+            [*(milliseconds(each, questions) for each in methods), batch()] for _ in range(ROUNDS)
+        ]
+    theirs, ours, larger, batched = map(median, zip(*rounds, strict=True))
     row(f"Search on `{small.name}`", ours, "Baseline", theirs, "ms")
+    row(f"Each of a batch of {len(questions)}", batched, "Baseline", theirs, "ms")
     row(f"Search on `{large.name}`", larger, f"On `{small.name}`", ours, "ms")
 
 

@@ -1,16 +1,13 @@
 """Where the work of indexing runs. Only the caller writes to the index."""
 
-import os
-import signal
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from itertools import chain
-from multiprocessing import current_process
 from typing import Any, Protocol, TypeVar
 
+from gfmrag.build.processes import process_pool, usable_cores
 from gfmrag.errors import WorkerError
 from gfmrag.models.chat import Backend
 from gfmrag.models.chat_model import ChatModel
@@ -23,8 +20,6 @@ PATIENCE_SECONDS = 1.5
 """Work that is done within this time is not worth starting processes for."""
 
 _JOBS_PER_WORKER = 3
-_SAFE_PATH = "PYTHONSAFEPATH"
-"""Keeps the working directory, which may be the folder being read, off a worker's path."""
 
 
 class Executor(Protocol):
@@ -78,21 +73,9 @@ class LocalExecutor:
         self._pool, self._workers = None, 0
 
     def _start(self) -> bool:
-        """Unlike multiprocessing's, loky's workers do not run the caller's script again."""
-        import loky
-
         if not self._workers:
-            workers = 1 if current_process().daemon else loky.cpu_count()  # a daemon may start none
-            self._workers, was_set = workers, _SAFE_PATH in os.environ
-            os.environ.setdefault(_SAFE_PATH, "1")  # for its resource tracker, which starts now
-            try:
-                own = {_SAFE_PATH: "1", "OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
-                self._pool = workers > 1 and loky.ProcessPoolExecutor(
-                    workers, initializer=_follow, initargs=[os.getpid()], env=own
-                )
-            finally:
-                if not was_set:
-                    del os.environ[_SAFE_PATH]
+            self._workers = usable_cores()
+            self._pool = self._workers > 1 and process_pool(self._workers)
         return bool(self._pool)
 
     def _spread(self, work: Callable[[T], R], jobs: Iterable[T]) -> Iterator[R]:
@@ -109,16 +92,3 @@ class LocalExecutor:
                 "A worker process ended before its work was done, perhaps for lack of memory. Run "
                 "again, with fewer workers (LOKY_MAX_CPU_COUNT) if need be; finished work is kept."
             ) from error
-
-
-def _follow(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":  # elsewhere an orphan keeps its parent's id
-        threading.Thread(target=watch, daemon=True).start()
