@@ -8,7 +8,7 @@ from gfmrag.graph.joining.graph import join
 from gfmrag.graph.joining.summary import Summary
 from gfmrag.graph.ragged import Array
 from gfmrag.graph.segments.segment import Selection
-from gfmrag.store.derived import Derived, Unkept
+from gfmrag.store.derived import Derived
 
 _SUMMARY_KEPT_FROM = 10_000
 """For this many documents, a summary is mapped sooner than it is made again."""
@@ -31,7 +31,7 @@ class State:
 
     def part(self, documents: Array) -> "State":
         """Keep some documents, by rising number, for one use."""
-        return State(self._selection.part(documents), Unkept(self.derived.folder))
+        return State(self._selection.part(documents), self.derived.part())
 
     def named_part(self, name: str, choose: Callable[[], Array]) -> "State":
         """The last few stay in memory, and what is derived from them stays on disk."""

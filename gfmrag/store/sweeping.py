@@ -10,14 +10,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from gfmrag.kept_pictures import FOLDER, is_kept_picture
-from gfmrag.store.derived import delete
+from gfmrag.store.derived import LASTING, delete, lasting_name
 from gfmrag.store.manifest import SUFFIX
 
-_ARRAYS_NAME = re.compile(rf"\d+\.\d+-[0-9a-f]{{32}}(?:{re.escape(SUFFIX)})?")
+_ARRAYS_NAME = re.compile(
+    rf"\d+\.\d+(?:-[0-9a-f]{{32}}(?:{re.escape(SUFFIX)})?|{re.escape(LASTING)})"
+)
 
 
 def sweep_arrays(folder: Path, used: Collection[str]) -> None:
     """Delete old and half-written arrays. A reader that has mapped them keeps its map."""
+    used = {*used, *map(lasting_name, used)}
     for entry in folder.glob("*"):
         if entry.name.removesuffix(SUFFIX) not in used and _ARRAYS_NAME.fullmatch(entry.name):
             delete(entry)

@@ -26,6 +26,9 @@ PICTURES = "pictures"
 OUTDATED = "outdated "
 """With a source's name after it, the state of a source whose file has changed since it was read."""
 
+Statement = tuple[str, str, str, str, str]
+"""A fact's head, relation, tail, modality and origin."""
+
 _BATCH = 1_000
 
 
@@ -113,6 +116,36 @@ class Tables:
         query = """SELECT head, tail FROM facts WHERE document = ?1 UNION ALL
                    SELECT json_extract(record, '$.title'), '' FROM documents WHERE row = ?1"""
         return {name for row in rows for ends in self._ask(query, [row]) for name in ends}
+
+    def digests(self) -> tuple[Array, Array]:
+        """Return the rows of all stored documents, and 64 bits of the digest of each's record."""
+        found = self._ask("SELECT row, digest FROM documents").fetchall()
+        digests = np.frombuffer(b"".join([digest for _, digest in found]), "<u8")[::2]
+        return np.array([row for row, _ in found], np.int64), digests
+
+    def statements(self, row: int) -> list[Statement]:
+        query = """SELECT head, relation, tail, modality, origin FROM facts
+                   WHERE document = ? ORDER BY number"""
+        return self._ask(query, [row]).fetchall()
+
+    def wording(self, rows: Array, places: Array) -> list[str]:
+        """Place 3n is the head of a document's fact n, and its relation and tail come next."""
+        query = """SELECT CASE (value & 0xFFFFFFFF) % 3
+                   WHEN 0 THEN head WHEN 1 THEN relation ELSE tail END
+                   FROM json_each(?) CROSS JOIN facts
+                   ON document = value >> 32 AND number = (value & 0xFFFFFFFF) / 3"""
+        return [text for (text,) in self._ask(query, [listed(rows.astype(int) << 32 | places)])]
+
+    def titles(self, rows: Array) -> list[str]:
+        query = """SELECT json_extract(record, '$.title')
+                   FROM json_each(?) CROSS JOIN documents ON row = value"""
+        return [title for (title,) in self._ask(query, [listed(rows)])]
+
+    def with_media(self) -> Array:
+        """Return the rows of the stored documents that have pictures or sound."""
+        query = """SELECT document FROM pictures
+                   UNION SELECT row FROM documents WHERE kind IN ('audio', 'video')"""
+        return np.fromiter((row for (row,) in self._ask(query)), np.int64)
 
     def vector(self, space: str, key: bytes) -> Array | None:
         query = "SELECT vector FROM vectors WHERE space = ? AND key = ?"

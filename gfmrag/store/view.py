@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,7 @@ from gfmrag.records import Document, Fact, IndexInfo
 from gfmrag.store import codec, database
 from gfmrag.store.derived import Derived
 from gfmrag.store.state import State
-from gfmrag.store.tables import OUTDATED, Linking, Tables, listed
-
-_RECORDS = "JOIN documents ON row = document"
+from gfmrag.store.tables import OUTDATED, Linking, Statement, Tables, listed
 
 Analyse = Callable[[Document], tuple[bytes, list[Fact]]]
 """Gives a document's packed analysis and its facts, by this version's rules."""
@@ -124,17 +123,21 @@ class View:
     def source_paths(self) -> dict[str, str]:
         return dict(self._connection.execute("SELECT name, path FROM sources"))
 
-    def titles(self) -> list[str]:
-        """Return the documents' titles, by number."""
-        return [title for (title,) in self._each("json_extract(record, '$.title')", _RECORDS)]
+    def titles(self, numbers: Array | slice = slice(None)) -> list[str]:
+        """Return the titles of some documents, or of all by number."""
+        return self.tables.titles(self.graph.rows[numbers])
+
+    def fingerprints(self) -> Array:
+        """Return a hash of each document, by number. Unlike a row, it never means another one."""
+        rows, digests = self.tables.digests()
+        numbers, found = self.graph.numbers(rows), np.zeros(len(self.graph.rows), np.uint64)
+        found[numbers[numbers >= 0]] = digests[numbers >= 0]
+        return found
 
     def media(self) -> Iterator[tuple[int, Document]]:
         """Yield the documents that have pictures or sound, with their numbers."""
-        has_any = "kind IN ('audio', 'video') OR json_array_length(record, '$.pictures')"
-        wanted = f"iif({has_any}, record, NULL)"
-        for number, (record,) in enumerate(self._each(wanted, _RECORDS)):
-            if record:
-                yield number, self._decoded(record)
+        numbers = np.sort(self.graph.numbers(self.tables.with_media()))
+        return ((number, self.document(number)) for number in numbers[numbers >= 0].tolist())
 
     def _each(self, columns: str, joins: str = "", order: str = "") -> Iterator[tuple[Any, ...]]:
         query = f"SELECT live.document, {columns} FROM live {joins} ORDER BY id{order}"
@@ -150,6 +153,27 @@ class View:
             facts = (self._scored(codec.fact_from_row(row[3:], row[0])) for row in rows)
         left_out = self.linking().without_micro
         return (fact for fact in facts if fact.modality not in left_out)
+
+    def statements(self, numbers: Array) -> Iterator[list[tuple[int, Statement]]]:
+        """Yield each document's facts that are in the graph, with the place of each one's head."""
+        left_out = self.linking().without_micro
+        for number in numbers.tolist():
+            own = self._statements(number)
+            yield [(3 * at, fact) for at, fact in enumerate(own) if fact[3] not in left_out]
+
+    def wording(self, numbers: Array, places: Array) -> list[str]:
+        """Return the text at a place in each of some documents. A head's relation and tail are at
+        the two places after it."""
+        if not self._analyse:
+            return self.tables.wording(self.graph.rows[numbers], places)
+        stated, pairs = cache(self._statements), zip(numbers.tolist(), places.tolist(), strict=True)
+        return [stated(number)[place // 3][place % 3] for number, place in pairs]
+
+    def _statements(self, number: int) -> list[Statement]:
+        if not self._analyse:
+            return self.tables.statements(int(self.graph.rows[number]))
+        facts = self._analyse(self.document(number))[1]
+        return [(f.head, f.relation, f.tail, f.modality, f.origin) for f in facts]
 
     def linking(self) -> Linking:
         return self.tables.linking()
