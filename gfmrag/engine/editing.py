@@ -53,3 +53,4 @@ def merge(engine: Engine) -> None:
                 f"A run that began earlier is still reading the index at {engine.folder}, so "
                 "removed text may still be in its files. Try again when that run has ended."
             )
+        build.publisher.drop_lasting()

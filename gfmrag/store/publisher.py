@@ -85,6 +85,11 @@ class Publisher:
             self._erase(manifest)
         return True
 
+    def drop_lasting(self) -> None:
+        """Delete what readers carry from state to state. Call this once a sweep has succeeded."""
+        if published := self.writer.published():
+            Derived(self._files.folder / published.name).drop_lasting()
+
     def _erase(self, manifest: Manifest) -> None:
         each = zip(manifest.names, manifest.segments, manifest.selection.hidden, strict=True)
         for name, stored, hidden in each:
