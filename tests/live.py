@@ -56,6 +56,22 @@ def content(path, random):
     return front + "\n\n".join(sections)
 
 
+def changed_at_random(index, write, random, turns):
+    """Index some of the files. Yield then, and after each turn of adding, editing or removing."""
+    write("docs/sub/stays.txt", "Orin Pier stands by the salt pans. Amber is sold there.")
+    for turn in range(turns + 1):
+        for path in random.sample(FILES, random.choice([1, 1, 2]) if turn else 6):
+            if Path(path).exists() and random.random() < 0.4:
+                index.remove(path)
+                Path(path).unlink()
+            else:
+                write(path, content(path, random))
+        index.add("docs")
+        if random.random() < 0.15:
+            index.merge()
+        yield
+
+
 def whole_graph(view):
     """Return all that search can read of a graph, by name. Rows are the database's own affair."""
     graph = view.graph

@@ -2,13 +2,34 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from gfmrag.graph.ragged import Array, Ragged, distinct, members, offsets
+from gfmrag.graph.ragged import Array, Ragged, distinct, members, offsets, openings
 from gfmrag.records import Triple
 
 EQUIVALENT = "equivalent"
+
+
+def by_appearance(keys: Array) -> tuple[Array, Array]:
+    """Number distinct keys by first appearance. Return where each first is, and each key's number.
+
+    [7, 3, 7, 5] gives [0, 1, 3] and [0, 1, 0, 2].
+    """
+    order = keys.argsort()
+    opens = openings(keys[order])
+    first = np.minimum.reduceat(order, np.flatnonzero(opens))
+    is_first, numbers = np.zeros(len(keys), bool), np.empty(len(keys), np.int64)
+    is_first[first] = True
+    numbers[order] = (is_first.cumsum() - 1)[first][opens.cumsum() - 1]
+    return np.flatnonzero(is_first), numbers
+
+
+def first_triples(triples: Array) -> Array:
+    """Return, in rising order, where each distinct row of (triples, 3) numbers first is."""
+    heads, relations, tails = triples.astype(np.int64).T
+    return by_appearance(by_appearance(heads << 32 | relations)[1] << 32 | tails)[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +41,7 @@ class Strings:
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Strings":
         encoded = [text.encode() for text in texts]
-        sizes = np.array([len(each) for each in encoded], np.int64)
+        sizes = np.fromiter(map(len, encoded), np.int64, len(encoded))
         return cls(Ragged(offsets(sizes), np.frombuffer(b"".join(encoded), np.uint8)))
 
     def __len__(self) -> int:
@@ -30,7 +51,8 @@ class Strings:
         return self.packed[number].tobytes().decode()
 
     def all(self) -> list[str]:
-        return [self[number] for number in range(len(self))]
+        packed, starts = self.packed.values.tobytes(), self.packed.starts.tolist()
+        return [packed[start:stop].decode() for start, stop in pairwise(starts)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,17 +140,28 @@ class EntityGraph:
             if name in names
         ]
         documents, entities = np.array(pairs, np.int64).reshape(-1, 2).T
-        array = np.array(numbered, np.int64).reshape(-1, 3)
-        return cls(
+        return cls.numbered(
             Strings.of(names),
             Strings.of(relations),
-            array,
-            Adjacency.of(array, len(names), len(relations)),
+            np.array(numbered, np.int64).reshape(-1, 3),
             Strings.of(holdings),
             Ragged.of_pairs(documents, entities, len(holdings)),
-            Ragged.of_pairs(entities, documents, len(names)),
             np.array([id_ in depicted for id_ in holdings], bool),
         )
+
+    @classmethod
+    def numbered(
+        cls,
+        names: Strings,
+        relations: Strings,
+        triples: Array,
+        documents: Strings,
+        held: Ragged,
+        is_picture: Array,
+    ) -> "EntityGraph":
+        adjacency = Adjacency.of(triples, len(names), len(relations))
+        holders = Ragged.of_pairs(held.values, held.owners(), len(names))
+        return cls(names, relations, triples, adjacency, documents, held, holders, is_picture)
 
     def edge_names(self) -> list[str]:
         """Return the text that is embedded for each kind of edge."""

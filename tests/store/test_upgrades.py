@@ -1,6 +1,7 @@
 """Arrays that are lost, damaged or of another version never stop a search, or change it."""
 
 import os
+import re
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -110,4 +111,5 @@ def test_newer_rules_need_no_writer_no_sources_and_no_embedding(
         newer.add(write("new.txt", ""))
         assert encoder.seen == []
         assert results(newer) == expected
-    assert len(list(Path("index/arrays").iterdir())) == 2
+    left = sorted(re.sub("-[0-9a-f]+", "", path.name) for path in Path("index/arrays").iterdir())
+    assert left == ["99.1", "99.1.lasting", "99.1.segment"]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gfmrag.graph.dual import DualGraph
-from gfmrag.graph.entities import Strings
+from gfmrag.graph.entities import Strings, by_appearance, first_triples
 from gfmrag.graph.ragged import Array, Ragged, distinct, find
 from gfmrag.records import Progress, Triple, no_progress
+from gfmrag.retrieve.kamr.hashed import hashed_facts
 from gfmrag.store.view import View
-from gfmrag.text.words import name_key, opaque_key, split_words
 
 _VERSION = "1"
 """Raise this whenever the graph that an index gives changes."""
@@ -65,53 +65,40 @@ def fact_graph(view: View, progress: Progress = no_progress) -> FactGraph:
 
 
 def _derive(view: View, progress: Progress) -> FactGraph:
-    numbers, dual = {id_: number for number, id_ in enumerate(view.ids())}, view.graph
-    elements: dict[str, int] = {}
-    stated: dict[tuple[int, ...], tuple[int, bool]] = {}
-    given: set[int] = set()
-    for fact in view.all_facts():
-        if fact.origin != "alias":
-            parts = fact.head, fact.relation, fact.tail
-            triple = tuple(elements.setdefault(part, len(elements)) for part in parts)
-            stated.setdefault(triple, (numbers[fact.document], fact.origin == "text"))
-            given.update(triple if fact.origin in ("model", "imported") else ())
-    triples = np.array(list(stated), np.int64).reshape(-1, 3)
-    documents, in_prose = np.array(list(stated.values()), np.int64).reshape(-1, 2).T
+    dual, hashed = view.graph, hashed_facts(view, progress)
+    written, facts, terms = hashed.elements, hashed.facts, hashed.terms
+    first, element_of = by_appearance(written.values["text"])
+    element_keys = written.values["name"][first]
+    elements = view.wording(written.owners()[first], written.values["place"][first])
 
-    element_keys, holders = _read_elements(list(elements), dual, progress)
+    documents = facts.owners()
+    triples = element_of[written.starts[documents, None] + facts.values["triple"]]
+    given = triples[facts.values["is_given"]].ravel()
+    stated = first_triples(triples)
+    triples, documents = triples[stated], documents[stated]
+    in_prose = np.flatnonzero(facts.values["in_prose"][stated])
+
+    held = find(dual.keywords.terms, terms.values["term"])
+    holders = element_of[written.starts[terms.owners()] + terms.values["element"]]
+
     end_keys = element_keys[triples[:, [0, 2]]]
-    start_keys, ways = _starts(end_keys, documents, np.flatnonzero(in_prose), dual)
-    keys = distinct(start_keys)
-    joining = np.append(dual.macro.keys[dual.macro.named], element_keys[list(given)])
+    start_keys, ways = _starts(end_keys, documents, in_prose, dual)
+    keys, starts = np.unique(start_keys, return_inverse=True)
+    joining = np.append(dual.macro.keys[dual.macro.named], element_keys[given])
     return FactGraph(
         Strings.of(elements),
         triples,
         documents,
         keys,
-        find(keys, end_keys[:, ::-1].ravel()),
-        Ragged.of_pairs(find(keys, start_keys), ways, len(keys)),
-        np.isin(keys, joining),
-        holders,
+        starts[: end_keys.size].reshape(-1, 2)[:, ::-1].ravel(),
+        Ragged.of_pairs(starts, ways, len(keys)),
+        find(distinct(joining), keys) >= 0,
+        Ragged.of_pairs(held[held >= 0], holders[held >= 0], len(dual.keywords.terms)),
     )
 
 
-def _read_elements(texts: list[str], dual: DualGraph, progress: Progress) -> tuple[Array, Ragged]:
-    """Return each element's name key, and `FactGraph.holders`."""
-    keys: list[int] = []
-    held: list[tuple[int, int]] = []
-    for element, text in enumerate(texts):
-        words = split_words(text)
-        keys.append(name_key(words) or opaque_key(text))
-        held += [(word.term, element) for word in words if word.term]
-        progress("Linking facts", element + 1, len(texts))
-    term_keys, owners = np.array(held, np.uint64).reshape(-1, 2).T
-    terms, size = find(dual.keywords.terms, term_keys), len(dual.keywords.terms)
-    holders = Ragged.of_pairs(terms[terms >= 0], owners[terms >= 0].astype(np.int64), size)
-    return np.array(keys, np.uint64), holders
-
-
 def _starts(ends: Array, documents: Array, in_prose: Array, dual: DualGraph) -> tuple[Array, Array]:
-    """Return (name key, way) pairs, given the (facts, 2) keys of the heads and tails.
+    """Return name keys and their ways. The (facts, 2) keys of the heads and tails come first.
 
     A sentence that does not name its passage's subject is still about it, as in "Ana Roe started
     it in 1871". So its facts can be reached from that subject.
