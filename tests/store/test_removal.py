@@ -9,10 +9,15 @@ from random import Random
 import numpy as np
 import pytest
 
-from gfmrag import Index
+from gfmrag import Filter, Index
 from gfmrag.build import merging
 from gfmrag.build.sources import removal
 from gfmrag.graph.segments.claims import LinkedSegment
+from gfmrag.retrieve.filtering import narrowed
+from gfmrag.retrieve.foundation.entity_graph import index_graph
+from gfmrag.retrieve.kamr.graph import fact_graph
+from gfmrag.retrieve.topics import clusters
+from gfmrag.retrieve.topics.knowledge_map import Outline
 from gfmrag.store import log
 from gfmrag.store.arrays import check_arrays, load_arrays
 from gfmrag.text.words import key_of, split_words
@@ -21,6 +26,12 @@ from gfmrag.text.words import key_of, split_words
 def files_with(*pieces):
     files = filter(Path.is_file, Path("index").rglob("*"))
     return [path.name for path in files if any(piece in path.read_bytes() for piece in pieces)]
+
+
+def derive_all(index):
+    with index._engine.view() as view:
+        for each in (view, narrowed(view, Filter(kind="text"))):
+            fact_graph(each), index_graph(each), Outline.of(each, ())
 
 
 def note(mark, random):
@@ -43,6 +54,8 @@ def test_nothing_stays_in_any_page_or_the_log_while_a_reader_is_open(
     for part in range(4):
         assert index.search("Who paid?").hits
         assert index.facts("Who paid?").facts
+        with index._engine.view() as view:
+            index_graph(view)
         gone = marks[45 * part : 45 * (part + 1)]
         assert files_with(*(f"Zq{mark}x".encode() for mark in gone))
         index.remove(*(f"docs/Zq{mark}x.md" for mark in gone))
@@ -69,6 +82,28 @@ def test_a_large_segment_is_erased_in_place_and_loses_its_hashes_at_a_merge(
     keys = key_of("Zorvath Quill"), split_words("illness")[0].term
     index.merge()
     assert files_with(*(np.uint64(key).tobytes() for key in keys)) == []
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_what_readers_carry_over_a_write_has_no_text_and_goes_at_a_merge(
+    is_late, index, store, write, monkeypatch
+):
+    monkeypatch.setattr(removal, "PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(clusters, "_LASTING_FROM", 0)
+    index.add(write("a.md", "# Zorvath Quill\n\nHe owns Gull Tower."), write("b.txt", "Other."))
+    if not is_late:
+        derive_all(index)
+    with store.read() as view:
+        index.remove("a.md")
+        if is_late:
+            fact_graph(view), index_graph(view), Outline.of(view, ())
+    key = np.uint64(key_of("Zorvath Quill")).tobytes()
+    assert {name.partition("-")[0] for name in files_with(key)} >= {"HashedFacts", "HashedEdges"}
+    texts = files_with(b"orvath", "orvath".encode("utf-32-le"))
+    assert all(name.startswith("gfmrag.sqlite") for name in texts)  # which the reader held up
+    index.merge()
+    assert files_with(key, b"orvath") == []
+    assert list(Path("index/arrays").glob("*.lasting")) == []
 
 
 def test_removal_waits_for_a_search_that_began_before_it(index, store, write, monkeypatch):

@@ -5,16 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gfmrag.graph.ragged import Array, Ragged
+from gfmrag.graph.ragged import Array, Ragged, find
 from gfmrag.graph.vectors import JoinedVectors
 from gfmrag.models.encoder import normalised
+from gfmrag.store.codec import digest
+from gfmrag.store.derived import basis_of
+from gfmrag.store.tables import PASSAGES
 from gfmrag.store.view import View
 
-VERSION = "1"
+_VERSION = "1"
 _SAMPLE = 10_000  # HDBSCAN takes quadratic time in this many dimensions
 _DIMENSIONS = 50
 _LEAST_SIZE, _LEAST_SHARE = 3, 0.005
 _BATCH = 20_000
+_LASTING_FROM, _MOST_CHANGED = 1_000, 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,20 +32,53 @@ class Units:
         return len(self.members.starts) - 1
 
 
+@dataclass(frozen=True, slots=True)
+class Centroids:
+    """`clustered` are the sorted fingerprints of the documents that the rows were found from."""
+
+    rows: Array
+    clustered: Array
+
+    def suit(self, fingerprints: Array) -> bool:
+        """An edited document counts twice: it has gone, and it has come."""
+        same = np.count_nonzero(find(self.clustered, fingerprints) >= 0)
+        changed = len(self.clustered) + len(fingerprints) - 2 * same
+        return bool(changed <= _MOST_CHANGED * len(self.clustered))
+
+
 def units_of(view: View) -> Units:
-    return view.derived.get(Units, VERSION, lambda: cluster(view.graph.vectors))
+    return view.derived.get(
+        Units, _VERSION, lambda: cluster(view.graph.vectors, _lasting_centroids(view))
+    )
 
 
-def cluster(vectors: JoinedVectors | Array) -> Units:
+def _lasting_centroids(view: View) -> Array | None:
+    """A large index keeps its centroids until much has changed. A filter has its own."""
+    if len(view.graph.rows) < _LASTING_FROM:
+        return None
+    own = np.sort(view.fingerprints())
+
+    def make(earlier: Centroids | None) -> Centroids:
+        if earlier and earlier.suit(own):
+            return earlier
+        return Centroids(_centroids(_sample(view.graph.vectors)), own)
+
+    version = digest(f"{_VERSION} {view.is_part} {view.spaces().get(PASSAGES)}").hex()
+    return view.derived.renew(Centroids, version, basis_of(own), make, keep=1).rows
+
+
+def cluster(vectors: JoinedVectors | Array, centroids: Array | None = None) -> Units:
     """Find dense clusters in a sample, then put every vector with its nearest centroid.
 
     Args:
         vectors: (documents, dim) normalised rows. With none, there are no units.
+        centroids: those of clusters that have been found already.
     """
     if not len(vectors):
         nothing = np.zeros(0, np.int64)
         return Units(nothing, Ragged.group(nothing, nothing, 0))
-    centroids = _centroids(_sample(vectors))
+    if centroids is None:
+        centroids = _centroids(_sample(vectors))
     nearest, closeness = np.zeros(len(vectors), np.int64), np.zeros(len(vectors), np.float32)
     for start in range(0, len(vectors), _BATCH):
         batch = slice(start, start + _BATCH)

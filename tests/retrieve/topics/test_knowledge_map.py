@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
-from gfmrag import ChatModel, Index, ModelCallError, StoreError
+from gfmrag import ChatModel, Filter, Index, ModelCallError, StoreError
 from gfmrag.retrieve.topics import clusters as units
 from scripted import said
 
@@ -84,6 +84,40 @@ def test_after_a_sync_the_map_equals_that_of_a_fresh_build(index, dataset, encod
     with Index("fresh", encoder=encoder) as fresh:
         fresh.add("set")
         assert index.map() == fresh.map() != before
+
+
+def test_a_large_map_places_new_documents_until_much_has_changed(
+    index, dataset, encoder, monkeypatch
+):
+    monkeypatch.setattr(units, "_LASTING_FROM", 10)
+    index.add(dataset(corpus("bird", "ship")))
+    before = {frozenset(unit.members) for unit in index.map().units}
+    with monkeypatch.context() as patch:
+        patch.setattr(units, "_centroids", None)
+        index.add(dataset(corpus("bird", "ship") | {"ship9": f"{TOPICS['ship']} ship9"}))
+        found = index.map().units
+    assert {frozenset(unit.members) - {"ship9"} for unit in found} == before
+    assert {"ship0", "ship9"} < set(found[0].members)
+    index.add(dataset(corpus()))
+    with Index("fresh", encoder=encoder) as fresh:
+        fresh.add("set")
+        assert index.map() == fresh.map()
+
+
+def test_a_filter_and_another_encoder_have_centroids_of_their_own(
+    index, dataset, write, encoder, monkeypatch
+):
+    monkeypatch.setattr(units, "_LASTING_FROM", 10)
+    index.add(dataset(corpus()), write("other.txt", "Something else."))
+    sizes, centroids = [], units._centroids
+    monkeypatch.setattr(units, "_centroids", lambda own: sizes.append(len(own)) or centroids(own))
+    index.map()
+    index.ask_planned("heron", where=Filter(source="set"))
+    encoder.name = "another"
+    with Index("index", encoder=encoder) as again:
+        again.add("set")
+        again.map()
+    assert sizes == [16, 15, 16]
 
 
 def test_titles_outlast_a_sync_and_the_loss_of_every_cache(titled, dataset, encoder, tmp_path):
