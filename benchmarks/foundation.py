@@ -17,9 +17,10 @@ import torch
 from benchmarks.plain import plain_logits
 from gfmrag.evaluate.sets import data_folder, find_set
 from gfmrag.gnn.foundation.checkpoint import load_checkpoint
-from gfmrag.gnn.foundation.incremental import IncrementalPass, Seedless
+from gfmrag.gnn.foundation.incremental import IncrementalPass
 from gfmrag.gnn.foundation.network import FoundationNetwork, Shape
 from gfmrag.gnn.foundation.passes import Scored
+from gfmrag.gnn.foundation.seedless import Seedless
 from gfmrag.graph.entities import EQUIVALENT, Adjacency, EntityGraph, Seeds
 from gfmrag.graph.ragged import Array, top
 from gfmrag.models.embedder import Embedder, EmbedderSettings
@@ -128,7 +129,8 @@ def peak_megabytes(network: FoundationNetwork, case: Case, saved: Path | None) -
 
 def measure(network: FoundationNetwork, case: Case, budget: int, plain_runs: int) -> list[str]:
     start = time.perf_counter()
-    seedless = Seedless.of(network, case.adjacency, case.relations)
+    kinds = np.arange(len(case.relations), dtype=np.uint64)
+    seedless = Seedless.of(network, case.adjacency, kinds, case.relations.__getitem__)
     preparing = time.perf_counter() - start
     passes = [IncrementalPass(network, case.adjacency, seedless, each) for each in (None, budget)]
     times: dict[str, list[float]] = {name: [] for name in ("plain", "exact", "bounded", "paths")}

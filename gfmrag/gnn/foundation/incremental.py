@@ -14,48 +14,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gfmrag.gnn.foundation.messages import Edges
 from gfmrag.gnn.foundation.network import FoundationNetwork
 from gfmrag.gnn.foundation.passes import Scored
+from gfmrag.gnn.foundation.seedless import Seedless
 from gfmrag.gnn.foundation.sums import Terms, chunked_sum, chunks
 from gfmrag.graph.entities import Adjacency, Seeds
 from gfmrag.graph.ragged import Array, distinct, top
-
-
-@dataclass(frozen=True, slots=True)
-class Seedless:
-    """All that one network computes on one graph before it knows the question.
-
-    Attributes:
-        projected: (layers, kinds, width) p.
-        mixed: (layers, entities, width) the input of each LayerNorm.
-        hidden: (entities, 2 * width) the last states' part of the read-out.
-        gains: (layers, kinds) the root mean square of p.
-        spreads: (layers, entities) the standard deviation of `mixed`, which LayerNorm divides by.
-    """
-
-    projected: Array
-    mixed: Array
-    hidden: Array
-    gains: Array
-    spreads: Array
-
-    @classmethod
-    @torch.no_grad()
-    def of(
-        cls, network: FoundationNetwork, adjacency: Adjacency, relation_vectors: Array
-    ) -> "Seedless":
-        edges, shape = Edges.of(adjacency, network.device), network.shape
-        projected = torch.stack(network.project(torch.tensor(relation_vectors)))
-        states = torch.zeros(adjacency.entities, 1, shape.width)
-        mixed = torch.empty(shape.layers, adjacency.entities, shape.width)
-        for layer, p, out in zip(network.layers, projected, mixed, strict=True):
-            out[:] = layer.mix(states, edges.pass_messages(states, p))[:, 0]
-            states[:, 0] += layer.update(out)
-        gains = projected.norm(dim=2) / shape.width**0.5
-        spreads = (mixed.var(2, correction=0) + 1e-5).sqrt()
-        parts = projected, mixed, network.hidden(states[:, 0]), gains, spreads
-        return cls(*(part.numpy() for part in parts))
 
 
 @dataclass(frozen=True, slots=True)

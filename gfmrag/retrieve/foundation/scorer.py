@@ -1,18 +1,19 @@
 """Search with a GFM-RAG checkpoint. Needs the `neural` extra."""
 
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from hashlib import blake2b
-from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 
 from gfmrag.errors import EncoderMismatchError, InputError
 from gfmrag.gnn.foundation.checkpoint import load_checkpoint
-from gfmrag.gnn.foundation.incremental import IncrementalPass, Seedless
+from gfmrag.gnn.foundation.incremental import IncrementalPass
 from gfmrag.gnn.foundation.passes import BatchPass, Pass, Scored
+from gfmrag.gnn.foundation.seedless import Seedless
 from gfmrag.graph.entities import EntityGraph, Seeds
 from gfmrag.graph.ragged import Array, top
 from gfmrag.models.embedder import Embedder, EmbedderSettings, VectorCache
@@ -23,7 +24,9 @@ from gfmrag.retrieve.foundation.rankers import Ranker, fuse
 from gfmrag.retrieve.prepared import PreparedQuery
 from gfmrag.retrieve.ranking import Ranking
 from gfmrag.settings import Checkpoint, SearchSettings
+from gfmrag.store.derived import Derived, basis_of
 from gfmrag.store.view import View
+from gfmrag.text.words import opaque_key
 
 _UNNAMED = "The question names nothing in the graph, so the search started from the best flat hit."
 _FAINT = 0.5
@@ -31,9 +34,8 @@ _FAINT = 0.5
 
 @dataclass(frozen=True, slots=True)
 class _Prepared:
-    """All that depends on the state of the index, which `folder` identifies."""
+    """All that depends on the state of the index and on the filter."""
 
-    folder: Path
     linked: LinkedGraph
     run: Pass
     ranker: Ranker
@@ -84,7 +86,8 @@ class FoundationScorer:
         self._vectors = vectors
         self._progress = progress
         self._graph = graph
-        self._prepared: _Prepared | None = None
+        self._prepared: WeakKeyDictionary[Derived, _Prepared] = WeakKeyDictionary()
+        self._preparing = threading.Lock()
 
     def rank(
         self, view: View, questions: Sequence[PreparedQuery], k: int, settings: SearchSettings
@@ -102,29 +105,38 @@ class FoundationScorer:
         return self._prepare(view).linked
 
     def _prepare(self, view: View) -> _Prepared:
-        if not self._prepared or self._prepared.folder != view.derived.folder:
-            self._progress("Linking", 0, 1)
-            linked = LinkedGraph.of(self._graph, view) if self._graph else index_graph(view)
-            self._progress("Linking", 1, 1)
-            ranker = Ranker(linked.graph, self._choice.ranker, self._choice.top_entities)
-            run = self._pass(linked.graph, view)
-            self._prepared = _Prepared(view.derived.folder, linked, run, ranker)
-        return self._prepared
+        """Threads prepare one at a time, and one whose view is prepared waits for none."""
+        if prepared := self._prepared.get(view.derived):
+            return prepared
+        with self._preparing:
+            if view.derived not in self._prepared:
+                self._progress("Linking", 0, 1)
+                linked = LinkedGraph.of(self._graph, view) if self._graph else index_graph(view)
+                self._progress("Linking", 1, 1)
+                ranker = Ranker(linked.graph, self._choice.ranker, self._choice.top_entities)
+                run = self._pass(linked.graph, view)
+                self._prepared[view.derived] = _Prepared(linked, run, ranker)
+            return self._prepared[view.derived]
 
     def _pass(self, graph: EntityGraph, view: View) -> Pass:
         network, adjacency = self._network, graph.adjacency
 
-        def relations() -> Array:
-            return self.embedder.cached(graph.edge_names(), self._vectors, self._progress)
+        def embed(texts: Sequence[str]) -> Array:
+            return self.embedder.cached(texts, self._vectors, self._progress)
+
+        def make(earlier: Seedless | None) -> Seedless:
+            names = graph.edge_names()
+            kinds = np.fromiter(map(opaque_key, names), np.uint64, len(names))
+            return Seedless.of(
+                network, adjacency, kinds, lambda some: embed([names[n] for n in some]), earlier
+            )
 
         if network.device.type != "cpu":
-            return BatchPass(network, adjacency, relations())
-        inputs = blake2b(self.embedder.settings.key(self.digest), digest_size=12)
-        for array in (adjacency.starts, graph.triples, graph.relations.packed.values):
-            inputs.update(array.tobytes())
-        seedless = view.derived.get(
-            Seedless, inputs.hexdigest(), lambda: Seedless.of(network, adjacency, relations())
-        )
+            return BatchPass(network, adjacency, embed(graph.edge_names()))
+        texts = graph.relations.packed
+        basis = basis_of(adjacency.starts, graph.triples, texts.starts, texts.values)
+        version = self.embedder.settings.key(self.digest).hex()
+        seedless = view.derived.renew(Seedless, version, basis, make)
         return IncrementalPass(network, adjacency, seedless, self._choice.budget)
 
 

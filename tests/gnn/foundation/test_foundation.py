@@ -11,10 +11,11 @@ from safetensors.torch import load_file
 
 from benchmarks.plain import plain_logits
 from gfmrag.gnn.foundation.checkpoint import load_checkpoint
-from gfmrag.gnn.foundation.incremental import IncrementalPass, Seedless
+from gfmrag.gnn.foundation.incremental import IncrementalPass
 from gfmrag.gnn.foundation.messages import Edges
 from gfmrag.gnn.foundation.network import FoundationNetwork, Queries, Shape
 from gfmrag.gnn.foundation.passes import BatchPass
+from gfmrag.gnn.foundation.seedless import Seedless
 from gfmrag.gnn.foundation.sums import chunked_sum
 from gfmrag.graph.entities import Adjacency, Seeds
 
@@ -57,7 +58,9 @@ class Case:
     def scored(self, path, budget=None):
         inputs = self.network, self.adjacency, self.relations.numpy()
         if path == "exact":
-            run = IncrementalPass(self.network, self.adjacency, Seedless.of(*inputs), budget)
+            kinds = np.arange(len(self.relations), dtype="u8")
+            seedless = Seedless.of(*inputs[:2], kinds, inputs[2].__getitem__)
+            run = IncrementalPass(self.network, self.adjacency, seedless, budget)
         else:
             run = BatchPass(*inputs, summer(path))
         return list(run.score(self.questions.numpy(), self.seeds))

@@ -1,19 +1,26 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
+from random import Random
+from threading import Barrier
 
 import numpy as np
 import pytest
 
 torch = pytest.importorskip("torch")
 
-from gfmrag import Checkpoint, Index
+from gfmrag import Checkpoint, Filter, Index
 from gfmrag.gnn.foundation.checkpoint import save_checkpoint
-from gfmrag.gnn.foundation.incremental import IncrementalPass, Seedless
+from gfmrag.gnn.foundation.incremental import IncrementalPass
 from gfmrag.gnn.foundation.network import FoundationNetwork, Shape
+from gfmrag.gnn.foundation.seedless import Seedless
 from gfmrag.graph.entities import Adjacency, Seeds
 from gfmrag.graph.paths import decode, log_flows
 from gfmrag.models.embedder import Embedder, EmbedderSettings
+from gfmrag.retrieve.filtering import narrowed
 from gfmrag.retrieve.foundation.entity_paths import decode_paths
+from live import changed_at_random
 
 QUESTION = "Where was the founder of Sable Works born?"
 
@@ -55,7 +62,7 @@ def test_what_is_cached_is_used_again_and_follows_the_index(firms, write, encode
         patch.setattr(Seedless, "of", None)
         assert again.search(QUESTION, scorer="net") == first
 
-    next(Path("index/arrays").glob("*/Seedless-*/mixed.npy")).write_bytes(b"cut")
+    next(Path("index/arrays").glob("*/Seedless-*")).write_bytes(b"cut")
     with Index("index", encoder=encoder) as again:
         assert again.search(QUESTION, scorer="net") == first
 
@@ -63,6 +70,46 @@ def test_what_is_cached_is_used_again_and_follows_the_index(firms, write, encode
     firms.add("docs")
     assert firms.search(QUESTION, scorer="net").paths[0].steps[-1].to == "Lake Orin"
     assert set(embedded) == {"size", QUESTION, "near", "inverse_near"}
+
+
+def logits(scorer, view):
+    prepared = scorer._prepare(view)
+    seeds = prepared.linked.graph.seeds(prepared.linked.named(["Orin Pier", "Ilse Varn"]))
+    return next(prepared.run.score(np.ones((1, 384), "f4"), [seeds])).logits
+
+
+def test_any_order_of_changes_gives_the_logits_of_a_fresh_build(index, encoder, write):
+    save("net")
+    scorer = index._engine.scorer(Checkpoint("net"))
+    for _ in changed_at_random(index, write, Random(0), 4):
+        shutil.rmtree("fresh", ignore_errors=True)
+        with Index("fresh", encoder=encoder) as fresh:
+            fresh.add("docs")
+            with index._engine.view() as view, fresh._engine.view() as anew:
+                parts = [narrowed(each, Filter(source="docs/sub")) for each in (view, anew)]
+                for own, expected in (parts, (view, anew)):
+                    found = logits(scorer, own)
+                    np.testing.assert_allclose(found, logits(scorer, expected), atol=1e-5)
+    assert len(list(Path("index/arrays").glob("*/Seedless-*"))) == 1
+
+
+def test_threads_on_other_states_and_parts_each_get_their_own_pass(firms, write, monkeypatch):
+    engine, passes, of = firms._engine, [], Seedless.of
+    scorer, start = engine.scorer(Checkpoint("net")), Barrier(4)
+    monkeypatch.setattr(Seedless, "of", lambda *given: passes.append(1) or of(*given))
+
+    def sizes(view):
+        start.wait(20)
+        return {len(logits(scorer, view)) for _ in range(20)}
+
+    with engine.view() as old:
+        write("docs/Port Corin.txt", "It lies near Lake Orin.")
+        firms.add("docs")
+        with engine.view() as new, engine.view() as same, engine.view() as other:
+            views = old, new, same, other.part(np.arange(1))
+            with ThreadPoolExecutor(4) as pool:
+                assert list(pool.map(sizes, views)) == [{4}, {5}, {5}, {2}]
+    assert len(passes) == 3
 
 
 def test_paths_on_the_example_keep_the_contract(example):
@@ -83,7 +130,8 @@ def test_on_a_tree_the_corridor_decodes_as_the_whole_graph_does(seed):
     random = np.random.default_rng(seed)
     triples = np.array([(n, random.integers(2), random.integers(n)) for n in range(1, 30)])
     adjacency, network = Adjacency.of(triples, 30, 2), FoundationNetwork(Shape(4, 6, 4))
-    seedless = Seedless.of(network, adjacency, random.random((4, 4), "f4"))
+    vectors = random.random((4, 4), "f4")
+    seedless = Seedless.of(network, adjacency, np.arange(4, dtype="u8"), vectors.__getitem__)
     seeds, targets = Seeds(np.array([0]), np.ones(1, "f4")), np.array([7, 11, 19])
     (scored,) = IncrementalPass(network, adjacency, seedless).score(
         random.random((1, 4), "f4"), [seeds]
