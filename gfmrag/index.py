@@ -1,11 +1,14 @@
 """`Index`, the public face of the engine."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
+from inspect import signature
 from os import PathLike
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Any, Self
 
 from gfmrag.answer.facts import as_evidence
@@ -15,6 +18,7 @@ from gfmrag.answer.reader.answering import check_answering, read_answer
 from gfmrag.browse.export import export
 from gfmrag.browse.neighbours import entity_named
 from gfmrag.browse.originals import draw_page, has_page, page_file, picture_file
+from gfmrag.browse.references import present_id
 from gfmrag.build.enrich.enricher import JOBS, Enricher
 from gfmrag.build.sources.sync import estimate_sync
 from gfmrag.engine import editing, facts, plans
@@ -63,6 +67,7 @@ from gfmrag.records import (
     Recall,
     SearchResult,
     SourceReport,
+    Sync,
     no_progress,
     user_path,
 )
@@ -126,6 +131,10 @@ class Index:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sent to another process, it opens the same folder there, and reports no progress."""
+        return partial(type(self), **self._engine.choices()), (self._engine.folder,)
+
     def close(self) -> None:
         self._engine.close()
 
@@ -167,6 +176,34 @@ class Index:
         if glossary is not None:
             enricher = replace(enricher, glossary=read_glossary(user_path(glossary)))
         return self._engine.sync(found, enricher, linker, speech=speech, ray=ray, pictures=pictures)
+
+    def watch(
+        self,
+        *sources: Given,
+        triples: Given | Iterable[Given] = (),
+        stop: Event | None = None,
+        poll: bool = False,
+        lock: AbstractContextManager[object] | None = None,
+        **options: Any,
+    ) -> Iterator[Sync]:
+        """Keep the index in line with sources, or with its `roots`, while this is iterated.
+
+        The first sync gives all its reports, and later ones what is new. One that fails is given
+        once and tried again; the first is so only for a busy index or a model, and else raises.
+
+        Args:
+            stop: ends the iteration when it is set, once any sync has finished.
+            poll: look for changes, and do not rely on the system to tell of them.
+            lock: is held during each sync, so that the caller's own writes can take turns.
+            options: those of `add`, for every sync.
+        """
+        from gfmrag.watching.watcher import Watcher
+
+        signature(self.add).bind(**options)
+        files = (triples,) if isinstance(triples, str | PathLike) else tuple(triples)
+        paths, graphs = (_paths(each) if each else [] for each in (sources, files))
+        watcher = Watcher(self._engine, self.add, paths, graphs, options, lock or nullcontext())
+        return watcher.syncs(stop or Event(), poll)
 
     def estimate(
         self,
@@ -290,10 +327,11 @@ class Index:
         """
         check_request(question, k)
         check_answering(model, min_confidence, options)
+        caller = self._engine.caller(model)
         with self._engine.searcher(where=where) as searcher:
             found = facts.retrieve_facts(self._engine, question, k, retrieval, searcher)
             result, documents = facts.fact_documents(found, searcher.view)
-            if not (caller := self._engine.caller(model)):
+            if not caller:
                 return read_answer(result, searcher, k, min_confidence=min_confidence)
         evidence = {document.id: document for document in as_evidence(result.facts, documents)}
         reader, unread = reader_if_any(self._engine, not options or options.check)
@@ -326,11 +364,11 @@ class Index:
             raise UsageError("The rules cannot read a picture. Name a model that can.")
         path = None if image is None else os.path.realpath(user_path(image))
         picture = Picture.load(path, model.picture_side) if path and model else None
-        router = plans.open_router(self._engine, where)
+        caller, router = self._engine.caller(model), plans.open_router(self._engine, where)
         episode = Episode(question, router, k, searches, picture, min_confidence)
         if trajectory is not None:
             append_trajectories(user_path(trajectory))
-        plans.answer_by_plan(episode, self._engine.caller(model))
+        plans.answer_by_plan(episode, caller)
         answer = episode.result(model, path)
         if trajectory is not None:
             append_trajectories(user_path(trajectory), answer.trajectory)
@@ -352,27 +390,32 @@ class Index:
         with self._engine.view() as view:
             return {name: Path(path) for name, path in sorted(view.source_paths().items())}
 
+    def roots(self) -> list[Path]:
+        """Return the folders, datasets and single files that were given to `add`."""
+        return self._engine.roots()
+
     def document(self, id_: str) -> Evidence:
+        """Here, as for a picture, a page or facts, a saved `reference` may stand for the id."""
         with self._engine.view() as view:
-            found = view.document_with(id_)
+            found = view.document_with(present_id(view, id_))
         return Evidence(Hit.of(found, 1.0), found.prose, found.tables, has_page(found))
 
     def picture(self, id_: str, number: int = 0) -> bytes:
         """Return one of a document's pictures as a JPEG, scaled down and without its metadata."""
         with self._engine.view() as view:
-            path = picture_file(view, id_, number)
+            path = picture_file(view, present_id(view, id_), number)
         return Picture.load(path, _PICTURE_SIDE).data
 
     def page(self, id_: str) -> bytes:
         """Return the PDF page that a document is on, as a PNG."""
         with self._engine.view() as view:
-            path, number = page_file(view, id_)
+            path, number = page_file(view, present_id(view, id_))
         return draw_page(path, number)
 
     def facts_in(self, document: str) -> list[Fact]:
         """Return the facts that a document states, by its id."""
         with self._engine.view() as view:
-            return view.facts(document)
+            return view.facts(present_id(view, document))
 
     def entity(self, name: str, k: int = 50) -> Entity:
         """Return up to k facts that have a name at one end, and up to k documents that hold it."""
@@ -517,10 +560,11 @@ class Index:
 
         The trajectories that end in a right answer are added to the file `output`.
         """
+        caller = self._engine.caller(model)
         course = plans.plan_course(self._engine, questions, count, seed, k, searches)
         keep = partial(append_trajectories, user_path(output))
         keep()
-        return teach(course, self._engine.caller(model), keep, self._engine.progress)
+        return teach(course, caller, keep, self._engine.progress)
 
     def train_planner(
         self,

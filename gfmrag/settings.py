@@ -6,6 +6,7 @@ from os import PathLike
 from gfmrag.errors import UsageError
 
 DEFAULT_INDEX = ".gfmrag"
+DEFAULT_QUEUE = 64
 DEFAULT_FACTS = 50
 TRAINING_FACTS = 1_000
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
@@ -33,6 +34,8 @@ READER_SILENCE_SECONDS = 600
 SAMPLE_RATE = 16_000
 UPLOADS = "uploads"
 """The index's folder for the files that are sent to the server."""
+UPLOAD_MARKS = ".uploaded"
+"""The one beside it, with an empty file of the same name for each of those."""
 
 RANKERS = {"idf_topk": 20, "topk": 10, "idf": 0, "simple": 0}
 """The document rankers, with how many of the best entities each counts; 0 for all."""

@@ -1,12 +1,12 @@
 """An index folder with its models and caches, on which `Index` and the stage commands stand."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from gfmrag.build.context import Build
 from gfmrag.build.enrich.enricher import Enricher
@@ -14,6 +14,7 @@ from gfmrag.build.executor import Executor, LocalExecutor
 from gfmrag.build.pipeline import derivation
 from gfmrag.build.seeing import Viewer
 from gfmrag.build.sources.excluding import remembered
+from gfmrag.build.sources.roots import given_roots
 from gfmrag.build.sources.speech import Listener
 from gfmrag.build.sources.sync import sync_sources
 from gfmrag.errors import EncoderMismatchError, UsageError
@@ -34,10 +35,11 @@ from gfmrag.records import Progress, SourceReport, no_progress
 from gfmrag.retrieve.compact.adapted import AdaptedWeights
 from gfmrag.retrieve.filtering import narrowed
 from gfmrag.retrieve.searcher import Scorer, Searcher
+from gfmrag.retrieve.topics.titles import forget_titles
 from gfmrag.settings import DEFAULT_ENCODER, DEFAULT_READER, Checkpoint, SearchSettings
 from gfmrag.store.caches import ReplyStore, VectorStore
 from gfmrag.store.store import Store
-from gfmrag.store.tables import PASSAGES, Tables
+from gfmrag.store.tables import PASSAGES, REMOVALS, Tables
 from gfmrag.store.view import View
 from gfmrag.store.writer import Writer
 
@@ -70,6 +72,7 @@ class Engine:
         self.replies = ReplyStore(folder)
         self._encoder_url = encoder_url
         self._opening = threading.Lock()
+        self._loading = threading.Lock()
         self._foundation: tuple[Checkpoint, FoundationScorer] | None = None
         self._media: dict[type[Pretrained], Pretrained] = {}
         self._own_encoder = None if isinstance(encoder, str) else encoder
@@ -84,8 +87,31 @@ class Engine:
         for part in (self._store, self.replies, self.vectors):
             part.close()
 
+    def choices(self) -> dict[str, Any]:
+        """Return the models' names, with which another process can open the same folder."""
+        if self._own_encoder:
+            raise TypeError(
+                "An index with an encoder object cannot be pickled. Give the encoder's name, or "
+                "open the index in the other process."
+            )
+        return {"encoder": self._wanted, "encoder_url": self._encoder_url, "reader": self._reader}
+
     def caller(self, model: ChatModel | None) -> Caller | None:
-        return Caller(model, self.replies) if model else None
+        """Get it before reading the documents that its prompts will hold.
+
+        A reply that comes after a removal may quote what was removed, so it is not cached.
+        """
+        return Caller(model, self.replies.only_while(self.nothing_removed())) if model else None
+
+    def nothing_removed(self) -> Callable[[], bool]:
+        """Return a test of whether all that is in the index now is still there."""
+
+        def removals() -> str | None:
+            with self._store.tables() as tables:
+                return tables.state(REMOVALS) if tables else None
+
+        before = removals()
+        return lambda: removals() == before
 
     def sync(
         self,
@@ -100,9 +126,9 @@ class Engine:
         """With None for `without_micro` or for a model, the index keeps to what it has."""
         with self.building(bool(found.roots or found.sources), linker, True, ray) as kept:
             build = kept if without_micro is None else replace(kept, without_micro=without_micro)
-            if ray and (own := enricher.caller):
-                caller = Caller(own.model, self.replies, build.executor.backend)
-                enricher = replace(enricher, caller=caller)
+            if own := enricher.caller:  # nothing can be removed while this run writes
+                start = build.executor.backend if ray else ChatModel.start
+                enricher = replace(enricher, caller=Caller(own.model, self.replies, start))
             word_table()  # so that a missing model is reported before any long work
             is_first = found.sources and not build.publisher.is_published()
             is_told = self._encoder_url and is_served(build.encoder_name)
@@ -130,8 +156,9 @@ class Engine:
 
     def media_model(self, kind: type[P], name: str) -> P:
         """The last one of each kind stays loaded."""
-        if (model := self._media.get(kind)) is None or model.name != name:
-            model = self._media[kind] = kind(name)
+        with self._loading:
+            if (model := self._media.get(kind)) is None or model.name != name:
+                model = self._media[kind] = kind(name)
         return cast(P, model)
 
     @contextmanager
@@ -149,7 +176,7 @@ class Engine:
             kept = writer.linking()
             linker = "" if linker == "none" else encoder_name(linker) if linker else kept.linker
             aligner = TokenEncoder(linker) if linker else None
-            yield Build(
+            build = Build(
                 publisher,
                 name,
                 lambda: self._writers_encoder(name, writer),
@@ -157,7 +184,11 @@ class Engine:
                 kept.without_micro,
                 self.progress,
                 executor,
+                partial(self._forget, writer),
             )
+            if not writer.holdings.is_purged():  # the last writer was stopped, or could not wait
+                build.sweep(0)
+            yield build
 
     @contextmanager
     def searcher(
@@ -175,8 +206,22 @@ class Engine:
         with self._store.tables() as tables:
             return remembered(tables, self.folder) if tables else Exclusions()
 
+    def roots(self) -> list[Path]:
+        with self._store.tables() as tables:
+            return given_roots(tables, self.folder) if tables else []
+
+    def source_paths(self) -> dict[str, Path]:
+        """Return the sources by name, even if there is no index yet or its build is unfinished."""
+        with self._store.tables() as tables:
+            return tables.source_names() if tables else {}
+
     def view(self) -> AbstractContextManager[View]:
         return self._store.read()
+
+    def _forget(self, writer: Writer, gone: Collection[bytes]) -> None:
+        forget_titles(self.folder, writer)
+        self.replies.forget(gone)
+        self.vectors.forget(gone)
 
     def _executor(self, ray: str | None) -> Executor:
         """`ray` is the address of a cluster to join."""
@@ -213,7 +258,7 @@ class Engine:
     def _load_encoder(self, name: str, address: Address | None) -> TextEncoder:
         if self._own_encoder:
             return self._own_encoder
-        loaded = self._loaded
-        if not loaded or loaded[:2] != (name, address):
-            loaded = self._loaded = name, address, load_encoder(name, address)
-        return loaded[2]
+        with self._loading:
+            if not self._loaded or self._loaded[:2] != (name, address):
+                self._loaded = name, address, load_encoder(name, address)
+            return self._loaded[2]

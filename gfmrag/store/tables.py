@@ -1,6 +1,7 @@
 """The queries that the writer shares with a reader that must derive the arrays for itself."""
 
 import json
+import os
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,6 +26,8 @@ PICTURES = "pictures"
 """The vector space of the pictures, in which descriptions can be placed too."""
 OUTDATED = "outdated "
 """With a source's name after it, the state of a source whose file has changed since it was read."""
+REMOVALS = "removals"
+"""The state that changes whenever something goes that a cached entry may be made of."""
 
 Statement = tuple[str, str, str, str, str]
 """A fact's head, relation, tail, modality and origin."""
@@ -92,6 +95,19 @@ class Tables:
         """Return a state that is a list."""
         return list(json.loads(self.state(name) or "[]"))
 
+    def source_names(self) -> dict[str, Path]:
+        return {name: Path(path) for name, path in self._ask("SELECT name, path FROM sources")}
+
+    def roots(self) -> dict[Path, bool]:
+        """Return the sources' roots, each with whether it has a source in a subfolder."""
+        query = """SELECT root, max(instr(substr(path, length(root) + 2), ?))
+                   FROM sources GROUP BY root"""
+        return {Path(root): bool(is_deep) for root, is_deep in self._ask(query, [os.sep])}
+
+    def sources_with_root(self, root: Path) -> list[Path]:
+        rows = self._ask("SELECT path FROM sources WHERE root = ?", [str(root)])
+        return [Path(path) for (path,) in rows]
+
     def linking(self) -> Linking:
         linker, kinds = (self.state(name) or "" for name in ("linker", "without_micro"))
         return Linking(linker, tuple(kinds.split()))
@@ -105,6 +121,17 @@ class Tables:
 
     def document(self, row: int) -> Document:
         return codec.document_from_json(self.record(row))
+
+    def holds(self, content: bytes) -> bool:
+        """Tell whether a content is there, so that its cached work will go when it does."""
+        query = """SELECT 1 FROM holdings WHERE key = ?1
+                   UNION ALL SELECT 1 FROM documents WHERE content_key = ?1
+                   UNION ALL SELECT 1 FROM documents WHERE read_from = ?1 LIMIT 1"""
+        return bool(self._ask(query, [content]).fetchone())
+
+    def live_document(self, id_: str) -> Document | None:
+        row = self._ask("SELECT document FROM live WHERE id = ?", [id_]).fetchone()
+        return self.document(row[0]) if row else None
 
     def unanalysed(self, rows: Array | Iterable[int], rules: int) -> list[int]:
         query = """SELECT value FROM json_each(?) LEFT JOIN analyses ON document = value

@@ -10,6 +10,8 @@ from gfmrag.store.writer import Writer
 
 EXCLUDED = "excluded"
 """The state that holds the patterns of exclusions, by the path of their source."""
+WALKED = "walked"
+"""The state that lists the folders which were given whole."""
 _HOME = "home"
 """Where the index was when its sources' paths were last checked."""
 
@@ -44,6 +46,10 @@ def _follow(writer: Writer, moved: Callable[[Path], Path]) -> None:
     writer.set_state(
         EXCLUDED, json.dumps(stored | {str(moved(Path(p))): stored[p] for p in stored})
     )
+    walked = writer.listed(WALKED)
+    writer.set_listed(
+        WALKED, {str(moved(Path(p))) if moved(Path(p)).exists() else p for p in walked}
+    )
     stamps = writer.stamps(sources := writer.sources())
     for source in sources.values():
         path, root = moved(source.path), moved(source.root)
@@ -51,6 +57,7 @@ def _follow(writer: Writer, moved: Callable[[Path], Path]) -> None:
             documents, is_outdated = writer.documents_of(source.path), writer.is_outdated(source)
             writer.drop_source(source.path)
             writer.add_source(followed := StoredSource(path, source.name, root), documents)
+            writer.holdings.move(source.path, path)
             writer.set_outdated(followed, is_outdated)
             if stamp := stamps.get(source.path):
                 writer.put_stamps({path: Stamp.from_json(stamp).moved(moved).to_json()})

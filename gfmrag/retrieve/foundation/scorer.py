@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,7 +19,12 @@ from gfmrag.graph.entities import EntityGraph, Seeds
 from gfmrag.graph.ragged import Array, top
 from gfmrag.models.embedder import Embedder, EmbedderSettings, VectorCache
 from gfmrag.records import Progress
-from gfmrag.retrieve.foundation.entity_graph import LinkedGraph, index_graph, question_entities
+from gfmrag.retrieve.foundation.edge_owners import edge_owners
+from gfmrag.retrieve.foundation.entity_graph import (
+    LinkedGraph,
+    index_graph,
+    question_entities,
+)
 from gfmrag.retrieve.foundation.entity_paths import PathFinder
 from gfmrag.retrieve.foundation.rankers import Ranker, fuse
 from gfmrag.retrieve.prepared import PreparedQuery
@@ -114,25 +120,26 @@ class FoundationScorer:
                 linked = LinkedGraph.of(self._graph, view) if self._graph else index_graph(view)
                 self._progress("Linking", 1, 1)
                 ranker = Ranker(linked.graph, self._choice.ranker, self._choice.top_entities)
-                run = self._pass(linked.graph, view)
+                run = self._pass(linked, view)
                 self._prepared[view.derived] = _Prepared(linked, run, ranker)
             return self._prepared[view.derived]
 
-    def _pass(self, graph: EntityGraph, view: View) -> Pass:
-        network, adjacency = self._network, graph.adjacency
+    def _pass(self, linked: LinkedGraph, view: View) -> Pass:
+        network, graph, adjacency = self._network, linked.graph, linked.graph.adjacency
+        names, owners = cache(graph.edge_names), edge_owners(linked, view)
 
-        def embed(texts: Sequence[str]) -> Array:
-            return self.embedder.cached(texts, self._vectors, self._progress)
-
-        def make(earlier: Seedless | None) -> Seedless:
-            names = graph.edge_names()
-            kinds = np.fromiter(map(opaque_key, names), np.uint64, len(names))
-            return Seedless.of(
-                network, adjacency, kinds, lambda some: embed([names[n] for n in some]), earlier
+        def vectors_of(kinds: Array) -> Array:
+            texts = [names()[kind] for kind in kinds]
+            return self.embedder.cached(
+                texts, self._vectors, self._progress, owners=lambda at: owners(kinds[at])
             )
 
+        def make(earlier: Seedless | None) -> Seedless:
+            keys = np.fromiter(map(opaque_key, names()), np.uint64)
+            return Seedless.of(network, adjacency, keys, vectors_of, earlier)
+
         if network.device.type != "cpu":
-            return BatchPass(network, adjacency, embed(graph.edge_names()))
+            return BatchPass(network, adjacency, vectors_of(np.arange(len(names()))))
         texts = graph.relations.packed
         basis = basis_of(adjacency.starts, graph.triples, texts.starts, texts.values)
         version = self.embedder.settings.key(self.digest).hex()

@@ -20,6 +20,7 @@ from gfmrag.graph.paths import decode, log_flows
 from gfmrag.models.embedder import Embedder, EmbedderSettings
 from gfmrag.retrieve.filtering import narrowed
 from gfmrag.retrieve.foundation.entity_paths import decode_paths
+from gfmrag.store.view import View
 from live import changed_at_random
 
 QUESTION = "Where was the founder of Sable Works born?"
@@ -68,6 +69,7 @@ def test_what_is_cached_is_used_again_and_follows_the_index(firms, write, encode
 
     write("docs/Port Corin.txt", "It lies near Lake Orin.")
     firms.add("docs")
+    monkeypatch.setattr(View, "all_facts", None)
     assert firms.search(QUESTION, scorer="net").paths[0].steps[-1].to == "Lake Orin"
     assert set(embedded) == {"size", QUESTION, "near", "inverse_near"}
 
