@@ -10,7 +10,7 @@ from gfmrag.graph.ragged import Array
 from gfmrag.graph.segments.segment import Selection
 from gfmrag.store.derived import Derived
 
-_SUMMARY_KEPT_FROM = 10_000
+_SUMMARY_KEPT_FROM = 100_000
 """For this many documents, a summary is mapped sooner than it is made again."""
 _PARTS_KEPT = 8
 
