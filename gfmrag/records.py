@@ -191,11 +191,11 @@ class Document:
 
     @property
     def labels(self) -> Labels:
-        """What a filter can ask of each key: its value, or its items, in lower case."""
+        """What a filter can ask of each key: its value, or its items."""
         items = {key: (value,) for key, value in self.metadata} | dict(self.lists)
         if self.date:
             items.setdefault("date", (self.date,))
-        return {key: frozenset(map(str.casefold, own)) for key, own in items.items()}
+        return {key: frozenset(own) for key, own in items.items()}
 
     def with_metadata(
         self, values: Mapping[str, str], lists: Mapping[str, Sequence[str]] | None = None

@@ -16,8 +16,8 @@ _WHOLE = regex.compile(r"0|-?[1-9]\d*")
 
 def holds(key: str, stated: str, sign: str, values: list[str]) -> bool:
     """Tell whether what metadata state for a key meets a condition, which is "=" or an order."""
-    own = [stated]
-    if key == "date" and (date := find_date(stated)):  # it may be written as "5 March 2024"
+    own = [stated.casefold()]
+    if key == "date" and (date := find_date(own[0])):  # it may be written as "5 March 2024"
         own.append(date)
     if sign in _ORDERS:
         return any(_is_ordered(each, sign, values[0]) for each in own)
