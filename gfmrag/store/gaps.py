@@ -15,6 +15,7 @@ _HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
 _MOST_PAGES = 2**25
 """From here on, that number could be taken for a kind."""
 _LOG_HEADER, _FRAME_HEADER = 32, 24
+_LOCK_BYTE = 2**30
 
 
 def gap(page: bytes) -> slice:
@@ -39,15 +40,25 @@ def in_log(log: bytes) -> set[int]:
 def clear(path: str, numbers: list[int]) -> None:
     """With no numbers, clear all pages. Nothing else may write to the file meanwhile."""
     with open(path, "r+b", buffering=0) as file:  # noqa: PTH123
-        size = int.from_bytes(file.read(18)[16:])
+        header = file.read(56)
+        size, has_maps = int.from_bytes(header[16:18]), any(header[52:])
         pages = file.seek(0, os.SEEK_END) // size
         for number in numbers or range(2, pages + 1):
-            if 1 < number <= pages < _MOST_PAGES:
+            if 1 < number <= pages < _MOST_PAGES and not (has_maps and _is_map(number, size)):
                 start = file.seek((number - 1) * size)
                 if (found := gap(file.read(size))).stop:
                     file.seek(start + found.start)
                     file.write(bytes(found.stop - found.start))
         os.fsync(file.fileno())
+
+
+def _is_map(number: int, size: int) -> bool:
+    """With `auto_vacuum`, these pages are pointer maps, which can start as a b-tree page does.
+
+    A map that would fall on the page of the lock bytes comes right after it.
+    """
+    usual = number - (number == _LOCK_BYTE // size + 2)
+    return any((each - 2) % (size // 5 + 1) == 0 for each in (number, usual))
 
 
 if __name__ == "__main__":

@@ -23,6 +23,8 @@ class Log:
 
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         self._ask, self._folder = connection.execute, folder
+        self._ask("PRAGMA journal_mode = WAL")  # a backup by VACUUM INTO has lost it
+        self._ask("SELECT 1 FROM sqlite_master").fetchall()  # which makes the log's file
         (self._page_size,) = self._ask("PRAGMA page_size").fetchone()
         listed = (folder / _DUE).read_bytes() if (folder / _DUE).exists() else b"\n"
         is_whole = re.fullmatch(rb"[\d ]*\n", listed)

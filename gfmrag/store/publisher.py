@@ -4,7 +4,7 @@ from uuid import uuid4
 
 from gfmrag import kept_pictures
 from gfmrag.store.arrays import UNREADABLE, check_arrays, erase, save_arrays
-from gfmrag.store.derived import Derived
+from gfmrag.store.derived import Derived, delete
 from gfmrag.store.log import Log
 from gfmrag.store.manifest import Manifest, SegmentFiles
 from gfmrag.store.sweeping import sweep_arrays, sweep_pictures
@@ -52,7 +52,11 @@ class Publisher:
         names = [name or self._new_name() for name in manifest.names]
         for name, old, stored in zip(names, manifest.names, manifest.segments, strict=True):
             if not old:
-                save_arrays(stored, self._files.path(name))
+                try:
+                    save_arrays(stored, self._files.path(name))
+                except OSError:  # on a full disk, no later change could succeed and sweep it
+                    delete(self._files.path(name))
+                    raise
         return names
 
     def publish(self, manifest: Manifest) -> None:
@@ -76,13 +80,15 @@ class Publisher:
         `patience` seconds; if not, it is left to the next writer.
         """
         writer, published = self.writer, self.writer.published()
-        sweep_arrays(self._files.folder, [published.name, *published.segments] if published else [])
+        used = [published.name, *published.segments] if published else []
+        sweep_arrays(self._files.folder, used)
         if (writer.folder / kept_pictures.FOLDER).is_dir():
             sweep_pictures(writer.folder, writer.picture_paths())
         if not self._log.empty(patience):
             return False
         if manifest := self.manifest():
             self._erase(manifest)
+        sweep_arrays(self._files.folder, used)  # what those readers derived or held open meanwhile
         return True
 
     def _erase(self, manifest: Manifest) -> None:

@@ -4,10 +4,11 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 from random import Random
+from unittest.mock import Mock
 
 import pytest
 
-from gfmrag import Index
+from gfmrag import Index, StoreError
 from gfmrag.build import merging, relinking
 from gfmrag.graph.segments import segment
 from gfmrag.store import arrays, publisher, state
@@ -156,3 +157,12 @@ def test_merges_keep_segments_few_and_copy_each_document_seldom():
 )
 def test_which_segments_are_due(sizes, live, due):
     assert merging.due(sizes, live) == due
+
+
+def test_a_segment_that_fills_the_disk_does_not_keep_it_full(index, write, monkeypatch):
+    index.add(write("a.txt", "Gull Tower is green."))
+    before = set(Path("index/arrays").iterdir())
+    monkeypatch.setattr(arrays, "_flush", Mock(side_effect=OSError("No space left on device")))
+    with pytest.raises(StoreError, match="No space"):
+        index.add(write("b.txt", "Tern Pier is long."))
+    assert set(Path("index/arrays").iterdir()) == before

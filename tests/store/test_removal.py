@@ -5,16 +5,18 @@ import threading
 from contextlib import closing
 from pathlib import Path
 from random import Random
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from gfmrag import Index
+from gfmrag import Index, InputError
 from gfmrag.build import merging
 from gfmrag.build.sources import removal
 from gfmrag.graph.segments.claims import LinkedSegment
 from gfmrag.store import log
 from gfmrag.store.arrays import check_arrays, load_arrays
+from gfmrag.store.publisher import Publisher
 from gfmrag.text.words import key_of, split_words
 
 
@@ -94,3 +96,53 @@ def test_it_says_so_if_an_earlier_search_does_not_end(index, encoder, store, wri
     with Index("index", encoder=encoder) as other:
         other.merge()
     assert files_with(b"Zorvath") == []
+
+
+def test_removing_again_finishes_a_removal_that_was_stopped(index, write, monkeypatch):
+    index.add(write("a.txt", "Zorvath Quill is ill."), write("b.txt", "Other text."))
+    key = np.uint64(key_of("Zorvath Quill")).tobytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(Publisher, "sweep", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            index.remove("a.txt")
+    assert files_with(key)
+    with pytest.raises(InputError, match="holds nothing"):
+        index.remove("a.txt")
+    assert files_with(key, b"Zorvath") == []
+
+
+def test_arrays_that_an_earlier_reader_derives_meanwhile_go_too(index, store, write, monkeypatch):
+    index.add(write("a.txt", "Zorvath Quill is ill."), write("b.txt", "Other text."))
+    with store.read() as view:
+        folder, empty = view.derived.folder, log.Log.empty
+
+    def after_the_reader(*arguments):
+        write(folder / "Late-1", "Zorvath")
+        return empty(*arguments)
+
+    monkeypatch.setattr(log.Log, "empty", after_the_reader)
+    index.remove("a.txt")
+    assert files_with(b"Zorvath") == []
+
+
+def test_a_backup_that_has_no_log_can_be_changed(index, write):
+    index.add(write("a.txt", "Zorvath Quill is ill."), write("b.txt", "Other text."))
+    index.close()
+    with closing(sqlite3.connect("index/gfmrag.sqlite")) as connection:
+        connection.execute("VACUUM INTO 'backup'")
+    Path("backup").replace("index/gfmrag.sqlite")
+    index.remove("a.txt")
+    assert files_with(b"Zorvath") == []
+
+
+def test_clearing_spares_the_pointer_maps_of_a_database_that_vacuums_itself():
+    with closing(sqlite3.connect("own.sqlite", isolation_level=None)) as connection:
+        connection.executescript(
+            "PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; CREATE TABLE notes (text)"
+        )
+        connection.execute("BEGIN")
+        connection.executemany("INSERT INTO notes VALUES (?)", [["x" * 900]] * 500)
+        connection.execute("COMMIT")
+    log.clear_gaps(Path("own.sqlite"))
+    with closing(sqlite3.connect("own.sqlite")) as connection:
+        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
