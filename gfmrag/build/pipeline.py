@@ -1,5 +1,6 @@
 """Bring an index in line with a set of changes: analyse, embed, align, link, publish, merge."""
 
+import sqlite3
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -97,7 +98,7 @@ def apply_changes(
         if put or drop or swaps:  # a mere repair keeps what an interrupted run has staged
             writer.drop_unused(leaving, spellings)
     build.progress("Linking", 1, 1)
-    with suppress(OSError):  # the change is made, and a merge that finds no room can wait
+    with suppress(OSError, sqlite3.OperationalError):  # the change is made, and a merge that finds no room can wait
         merge(build)
 
 

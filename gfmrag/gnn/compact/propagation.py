@@ -57,7 +57,7 @@ class Propagation:
         """Return the first nodes' summaries and logits, and the (layers, edges) affinities."""
         floor = np.zeros((len(nodes), self._width), np.float32)  # a node with no edges keeps this
         floor[targets] = -np.inf
-        values = nodes, edges, sources, targets, floor, np.arange(documents)
+        values: list[Array] = [nodes, edges, sources, targets, floor, np.arange(documents)]
         given = {n: v.astype(_INPUTS[n], copy=False) for n, v in zip(_INPUTS, values, strict=True)}
         summary, logits, *affinities = self._session.run(None, given)
         return summary, logits[:, 0], np.array(affinities)

@@ -57,7 +57,7 @@ def test_no_markdown_heading_is_lost(write, read):
     ("written", "items"),
     [
         (r'["\ud83d\ude00 fun", b]', {"😀 fun", "b"}),
-        (r'["\U99999999"]', {r'["\u99999999"]'}),
+        (r'["\U99999999"]', {r'["\U99999999"]'}),
         ("\n- a\n# a comment\n- b", {"a", "b"}),
         ("[a, b] # a comment", {"a", "b"}),
         ("[draft] first: try", {"[draft] first: try"}),
