@@ -106,7 +106,8 @@ def main(folder, archive):
     with ScriptedServer() as server, Index() as index:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         build(index, server)
-        write("expected.json", describe(index))
+        digest = ChatModel("scripted", base_url=server.url).server_digest
+        write("expected.json", describe(index) | {"server": digest})
     with tarfile.open(archive, "w:xz") as packed:
         packed.add(folder, "project", filter=anonymous)
     shutil.rmtree(folder)

@@ -102,7 +102,9 @@ with Index() as index:
 
 
 @pytest.mark.parametrize("kept", ["replies", "documents"])
-def test_its_model_is_not_paid_again(kept, expected, server):
+def test_its_model_is_not_paid_again(kept, expected, server, monkeypatch):
+    if "server" in expected:  # a model's work belongs to its server, whose port was another
+        monkeypatch.setattr(ChatModel, "server_digest", expected["server"])
     with Index() as index:
         replies = Path(".gfmrag/replies.sqlite")
         released = replies.read_bytes()
@@ -122,6 +124,7 @@ def test_its_model_is_not_paid_again(kept, expected, server):
         assert "tags:" not in index.document("docs/quay.md#1").document.text
 
 
+@pytest.mark.parametrize("expected", [HERE / "format-1.tar.xz"], ids=["no owners"], indirect=True)
 def test_its_caches_outlast_adding_and_are_emptied_by_the_first_removal(expected, write):
     def entries():
         found = []

@@ -12,7 +12,7 @@ QUESTIONS = ["Who built the bridge?", "Which river is longest?", "What colour is
 @pytest.fixture
 def helped(monkeypatch):
     monkeypatch.setattr(batches, "SECONDS_PER_HELPER", 1e-12)
-    monkeypatch.setattr(batches, "_spare_cores", lambda: 1)
+    monkeypatch.setattr(batches, "usable_cores", lambda: 2)
     submit = batches._Sharing._submitted
 
     def finished(self, job):
