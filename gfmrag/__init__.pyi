@@ -1,6 +1,7 @@
 from .errors import BusyError as BusyError
 from .errors import ChangedError as ChangedError
 from .errors import EncoderMismatchError as EncoderMismatchError
+from .errors import ForbiddenError as ForbiddenError
 from .errors import GfmragError as GfmragError
 from .errors import InputError as InputError
 from .errors import ModelCallError as ModelCallError
@@ -18,6 +19,7 @@ from .records import Chain as Chain
 from .records import Fact as Fact
 from .records import FoundFact as FoundFact
 from .records import Hit as Hit
+from .records import Record as Record
 from .records import SearchResult as SearchResult
 from .records import Step as Step
 from .settings import AnswerOptions as AnswerOptions

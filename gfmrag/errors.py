@@ -19,12 +19,20 @@ class ChangedError(NotFoundError):
     """The text that a saved reference cites has been edited or removed since."""
 
 
+class ForbiddenError(UsageError):
+    """A restricted view of an index, or a key, may not do this."""
+
+
 class InputError(GfmragError):
     """A file or folder is missing or cannot be read."""
 
 
 class StoreError(GfmragError):
     """The index is missing, foreign, damaged, busy or cannot be written."""
+
+
+class NoIndexError(StoreError):
+    """Nothing has been published in the folder yet."""
 
 
 class BusyError(StoreError):

@@ -1,9 +1,10 @@
-"""`Filter`: which documents a search may use."""
+"""`Filter`: which documents a search may use. `Permission`: which a caller may use at all."""
 
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from urllib.parse import quote
 
 from gfmrag.errors import UsageError
 
@@ -53,7 +54,7 @@ class Filter:
     def terms(self) -> Terms:
         """The three parts in one sorted form. None stands for any source, or any kind."""
         values = [
-            (key.casefold(), sign, sorted(str(value).casefold() for value in _listed(own)))
+            (key.casefold(), sign, sorted(map(str, _listed(own))))
             for key, given in self.metadata.items()
             for sign, own in (given if isinstance(given, Mapping) else {"=": given}).items()
         ]
@@ -100,3 +101,44 @@ def _several(given: str | Sequence[str] | None) -> list[str] | None:
 
 def _is_path(pattern: str) -> bool:
     return os.path.isabs(pattern) or pattern.partition("/")[0] in (".", "..")  # noqa: PTH117
+
+
+@dataclass(frozen=True, slots=True)
+class Permission:
+    """What a restricted view of an index may see and change.
+
+    Its filters, which must all hold, are read strictly, since a near match would be someone else's:
+    "=" takes a value just as it is written, and a source is matched from its start, in its case.
+    """
+
+    filters: tuple[Filter, ...] = ()
+    writable: bool = False
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(each, Filter) for each in self.filters):
+            raise UsageError("A restriction is a Filter, such as Filter(metadata={'team': 'A'}).")
+        values = [own for each in self.filters for own in each.metadata.values()]
+        keys = [key.casefold() for each in self.filters for key in each.metadata]
+        is_plain = all(each.source is None and each.kind is None for each in self.filters)
+        is_plain &= len(set(keys)) == len(keys) and all(v and isinstance(v, str) for v in values)
+        if self.writable and not is_plain:
+            raise UsageError(
+                "What may write must be restricted by metadata alone, with one value for each key, "
+                "since all that it writes gets those. Change the filter, or keep it read-only."
+            )
+
+    @property
+    def sees_all(self) -> bool:
+        return all(each.allows_all for each in self.filters)
+
+    @property
+    def stamp(self) -> dict[str, str]:
+        """Return the metadata that all which a writable one writes has."""
+        pairs = (pair for each in self.filters for pair in each.metadata.items())
+        return dict(sorted((key.casefold(), str(value)) for key, value in pairs))
+
+    @property
+    def prefix(self) -> str:
+        """Return what starts the names of the sources that it makes, and of no other one's."""
+        pairs = (f"{quote(key, '')}={quote(value, '')}" for key, value in self.stamp.items())
+        return f"{'&'.join(pairs)}/" if self.stamp else ""

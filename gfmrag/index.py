@@ -4,7 +4,7 @@ What answers or plans is imported where it is used, so that other commands do no
 """
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -21,8 +21,10 @@ from gfmrag.browse.references import present_id
 from gfmrag.build.enrich.enricher import JOBS, Enricher
 from gfmrag.build.sources.sync import estimate_sync
 from gfmrag.engine import editing, facts
+from gfmrag.engine import records as recorded
 from gfmrag.engine.core import Engine
 from gfmrag.engine.media import given_media
+from gfmrag.engine.records import GivenRecord
 from gfmrag.engine.searching import Search, following_up, load_scorer, reader_if_any
 from gfmrag.errors import NotFoundError, UsageError
 from gfmrag.evaluate.answering import measure_answers
@@ -34,7 +36,7 @@ from gfmrag.evaluate.recall import (
     summed_up,
     with_gold,
 )
-from gfmrag.filters import Filter
+from gfmrag.filters import Filter, Permission
 from gfmrag.models.chat import Picture
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.encoder import TextEncoder
@@ -52,6 +54,7 @@ from gfmrag.readers.datasets.glossary import read_glossary
 from gfmrag.readers.datasets.openie import read_openie
 from gfmrag.readers.datasets.plans import append_trajectories
 from gfmrag.readers.datasets.questions import read_questions
+from gfmrag.readers.given import checked_metadata
 from gfmrag.readers.walk import Found
 from gfmrag.records import (
     Adaptation,
@@ -67,6 +70,7 @@ from gfmrag.records import (
     IndexInfo,
     Progress,
     Recall,
+    Record,
     SearchResult,
     SourceReport,
     Sync,
@@ -107,6 +111,8 @@ class Index:
         encoder_url: the server of an encoder named "server:MODEL".
         progress: called with (task, done, total) during long work.
         reader: the cross-encoder that reranks, and answers with no model: a hub id or a folder.
+        must_exist: whether to raise `StoreError` where nothing has been added yet, and not just
+            find nothing.
     """
 
     def __init__(
@@ -117,6 +123,7 @@ class Index:
         encoder_url: str | None = None,
         progress: Progress = no_progress,
         reader: Given = DEFAULT_READER,
+        must_exist: bool = False,
     ) -> None:
         self._engine = Engine(
             Path(os.path.realpath(user_path(path))),
@@ -124,8 +131,10 @@ class Index:
             encoder_url,
             progress,
             os.path.expanduser(reader),  # noqa: PTH111
+            must_exist,
         )
         self._names_encoder = encoder is not None
+        self._is_view = False
         self._has_own_encoder = not isinstance(encoder, str | None)
 
     def __enter__(self) -> Self:
@@ -136,10 +145,31 @@ class Index:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Sent to another process, it opens the same folder there, and reports no progress."""
-        return partial(type(self), **self._engine.choices()), (self._engine.folder,)
+        opened = partial(type(self), **self._engine.choices())
+        return opened, (self._engine.folder,), self._engine.permission
+
+    def __setstate__(self, permission: Permission) -> None:
+        self._engine.permission = permission
 
     def close(self) -> None:
-        self._engine.close()
+        """A restricted view leaves its index open."""
+        if not self._is_view:
+            self._engine.close()
+
+    def restricted(self, where: Filter, *, writable: bool = False) -> Self:
+        """Return a view in which nothing but what passes a filter exists. It costs next to nothing.
+
+        Args:
+            writable: whether it may upsert and delete records. These get the filter's metadata.
+        """
+        view = object.__new__(type(self))
+        engine = self._engine.restricted(Permission((where,), writable))
+        vars(view).update(vars(self), _engine=engine, _is_view=True)
+        return view
+
+    @property
+    def permission(self) -> Permission:
+        return self._engine.permission
 
     # Changing
 
@@ -156,6 +186,7 @@ class Index:
         ray: str | None = None,
         exclude: str | Iterable[str] = (),
         pictures: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> list[SourceReport]:
         """Bring the index in line with files, folders or datasets, and report on each.
 
@@ -171,14 +202,31 @@ class Index:
             ray: the HOST:PORT of a Ray cluster that is to do the work, or "auto".
             exclude: patterns as in .gitignore, which these sources keep; "none" forgets theirs.
             pictures: the SigLIP or CLIP model that embeds pictures from now on, or "none" to stop.
+            metadata: for all that is in these sources, from now on; {} forgets theirs.
         """
+        if metadata is not None:
+            metadata = checked_metadata(metadata, "the sources")
+            if not (sources or triples):
+                raise UsageError("Metadata belongs to a source. Give the folder that it is for.")
         found, enricher = (
             self._find(sources, triples, exclude),
             self._enricher(model, extract, openie),
         )
         if glossary is not None:
             enricher = replace(enricher, glossary=read_glossary(user_path(glossary)))
-        return self._engine.sync(found, enricher, linker, speech=speech, ray=ray, pictures=pictures)
+        return self._engine.sync(found, enricher, linker, None, speech, ray, pictures, metadata)
+
+    def upsert(self, records: GivenRecord | Iterable[GivenRecord]) -> list[SourceReport]:
+        """Add one record or many, each in place of any that has its id. All change, or none."""
+        return recorded.upsert(self._engine, records)
+
+    def get(self, id_: str | int) -> Record:
+        """Return a record as it was upserted."""
+        return recorded.get(self._engine, id_)
+
+    def delete(self, *ids: str | int) -> list[SourceReport]:
+        """Take records out, as `remove` does files. An id that is not there is passed over."""
+        return recorded.delete(self._engine, ids)
 
     def watch(
         self,
@@ -202,6 +250,7 @@ class Index:
         """
         from gfmrag.watching.watcher import Watcher
 
+        self._engine.check_unrestricted("watch files")
         signature(self.add).bind(**options)
         files = (triples,) if isinstance(triples, str | PathLike) else tuple(triples)
         paths, graphs = (_paths(each) if each else [] for each in (sources, files))
@@ -474,6 +523,7 @@ class Index:
         from gfmrag.engine import plans
 
         if caller := self._engine.caller(model):
+            self._engine.check_unrestricted("have a model title the map")
             plans.title_units(self._engine, caller)
         with self._engine.view() as view:
             return Outline.of(view, read_titles(self._engine.folder)).with_members(view)
@@ -569,6 +619,7 @@ class Index:
         Training starts from the shipped weights. Searches use the result if it does clearly better
         on the questions that were held out.
         """
+        self._engine.check_unrestricted("train")
         asked = None if questions is None else read_questions(user_path(questions), "train")
         require("torch")
         from gfmrag.train.compact.adapt import adapt
@@ -581,6 +632,7 @@ class Index:
 
     def reset_training(self) -> None:
         """Go back to the shipped weights."""
+        self._engine.check_unrestricted("reset training")
         with self._engine.view():
             self._engine.adapted.write(None)
 
@@ -591,10 +643,12 @@ class Index:
 
         Training starts afresh. `facts` uses the result if the held-out loss clearly falls.
         """
+        self._engine.check_unrestricted("train")
         return facts.train_fact_search(self._engine, model, sample, seed)
 
     def reset_fact_training(self) -> None:
         """Go back to the index's encoder as it is."""
+        self._engine.check_unrestricted("reset training")
         with self._engine.view():
             remove_shift(self._engine.folder)
 
@@ -687,6 +741,8 @@ class Index:
 
 
 def _paths(sources: tuple[Given, ...]) -> list[Path]:
+    if not all(isinstance(source, str | PathLike) for source in sources):
+        raise UsageError("A source is the path of a file or a folder. Give records to upsert.")
     if not sources or not all(map(str, sources)):
         raise UsageError("A source is missing or empty. Give a file, a folder or a dataset.")
     return [user_path(source) for source in sources]

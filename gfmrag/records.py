@@ -149,6 +149,7 @@ class Document:
     a file has its path from the index. `lists` has the items of the `metadata` values that are
     lists. It is `outdated` if its file has changed since, and could not be read again.
     `headings` are all those above it, outermost first, and `date` is YYYY-MM-DD, YYYY-MM or "".
+    `record` is the id of the record that it was cut from, as its maker gave it.
     """
 
     id: str
@@ -173,6 +174,7 @@ class Document:
     speakers: tuple[str, ...] = ()
     date: str = ""
     sight: Sight | None = None
+    record: str = ""
 
     @property
     def seen(self) -> tuple[Seen, ...]:
@@ -213,6 +215,13 @@ class Document:
             metadata=tuple(sorted(metadata.items())),
             lists=tuple(sorted([*self.lists, *items])),
         )
+
+    def overriding(self, other: "Document") -> "Document":
+        """Take another's metadata, in place of its own under the same keys."""
+        keys = dict(other.metadata)
+        metadata = tuple(sorted((dict(self.metadata) | keys).items()))
+        lists = [*(item for item in self.lists if item[0] not in keys), *other.lists]
+        return replace(self, metadata=metadata, lists=tuple(sorted(lists)))
 
     def located(self, index: Path) -> "Document":
         """Give every picture its full path."""
@@ -279,6 +288,23 @@ class Document:
 
 
 @dataclass(frozen=True, slots=True)
+class Record:
+    """A text that the caller keeps elsewhere, such as a row of a database.
+
+    Attributes:
+        id: the caller's own. A whole number is taken as text.
+        metadata: text, numbers, dates or lists of those, by key, for filters.
+        whole: whether it stays one document, however long, and is not cut into passages.
+    """
+
+    id: str
+    text: str
+    title: str = ""
+    metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    whole: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Fact:
     """One edge of the graph, and where it is stated.
 
@@ -330,6 +356,7 @@ class Hit:
     date: str = ""
     seen: tuple[Seen, ...] = ()
     reference: str = ""
+    record: str = ""
 
     @classmethod
     def of(cls, document: Document, score: float) -> Self:
@@ -337,7 +364,7 @@ class Hit:
         where = d.source, d.page, d.place
         start, end = (d.clip.start, d.clip.end) if d.clip else (None, None)
         shown = d.kind, d.title, d.text, *where, d.pictures, dict(d.metadata)
-        context = d.headings, d.links, d.speakers, d.date, d.seen, d.reference
+        context = d.headings, d.links, d.speakers, d.date, d.seen, d.reference, d.record
         return cls(d.id, score, *shown, start, end, d.outdated, (), *context)
 
 

@@ -26,6 +26,7 @@ from gfmrag.readers.formats import read_source
 from gfmrag.readers.isolated import ReaderProcess
 from gfmrag.readers.source import Source
 from gfmrag.readers.walk import find_sources
+from gfmrag.store import turns
 from gfmrag.store.store import Store
 from scripted import ScriptedServer
 
@@ -59,6 +60,7 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(executor, "PATIENCE_SECONDS", inf)  # so that patches always apply
     monkeypatch.setattr(batches, "SECONDS_PER_HELPER", inf)
+    monkeypatch.setattr(turns, "PATIENCE_SECONDS", 0.1)
     monkeypatch.delenv("GFMRAG_API_KEY", raising=False)
     for name in (
         "GFMRAG_INDEX",

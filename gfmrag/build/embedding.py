@@ -7,6 +7,16 @@ from gfmrag.models.encoder import later_windows
 from gfmrag.records import Document
 from gfmrag.store import codec
 from gfmrag.store.tables import PASSAGES
+from gfmrag.store.writer import Writer
+
+WINDOWS = "windows"
+"""The state that says that every long document has vectors to its end."""
+
+
+def note_if_new(writer: Writer) -> None:
+    """An index that has embedded nothing yet will lack no window."""
+    if not (writer.state(WINDOWS) is not None or writer.space_model(PASSAGES)):
+        writer.set_state(WINDOWS, "")
 
 
 def embed_documents(build: Build, rows: Sequence[int], space: str) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from gfmrag.build.derive import Deriver
 from gfmrag.build.known_names import KnownNames, changed_cues
 from gfmrag.graph.ragged import Array
+from gfmrag.graph.segments import segment as segments
 from gfmrag.graph.segments.claims import Claims
 from gfmrag.graph.segments.segment import Selection
 from gfmrag.store.manifest import Manifest
@@ -47,8 +48,32 @@ def with_change(old: Manifest, change: Change, deriver: Deriver) -> Manifest:
         return Manifest(old.names, old.segments, slots)
     slots[is_new] = selection.starts[-1] + np.arange(len(rows))
     claims = claims if len(rows) == len(entering) else deriver.claims(rows)
-    segments = [*old.segments, deriver.segment(rows, claims, others)]
-    return Manifest([*old.names, None], segments, slots)
+    return Manifest(
+        [*old.names, None], [*old.segments, deriver.segment(rows, claims, others)], slots
+    )
+
+
+def as_if_alone(manifest: Manifest, documents: Array, deriver: Deriver) -> Selection:
+    """Keep some documents, by rising number, with the links that they would have with no others."""
+    part = manifest.selection.part(documents)
+    if len(documents) <= segments.SMALL:
+        return Manifest.of(deriver.whole(part.rows)).selection
+    others = _claims(manifest, part)
+    before, after = KnownNames(_claims(manifest, manifest.selection)), KnownNames(others)
+    is_touched = np.zeros(len(documents), bool)
+    for segment, shown, numbers in zip(part.segments, part.shown, part.numbers, strict=True):
+        spellings, owner = segment.inverted.spellings.tally.by_document.take(shown)
+        entities, at = np.unique(segment.inverted.spellings.entities[spellings], False, True)
+        keys = segment.contents.entities[entities]
+        tests = (KnownNames.is_subject, KnownNames.is_sure, KnownNames.is_address)
+        differs = np.any([test(before, keys) != test(after, keys) for test in tests], 0)
+        is_touched[numbers[shown[owner[differs[at]]]]] = True
+    if not len(rows := part.rows[is_touched]):
+        return part
+    slots = part.slots.copy()
+    slots[is_touched] = part.starts[-1] + np.arange(len(rows))
+    relinked = deriver.segment(rows, deriver.claims(rows), others).segment
+    return Selection([*part.segments, relinked], slots)
 
 
 def _claims(manifest: Manifest, selection: Selection) -> list[tuple[Claims, Array]]:

@@ -59,7 +59,9 @@ class IndexChoice:
         from gfmrag.index import Index
 
         models = {"encoder": self.encoder, "encoder_url": self.encoder_url}
-        with Index(self.folder, progress=progress_bars, reader=self.reader, **models) as opened:
+        with Index(
+            self.folder, progress=progress_bars, reader=self.reader, must_exist=True, **models
+        ) as opened:
             try:
                 yield opened
             finally:

@@ -1,9 +1,10 @@
 """An index folder with its models and caches, on which `Index` and the stage commands stand."""
 
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import replace
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -17,8 +18,8 @@ from gfmrag.build.sources.excluding import remembered
 from gfmrag.build.sources.roots import given_roots
 from gfmrag.build.sources.speech import Listener
 from gfmrag.build.sources.sync import sync_sources
-from gfmrag.errors import EncoderMismatchError, UsageError
-from gfmrag.filters import Filter
+from gfmrag.errors import EncoderMismatchError, ForbiddenError, UsageError
+from gfmrag.filters import Filter, Permission
 from gfmrag.models.addresses import Address
 from gfmrag.models.calls import Caller
 from gfmrag.models.chat_model import ChatModel
@@ -33,7 +34,7 @@ from gfmrag.readers.exclusions import Exclusions
 from gfmrag.readers.walk import Found
 from gfmrag.records import Progress, SourceReport, no_progress
 from gfmrag.retrieve.compact.adapted import AdaptedWeights
-from gfmrag.retrieve.filtering import narrowed
+from gfmrag.retrieve.filtering import narrowed, permitted
 from gfmrag.retrieve.searcher import Scorer, Searcher
 from gfmrag.retrieve.topics.titles import forget_titles
 from gfmrag.settings import DEFAULT_ENCODER, DEFAULT_READER, Checkpoint, SearchSettings
@@ -52,8 +53,20 @@ _ENCODER_SERVER = "encoder server"
 """The state that holds the digest of the address through which the index was last embedded."""
 
 
+@dataclass(slots=True)
+class _Loaded:
+    """The last of each, which an engine shares with its restricted copies."""
+
+    scorer: "tuple[Checkpoint, FoundationScorer] | None" = None
+    encoder: tuple[str, Address | None, TextEncoder] | None = None
+
+
 class Engine:
-    """Opens and loads nothing until it is needed. Threads may share one."""
+    """Opens and loads nothing until it is needed. Threads may share one.
+
+    Attributes:
+        permission: bounds every view that it gives, and every write.
+    """
 
     def __init__(
         self,
@@ -62,6 +75,7 @@ class Engine:
         encoder_url: str | None = None,
         progress: Progress = no_progress,
         reader: str = DEFAULT_READER,
+        must_exist: bool = True,
     ) -> None:
         self.folder = folder
         self._reader = encoder_name(reader)
@@ -73,16 +87,30 @@ class Engine:
         self._encoder_url = encoder_url
         self._opening = threading.Lock()
         self._loading = threading.Lock()
-        self._foundation: tuple[Checkpoint, FoundationScorer] | None = None
+        self._kept = _Loaded()
+        self._must_exist = must_exist
+        self.permission = Permission(writable=True)
         self._media: dict[type[Pretrained], Pretrained] = {}
         self._own_encoder = None if isinstance(encoder, str) else encoder
-        self._loaded: tuple[str, Address | None, TextEncoder] | None = None
         self._wanted = full_name(encoder) if isinstance(encoder, str) else None
         if self._own_encoder:
             self._wanted = self._own_encoder.name
 
+    def restricted(self, permission: Permission) -> "Engine":
+        """Return one that shares this one's index and models, and has no right that it lacks."""
+        if permission.writable and not self.permission.writable:
+            raise ForbiddenError("This view is read-only, so no view of it can write.")
+        other = copy(self)
+        other.permission = replace(permission, filters=self.permission.filters + permission.filters)
+        return other
+
+    def check_unrestricted(self, what: str) -> None:
+        """Refuse work that changes, or tells of, the index as a whole."""
+        if not (self.permission.writable and self.permission.sees_all):
+            raise ForbiddenError(f"A restricted view cannot {what}. Use the whole index for that.")
+
     def close(self) -> None:
-        self._foundation = None
+        self._kept.scorer = None
         self._media.clear()
         for part in (self._store, self.replies, self.vectors):
             part.close()
@@ -94,7 +122,8 @@ class Engine:
                 "An index with an encoder object cannot be pickled. Give the encoder's name, or "
                 "open the index in the other process."
             )
-        return {"encoder": self._wanted, "encoder_url": self._encoder_url, "reader": self._reader}
+        models = {"encoder": self._wanted, "encoder_url": self._encoder_url, "reader": self._reader}
+        return models | {"must_exist": self._must_exist}
 
     def caller(self, model: ChatModel | None) -> Caller | None:
         """Get it before reading the documents that its prompts will hold.
@@ -122,6 +151,7 @@ class Engine:
         speech: str | None = None,
         ray: str | None = None,
         pictures: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> list[SourceReport]:
         """With None for `without_micro` or for a model, the index keeps to what it has."""
         with self.building(bool(found.roots or found.sources), linker, True, ray) as kept:
@@ -137,19 +167,20 @@ class Engine:
             if build.linker and build.linker.name != build.writer.linking().linker:
                 build.linker.load()
             viewer = Viewer(build, pictures, self.replies, self.vectors)
-            return sync_sources(build, found, enricher, Listener(speech, self.replies), viewer)
+            listener = Listener(speech, self.replies)
+            return sync_sources(build, found, enricher, listener, viewer, metadata)
 
     def scorer(self, choice: str | Checkpoint) -> Scorer:
         """Return a built-in scorer's name, or load a checkpoint. The last one stays loaded."""
         if isinstance(choice, str):
             return choice
         with self._opening:
-            if not self._foundation or self._foundation[0] != choice:
+            if not self._kept.scorer or self._kept.scorer[0] != choice:
                 require("torch")
                 from gfmrag.retrieve.foundation.scorer import FoundationScorer
 
-                self._foundation = choice, FoundationScorer(choice, self.vectors, self.progress)
-            return self._foundation[1]
+                self._kept.scorer = choice, FoundationScorer(choice, self.vectors, self.progress)
+            return self._kept.scorer[1]
 
     def reader(self) -> PairScorer:
         return cross_encoder(self._reader)
@@ -170,6 +201,20 @@ class Engine:
         ray: str | None = None,
     ) -> Iterator[Build]:
         """With `may_embed`, an encoder other than the index's own takes its place."""
+        self.check_unrestricted("add, remove or merge files")
+        with self._building(create, linker, may_embed, ray) as build:
+            yield build
+
+    def building_records(self, create: bool) -> AbstractContextManager[Build]:
+        """The caller must keep to the permission's own records."""
+        if not self.permission.writable:
+            raise ForbiddenError("This view is read-only. Restrict the index with writable=True.")
+        return self._building(create, None, False, None)
+
+    @contextmanager
+    def _building(
+        self, create: bool, linker: str | None, may_embed: bool, ray: str | None
+    ) -> Iterator[Build]:
         with closing(self._executor(ray)) as executor, self._store.write(create) as publisher:
             writer = publisher.writer
             name = (may_embed and self._wanted) or self._encoder_name(writer.space_model(PASSAGES))
@@ -203,10 +248,12 @@ class Engine:
             yield Searcher(view, encoder, self.adapted.scorer, settings, self.reader)
 
     def exclusions(self) -> Exclusions:
+        self.check_unrestricted("add files")
         with self._store.tables() as tables:
             return remembered(tables, self.folder) if tables else Exclusions()
 
     def roots(self) -> list[Path]:
+        self.check_unrestricted("list or watch the folders")
         with self._store.tables() as tables:
             return given_roots(tables, self.folder) if tables else []
 
@@ -215,8 +262,11 @@ class Engine:
         with self._store.tables() as tables:
             return tables.source_names() if tables else {}
 
-    def view(self) -> AbstractContextManager[View]:
-        return self._store.read()
+    @contextmanager
+    def view(self) -> Iterator[View]:
+        """Every read goes through here, and so through the permission."""
+        with self._store.read(or_empty=not self._must_exist) as view:
+            yield permitted(view, self.permission)
 
     def _forget(self, writer: Writer, gone: Collection[bytes]) -> None:
         forget_titles(self.folder, writer)
@@ -259,6 +309,6 @@ class Engine:
         if self._own_encoder:
             return self._own_encoder
         with self._loading:
-            if not self._loaded or self._loaded[:2] != (name, address):
-                self._loaded = name, address, load_encoder(name, address)
-            return self._loaded[2]
+            if not self._kept.encoder or self._kept.encoder[:2] != (name, address):
+                self._kept.encoder = name, address, load_encoder(name, address)
+            return self._kept.encoder[2]

@@ -85,7 +85,9 @@ class Search:
         with self.engine.view() as view:
             is_built_in = view.spaces().get(PASSAGES) == DEFAULT_ENCODER
         is_light = is_built_in and not (self.caller or self.rerank or self.media)
-        if alone or not (is_light and isinstance(self.scorer, str)):
+        if alone or not (
+            self.engine.permission.sees_all and is_light and isinstance(self.scorer, str)
+        ):
             return map(here, asked)
         there = partial(_find_elsewhere, self.engine.folder, self.scorer, self.where, self.paths, k)
         return shared_out(here, there, asked)

@@ -233,7 +233,8 @@ class DualGraph:
 
     def numbers(self, rows: Array) -> Array:
         """Return the number of the document in each row of the database, or -1."""
-        return np.asarray(self._by_row.take(rows, mode="clip"))
+        ordered, numbers = self._by_row
+        return np.asarray(numbers[find(ordered, rows)])
 
     def layout(self, documents: Array) -> Layout:
         spans, tokens = self.spans.part(documents), self.tokens.part(documents)
@@ -282,7 +283,6 @@ class DualGraph:
         return stated["entity"][at], fact
 
     @cached_property
-    def _by_row(self) -> Array:
-        numbers = np.full(self.rows.max(initial=0) + 2, -1, np.int32)
-        numbers[self.rows] = np.arange(len(self.rows))
-        return numbers
+    def _by_row(self) -> tuple[Array, Array]:
+        order = np.argsort(self.rows)
+        return self.rows[order], np.append(order, -1)

@@ -56,7 +56,7 @@ _OF_DOCUMENTS = {
     ".txt .text": _text("plain", "read_plain"),
     ".md .markdown": _text("markup.markdown", "read_markdown"),
     ".csv .tsv": _text("tabular.delimited", "read_delimited"),
-    ".jsonl .ndjson": _text("tabular.json_lines", "read_json_lines", in_order=False),
+    ".jsonl .ndjson": _text("tabular.json_lines", "read_json_lines", in_order=False, revision=1),
     ".html .htm .xhtml": _text("markup.html", "read_html", True),
     ".pdf": Reader("pdf.reader", "read_pdf", revision=1),
     ".docx": Reader("office.word.reader", "read_word", revision=1),

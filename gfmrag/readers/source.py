@@ -1,6 +1,7 @@
 """What every reader is given, and the pieces from which it makes documents."""
 
 import io
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
@@ -137,9 +138,13 @@ class Source:
     def numbered(self, documents: Iterable[Document], in_order: bool = True) -> list[Document]:
         """Give ids, and if the documents are read `in_order`, tell each its neighbours.
 
-        Runs of a table's rows do not follow from each other, and neither do records.
+        Runs of a table's rows do not follow from each other, and neither do records. A record that
+        has an id is numbered under it, so that edits to the others leave its ids as they are.
         """
-        made = [replace(each, id=f"{self.name}#{n}") for n, each in enumerate(documents, 1)]
+        made, counts = [], Counter[str]()
+        for each in documents:
+            counts[whole := f"{self.name}#{each.record}" if each.record else self.name] += 1
+            made.append(replace(each, id=f"{whole}#{counts[whole]}"))
         for at in range(1, len(made) * in_order):
             one, other = made[at - 1 : at + 1]
             if not (one.tables and other.tables):

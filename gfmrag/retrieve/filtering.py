@@ -9,53 +9,78 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import translate
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
 
-from gfmrag.filters import KINDS, Filter
+from gfmrag.build.derive import Deriver
+from gfmrag.build.relinking import as_if_alone
+from gfmrag.filters import KINDS, Filter, Permission
 from gfmrag.graph.ragged import Array
+from gfmrag.graph.segments.segment import Selection
 from gfmrag.retrieve.comparing import holds
 from gfmrag.store.view import View
 
 
 def narrowed(view: View, wanted: Filter) -> View:
-    name = blake2b(json.dumps(wanted.terms).encode(), digest_size=12).hexdigest()
-    return view.named_part(name, lambda: _chosen(view, wanted))
+    return view.named_part(_name(wanted.terms), lambda: _chosen(view, [wanted], False))
 
 
-def _chosen(view: View, wanted: Filter) -> Array:
+def permitted(view: View, permission: Permission) -> View:
+    """Return a view that has, in every respect, only what is permitted.
+
+    A filter leaves the traces of hidden titles in the links of other documents, which a prying
+    reader could find. Here those documents are linked again.
+    """
+
+    def choose() -> Selection:
+        deriver = Deriver(view.tables, view.analyses, view.linking().without_micro)
+        return as_if_alone(view.manifest, _chosen(view, permission.filters, True), deriver)
+
+    if permission.sees_all:
+        return view
+    return view.permitted(_name([each.terms for each in permission.filters]), choose)
+
+
+def _name(terms: object) -> str:
+    return blake2b(json.dumps(terms).encode(), digest_size=16).hexdigest()
+
+
+def _chosen(view: View, filters: Sequence[Filter], is_strict: bool) -> Array:
     is_chosen = np.ones(len(view.graph.rows), bool)
-    for numbers, is_wanted in _conditions(view, wanted):
+    for numbers, is_wanted in (c for own in filters for c in _conditions(view, own, is_strict)):
         passes = np.full(len(is_chosen), not is_wanted)
         passes[numbers] = is_wanted
         is_chosen &= passes
     return np.flatnonzero(is_chosen)
 
 
-def _conditions(view: View, wanted: Filter) -> Iterator[tuple[Array, bool]]:
+def _conditions(view: View, wanted: Filter, is_strict: bool) -> Iterator[tuple[Array, bool]]:
     """Yield documents, and whether they or all others pass. One without a key meets only "!="."""
     sources, kinds, metadata = wanted.terms
     if sources is not None:
-        yield view.from_sources(_matching(view.source_paths(), sources)), True
+        yield view.from_sources(_matching(view.source_paths(), sources, is_strict)), True
     if kinds is not None:
         is_kind = np.isin(view.graph.documents["kind"], [*map(KINDS.index, kinds)])
         yield np.flatnonzero(is_kind), True
     for key, sign, values in metadata:
-        test = "=" if sign == "!=" else sign
-        meeting = (own for own in view.label_values(key) if holds(key, own, test, values))
-        yield view.labelled(key, meeting), sign != "!="
+        if not (is_strict and sign == "="):
+            test, folded = "=" if sign == "!=" else sign, [*map(str.casefold, values)]
+            values = [own for own in view.label_values(key) if holds(key, own, test, folded)]
+        yield view.labelled(key, values), sign != "!="
 
 
-def _matching(paths: dict[str, str], patterns: Sequence[str]) -> set[str]:
+def _matching(paths: dict[str, str], patterns: Sequence[str], is_strict: bool) -> set[str]:
     """Take the sources' paths by their names, and return those that match."""
     found: set[str] = set()
+    plain = partial(_between_slashes, keeps_case=is_strict)
     for pattern in patterns:
         is_anchored = Path(pattern).is_absolute()
-        matches = _matcher(_between_slashes(Path(pattern).as_posix()), is_anchored)
+        matches = _matcher(plain(Path(pattern).as_posix()), is_anchored or is_strict)
         texts = paths.values() if is_anchored else paths
-        own = zip(map(_between_slashes, texts), paths.values(), strict=True)
+        own = zip(map(plain, texts), paths.values(), strict=True)
         found.update(path for text, path in own if matches(text))
     return found
 
@@ -67,5 +92,6 @@ def _matcher(wanted: str, is_anchored: bool) -> Callable[[str], object]:
     return re.compile(f"(?s:{as_written})|{translate(f'{before}{wanted}*')}").match
 
 
-def _between_slashes(path: str) -> str:
-    return f"/{path.replace(os.sep, '/').casefold().strip('/')}/".replace("//", "/")
+def _between_slashes(path: str, keeps_case: bool) -> str:
+    text = f"/{path.replace(os.sep, '/').strip('/')}/".replace("//", "/")
+    return text if keeps_case else text.casefold()

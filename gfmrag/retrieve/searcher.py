@@ -51,6 +51,7 @@ from gfmrag.store.view import View
 if TYPE_CHECKING:
     from gfmrag.retrieve.foundation.scorer import FoundationScorer
 
+_FILTERED_OUT, _NOTHING_YET = "No document passes the filter.", "The index has no documents yet."
 SCORERS = ("compact", "flat")
 Scorer = Union[str, "FoundationScorer"]
 Fetch = Callable[[int], Document]
@@ -180,7 +181,7 @@ class Searcher:
             check_request(request.text, k)
         if not len(self._graph.rows):
             nothing = Ranking(np.zeros(0, np.int64), np.zeros(0))
-            notes = ("No document passes the filter.",) * self.view.is_part
+            notes = (_FILTERED_OUT if self.view.is_part else _NOTHING_YET,)
             yield from (
                 Retrieval(SearchResult(r.text, (), (), notes=notes), nothing, {}) for r in batch
             )

@@ -32,6 +32,7 @@ _WEB = Path(__file__).with_name("web")
 _STATUSES: list[tuple[type[Exception], int]] = [
     (errors.ChangedError, 410),
     (errors.NotFoundError, 404),
+    (errors.ForbiddenError, 403),
     (errors.UsageError, 400),
     (errors.InputError, 400),
     (ClientDisconnect, 400),

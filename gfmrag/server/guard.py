@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gfmrag.errors import UsageError
+from gfmrag.filters import Permission
 from gfmrag.models.addresses import is_loopback
 
 _AUTHORITY = regex.compile(r"(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
@@ -87,6 +88,7 @@ class Guard:
         ):
             challenge = {"WWW-Authenticate": "Bearer"} if refusal[0] == 401 else None
             app = JSONResponse({"detail": refusal[1]}, refusal[0], challenge)
+        scope.setdefault("state", {})["permission"] = Permission(writable=True)
         await app(scope, receive, send_marked)
 
 

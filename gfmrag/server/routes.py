@@ -37,7 +37,7 @@ reading, writing = (
 
 async def _service(request: Request) -> Service:
     service: Service = request.app.state.service
-    return service
+    return service.within(request.state.permission)
 
 
 Served = Annotated[Service, Depends(_service)]

@@ -4,15 +4,17 @@ import pickle
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 from gfmrag.answer.reader.answering import check_answering
 from gfmrag.errors import InputError, UsageError
+from gfmrag.filters import Filter, Permission
 from gfmrag.index import Index
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.records import Answer, SearchResult
@@ -21,6 +23,8 @@ from gfmrag.server.requests import Ask, FactSearch, Search
 from gfmrag.server.sizing import cores, default_workers
 from gfmrag.server.uploads import Uploads
 from gfmrag.settings import DEFAULT_QUEUE, AnswerOptions, Checkpoint
+
+T = TypeVar("T")
 
 _ANSWERS_AT_ONCE = 32
 """These threads mostly wait for a model's server."""
@@ -59,6 +63,7 @@ class Service:
         self.writing = threading.Lock()
         self.uploads = Uploads(index, writable, self.writing) if writable else None
         self.lanes: dict[str, Lane] = {}
+        self._permission = Permission(writable=True)
         self._scorer = scorer
         self._options = options
         self._workers = workers
@@ -80,6 +85,16 @@ class Service:
         if self.model:
             self.lanes["model"] = lane(_ANSWERS_AT_ONCE if self.model.start().threaded else 1)
 
+    def within(self, permission: Permission) -> "Service":
+        """Return the service as one caller has it. Every route and tool must go through this."""
+        own = copy(self)
+        own.index, own._permission = _restricted(self.index, permission), permission
+        return own
+
+    def submit(self, job: Callable[[Index], T], lane: str = "search") -> Future[T]:
+        """Run a job, which can be pickled, on the caller's view of the index."""
+        return self.lanes[lane].submit(partial(_run_within, self._permission, job))
+
     def close(self) -> None:
         for lane in self.lanes.values():
             lane.close()
@@ -95,7 +110,7 @@ class Service:
 
     def facts(self, asked: FactSearch) -> Future[SearchResult]:
         job = methodcaller("facts", asked.question, asked.k, where=asked.filter)
-        return self.lanes["search"].submit(job)
+        return self.submit(job)
 
     def _submit(
         self, method: str, asked: Search, lane: str | None = None, **more: Any
@@ -112,8 +127,8 @@ class Service:
             **more,
         )
         if asked.image is None:
-            return self.lanes[lane or "search"].submit(call())
-        return self.lanes[lane or "picture"].submit(partial(_with_picture, call, asked.image))
+            return self.submit(call(), lane or "search")
+        return self.submit(partial(_with_picture, call, asked.image), lane or "picture")
 
     def _options_for(self, asked: Ask) -> AnswerOptions | None:
         """A client's instructions follow the server's own."""
@@ -121,6 +136,16 @@ class Service:
             return self._options
         own = self._options or AnswerOptions()
         return replace(own, instructions=f"{own.instructions}\n{asked.instructions}".strip())
+
+
+def _restricted(index: Index, permission: Permission) -> Index:
+    for where in permission.filters or [Filter()] * (not permission.writable):
+        index = index.restricted(where, writable=permission.writable)
+    return index
+
+
+def _run_within(permission: Permission, job: Callable[[Index], T], index: Index) -> T:
+    return job(_restricted(index, permission))
 
 
 def _with_picture(call: Callable[..., methodcaller], picture: bytes, index: Index) -> Any:

@@ -11,7 +11,17 @@ from gfmrag.records import Clip, Document, Fact, Link, Lists, Reading, Seen, Sen
 
 VECTOR = "<f2"
 PAST_WINDOWS = b"\xff"
-_OPTIONAL = ("triples", "previous", "next", "metadata", "headings", "links", "speakers", "date")
+_OPTIONAL = (
+    "triples",
+    "previous",
+    "next",
+    "metadata",
+    "headings",
+    "links",
+    "speakers",
+    "date",
+    "record",
+)
 FactRow = tuple[Any, ...]
 
 

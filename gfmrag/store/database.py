@@ -4,7 +4,7 @@ import os
 import sqlite3
 from pathlib import Path, PurePath
 
-from gfmrag.errors import StoreError
+from gfmrag.errors import NoIndexError, StoreError
 
 FORMAT = 2
 DATABASE = "gfmrag.sqlite"
@@ -124,7 +124,7 @@ def connect(folder: Path, create: bool) -> sqlite3.Connection:
     """
     check_folder(folder)
     path = folder / DATABASE
-    missing = StoreError(
+    missing = NoIndexError(
         f"There is no index at {folder}. Build one with: gfmrag index SOURCE --index {folder}"
     )
     if not create and not path.exists():
@@ -150,6 +150,13 @@ def connect(folder: Path, create: bool) -> sqlite3.Connection:
     except BaseException:
         connection.close()
         raise
+    return connection
+
+
+def in_memory() -> sqlite3.Connection:
+    """Return an empty database."""
+    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    connection.executescript(_SCHEMA)
     return connection
 
 

@@ -4,12 +4,12 @@ import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gfmrag.errors import BusyError, StoreError
+from gfmrag.errors import BusyError, NoIndexError, StoreError
 from gfmrag.graph.segments.claims import LinkedSegment
 from gfmrag.store import codec, database
 from gfmrag.store.arrays import UNREADABLE
@@ -20,6 +20,7 @@ from gfmrag.store.migration import migrate
 from gfmrag.store.publisher import Publisher
 from gfmrag.store.state import State
 from gfmrag.store.tables import ARRAYS, Published, Tables
+from gfmrag.store.turns import file_lock, turn
 from gfmrag.store.view import Analyse, View
 from gfmrag.store.writer import Writer
 
@@ -47,6 +48,7 @@ class _Mapped:
     """The arrays that serve for what is published."""
 
     published: Published
+    manifest: Manifest
     state: State
     analyse: Analyse | None = None
 
@@ -70,11 +72,30 @@ class Store:
             self._files.close()
 
     @contextmanager
-    def read(self) -> Iterator[View]:
+    def read(self, or_empty: bool = False) -> Iterator[View]:
         """Hold the newest published state, which no writer can change under the caller.
 
         Each reader has a connection of its own, so a look-up never waits for a search.
+
+        Args:
+            or_empty: whether an index that has published nothing yet is read as an empty one.
         """
+        with ExitStack() as stack:
+            try:
+                view = stack.enter_context(self._published())
+            except NoIndexError:
+                if not or_empty:
+                    raise
+                view = self._empty(stack.enter_context(closing(database.in_memory())))
+            yield view
+
+    def _empty(self, connection: sqlite3.Connection) -> View:
+        manifest = Manifest.of(self._derivation.derive(Tables(connection)))
+        state = State(manifest.selection, Derived(self.folder / ARRAYS / "empty").part())
+        return View(state.graph, manifest, state, connection, self.folder)
+
+    @contextmanager
+    def _published(self) -> Iterator[View]:
         with self._translated(), ExitStack() as stack:
             with self._opening:
                 path = self.folder / database.DATABASE
@@ -87,7 +108,7 @@ class Store:
                 stack.callback(connection.rollback)
                 mapped = self._mapped = self._begin(connection)
             state = mapped.state
-            yield View(state.graph, state, connection, self.folder, mapped.analyse)
+            yield View(state.graph, mapped.manifest, state, connection, self.folder, mapped.analyse)
 
     @contextmanager
     def tables(self) -> Iterator[Tables | None]:
@@ -108,24 +129,13 @@ class Store:
             else:
                 database.connect(self.folder, create=False).close()
             with (
-                self._locked(0),
+                turn(self.folder),
                 closing(database.connect(self.folder, create)) as connection,
                 closing(Log(connection, self.folder)) as log,
             ):
                 migrate(connection)
                 writer = Writer(connection, self.folder)
                 yield Publisher(writer, log, self._files, self._derivation.version)
-
-    def _locked(self, seconds: float) -> AbstractContextManager[object]:
-        from filelock import FileLock, Timeout
-
-        try:
-            return FileLock(self.folder / database.LOCK).acquire(timeout=seconds)
-        except Timeout:
-            raise BusyError(
-                f"Another run is writing to the index at {self.folder}. "
-                "Try again when it has finished."
-            ) from None
 
     def _connect(self) -> sqlite3.Connection:
         """An older format is migrated; or if the index cannot be written, a copy of it is."""
@@ -144,7 +154,7 @@ class Store:
         """Whoever has the lock migrates first, and may then go on to write for long."""
         for polls_left in reversed(range(round(_MIGRATION_SECONDS / _POLL_SECONDS))):
             try:
-                with self._locked(_POLL_SECONDS), closing(Log(connection, self.folder)):
+                with file_lock(self.folder, _POLL_SECONDS), closing(Log(connection, self.folder)):
                     return migrate(connection)
             except BusyError:
                 if database.format_of(connection) == database.FORMAT:
@@ -172,7 +182,7 @@ class Store:
         while True:
             connection.execute("BEGIN")
             if not (published := tables.published()):
-                raise StoreError(
+                raise NoIndexError(
                     f"The first build of the index at {self.folder} has not finished. Wait for "
                     "it, or if it has stopped, run gfmrag index again."
                 )
@@ -189,7 +199,7 @@ class Store:
             else:
                 derived = Derived(self.folder / ARRAYS / published.name)
                 segments = codec.digest(" ".join(published.segments)).hex()
-                return _Mapped(published, State(manifest.selection, derived, segments))
+                return _Mapped(published, manifest, State(manifest.selection, derived, segments))
 
     def _stand_in(self, published: Published, tables: Tables) -> _Mapped:
         """Derive arrays in place of published ones that are lost, damaged or of another version.
@@ -203,9 +213,9 @@ class Store:
         with suppress(OSError):
             aside.folder.mkdir(parents=True, exist_ok=True)
         stored = aside.get(LinkedSegment, "whole", lambda: how.derive(tables))
-        state = State(Manifest.of(stored).selection, aside, "whole")
+        state = State((manifest := Manifest.of(stored)).selection, aside, "whole")
         is_stale = bool(tables.unanalysed(state.graph.rows, how.rules))
-        return _Mapped(published, state, how.analyse if is_stale else None)
+        return _Mapped(published, manifest, state, how.analyse if is_stale else None)
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

@@ -24,6 +24,8 @@ NAMES = "names"
 """The vector space of the names' tokens, for late interaction."""
 PICTURES = "pictures"
 """The vector space of the pictures, in which descriptions can be placed too."""
+RECORDS = "record:"
+"""The root of a source that is a caller's record, and the start of its path."""
 OUTDATED = "outdated "
 """With a source's name after it, the state of a source whose file has changed since it was read."""
 REMOVALS = "removals"
@@ -101,12 +103,19 @@ class Tables:
     def roots(self) -> dict[Path, bool]:
         """Return the sources' roots, each with whether it has a source in a subfolder."""
         query = """SELECT root, max(instr(substr(path, length(root) + 2), ?))
-                   FROM sources GROUP BY root"""
-        return {Path(root): bool(is_deep) for root, is_deep in self._ask(query, [os.sep])}
+                   FROM sources WHERE root != ? GROUP BY root"""
+        return {Path(root): bool(is_deep) for root, is_deep in self._ask(query, [os.sep, RECORDS])}
 
     def sources_with_root(self, root: Path) -> list[Path]:
         rows = self._ask("SELECT path FROM sources WHERE root = ?", [str(root)])
         return [Path(path) for (path,) in rows]
+
+    def stamps(self, sources: Iterable[Path]) -> dict[Path, str]:
+        query = "SELECT source, stamp FROM json_each(?) CROSS JOIN stamps ON source = value"
+        return {Path(path): stamp for path, stamp in self._ask(query, [listed(map(str, sources))])}
+
+    def documents_of(self, source: Path) -> dict[str, int]:
+        return dict(self._ask("SELECT id, document FROM live WHERE source = ?", [str(source)]))
 
     def linking(self) -> Linking:
         linker, kinds = (self.state(name) or "" for name in ("linker", "without_micro"))

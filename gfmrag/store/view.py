@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -14,11 +14,13 @@ from gfmrag.errors import NotFoundError
 from gfmrag.filters import KINDS
 from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import Array, distinct
+from gfmrag.graph.segments.segment import Selection
 from gfmrag.records import Document, Fact, IndexInfo
 from gfmrag.store import codec, database
 from gfmrag.store.derived import Derived
+from gfmrag.store.manifest import Manifest
 from gfmrag.store.state import State
-from gfmrag.store.tables import OUTDATED, Linking, Statement, Tables, listed
+from gfmrag.store.tables import OUTDATED, PICTURES, Linking, Statement, Tables, listed
 
 Analyse = Callable[[Document], tuple[bytes, list[Fact]]]
 """Gives a document's packed analysis and its facts, by this version's rules."""
@@ -29,18 +31,26 @@ class View:
     """One published state of the index, or if it `is_part`, of the documents in its graph.
 
     It has `_analyse` where the stored analyses were made by other rules, and so cannot be used.
+    If it has `_permitted`, then no document but that graph's can be reached, even by its id.
+    `manifest` is always the whole state's.
     """
 
     graph: DualGraph
+    manifest: Manifest
     _state: State
     _connection: sqlite3.Connection
     _folder: Path
     _analyse: Analyse | None = None
     is_part: bool = False
+    _permitted: DualGraph | None = None
 
     @property
     def tables(self) -> Tables:
         return Tables(self._connection)
+
+    @property
+    def is_restricted(self) -> bool:
+        return self._permitted is not None
 
     @property
     def derived(self) -> Derived:
@@ -54,6 +64,11 @@ class View:
         """The same for a choice that is made again and again. A name always means one choice."""
         return self._of(self._state.named_part(name, choose))
 
+    def permitted(self, name: str, choose: Callable[[], Selection]) -> "View":
+        """Take the whole view. A name always means one choice."""
+        state = self._state.permitted(name, choose)
+        return replace(self._of(state), _permitted=state.graph)
+
     def _of(self, state: State) -> "View":
         return replace(self, graph=state.graph, _state=state, is_part=True)
 
@@ -62,12 +77,22 @@ class View:
         return self._decoded(self.tables.record(int(self.graph.rows[number])))
 
     def document_with(self, id_: str) -> Document:
-        query = "SELECT record FROM live JOIN documents ON row = document WHERE id = ?"
-        if not (found := self._connection.execute(query, [id_]).fetchone()):
+        if not (row := self._row(id_)):
             raise NotFoundError(
                 f"The index has no document {id_!r}. Give results that came from it."
             )
-        return self._decoded(found[0])
+        return self._decoded(self.tables.record(row))
+
+    def _row(self, id_: str) -> int | None:
+        query = "SELECT document FROM live WHERE id = json_extract(?, '$')"
+        found = self._connection.execute(query, [json.dumps(id_)]).fetchone()
+        is_hidden = found and self._permitted and self._permitted.numbers(np.array(found))[0] < 0
+        return None if is_hidden or not found else int(found[0])
+
+    def analyses(self, rows: Array) -> Sequence[bytes]:
+        if self._analyse:
+            return [self._analyse(self.tables.document(row))[0] for row in rows.tolist()]
+        return self.tables.analyses(rows)
 
     def _decoded(self, record: str) -> Document:
         document = codec.document_from_json(record).located(self._folder)
@@ -94,7 +119,7 @@ class View:
         query = """SELECT id, row FROM documents JOIN live ON document = row
                    WHERE content_key BETWEEN ? AND ? ORDER BY id"""
         found = self._connection.execute(query, [digest, digest.ljust(16, b"\xff")])
-        return [id_ for id_, row in found if self.graph.numbers(row) >= 0]
+        return [id_ for id_, row in found if self.graph.numbers(np.array([row]))[0] >= 0]
 
     def from_sources(self, paths: Iterable[str]) -> Array:
         """Return, in rising order, the numbers of some sources' documents."""
@@ -128,7 +153,13 @@ class View:
         return [name for (name,) in self._each("name", "JOIN sources ON path = source")]
 
     def source_paths(self) -> dict[str, str]:
-        return dict(self._connection.execute("SELECT name, path FROM sources"))
+        """Return the path of each source that may be known of, by its name."""
+        if not self._permitted:
+            return dict(self._connection.execute("SELECT name, path FROM sources"))
+        query = """SELECT DISTINCT name, sources.path FROM json_each(?)
+                   CROSS JOIN live ON document = value
+                   CROSS JOIN sources ON sources.path = source"""
+        return dict(self._connection.execute(query, [listed(self._permitted.rows)]))
 
     def titles(self, numbers: Array | slice = slice(None)) -> list[str]:
         """Return the titles of some documents, or of all by number."""
@@ -147,9 +178,9 @@ class View:
         return ((number, self.document(number)) for number in numbers[numbers >= 0].tolist())
 
     def _each(self, columns: str, joins: str = "", order: str = "") -> Iterator[tuple[Any, ...]]:
-        query = f"SELECT live.document, {columns} FROM live {joins} ORDER BY id{order}"
-        own = set(self.graph.rows.tolist()) if self.is_part else None
-        return (row[1:] for row in self._connection.execute(query) if own is None or row[0] in own)
+        own = "WHERE live.document IN (SELECT value FROM json_each(?))" * self.is_part
+        query = f"SELECT {columns} FROM live {joins} {own} ORDER BY id{order}"
+        return self._connection.execute(query, [listed(self.graph.rows)] if own else [])
 
     def all_facts(self) -> Iterator[Fact]:
         """Yield the facts that are in the graph, by document."""
@@ -192,11 +223,13 @@ class View:
 
     def holds(self, name: str) -> bool:
         """Tell whether a document has this id, or a source this name."""
-        query = "SELECT 1 FROM live WHERE id = ?1 UNION ALL SELECT 1 FROM sources WHERE name = ?1"
-        return bool(self._connection.execute(query, [name]).fetchone())
+        if self._row(name):
+            return True
+        found = self._connection.execute("SELECT path FROM sources WHERE name = ?", [name])
+        return any(not self._permitted or len(self.from_sources(row)) for row in found.fetchall())
 
     def facts(self, document: str) -> list[Fact]:
-        if not self._connection.execute("SELECT 1 FROM live WHERE id = ?", [document]).fetchone():
+        if not self._row(document):
             raise NotFoundError(f"The index has no document {document!r}. Give a hit's id.")
         if self._analyse:
             return self._analyse(self.document_with(document))[1]
@@ -212,10 +245,13 @@ class View:
         return replace(fact, confidence=confidence)
 
     def spaces(self) -> dict[str, str]:
-        return dict(self._connection.execute("SELECT name, model FROM spaces"))
+        spaces = dict(self._connection.execute("SELECT name, model FROM spaces"))
+        if self._permitted and not len(self._permitted.pixels):
+            spaces.pop(PICTURES, None)
+        return spaces
 
     def info(self) -> IndexInfo:
-        ask, graph = self._connection.execute, self.graph
+        ask, graph, sources = self._connection.execute, self.graph, "SELECT count(*) FROM sources"
         counts = np.bincount(graph.documents["kind"], minlength=len(KINDS)).tolist()
         return IndexInfo(
             documents=len(graph.rows),
@@ -224,7 +260,7 @@ class View:
             micro_facts=graph.micro.size,
             equivalences=len(graph.macro.equivalents.values),
             cross_tier_links=graph.count_cross_tier_links(),
-            sources=ask("SELECT count(*) FROM sources").fetchone()[0],
+            sources=len(self.source_paths()) if self._permitted else ask(sources).fetchone()[0],
             kinds={kind: n for kind, n in sorted(zip(KINDS, counts, strict=True)) if n},
             spaces=self.spaces(),
             format=database.FORMAT,

@@ -16,6 +16,7 @@ from gfmrag.store.tables import (
     OUTDATED,
     PASSAGES,
     PICTURES,
+    RECORDS,
     Linking,
     StoredSource,
     Tables,
@@ -149,8 +150,9 @@ class Writer(Tables):
         found = (StoredSource(Path(path), name, Path(root)) for path, name, root in rows)
         return {source.path: source for source in found}
 
-    def source_paths(self) -> list[str]:
-        return [path for (path,) in self._ask("SELECT path FROM sources")]
+    def file_paths(self) -> list[str]:
+        query = "SELECT path FROM sources WHERE path < ?1 OR path > ?1 || char(0x10FFFF)"
+        return [path for (path,) in self._ask(query, [RECORDS])]
 
     def source_named(self, name: str) -> Path | None:
         row = self._ask("SELECT path FROM sources WHERE name = ?", [_stored(name)]).fetchone()
@@ -163,16 +165,9 @@ class Writer(Tables):
                    WHERE json_type(record, '$.triples') NOT NULL"""
         return {Path(path) for (path,) in self._ask(query, [listed(map(str, among))])}
 
-    def stamps(self, sources: Iterable[Path]) -> dict[Path, str]:
-        query = "SELECT source, stamp FROM json_each(?) CROSS JOIN stamps ON source = value"
-        return {Path(path): stamp for path, stamp in self._ask(query, [listed(map(str, sources))])}
-
     def put_stamps(self, stamps: Mapping[Path, str]) -> None:
         rows = [(str(source), stamp) for source, stamp in stamps.items()]
         self._connection.executemany("REPLACE INTO stamps VALUES (?, ?)", rows)
-
-    def documents_of(self, source: Path) -> dict[str, int]:
-        return dict(self._ask("SELECT id, document FROM live WHERE source = ?", [str(source)]))
 
     def source_of(self, document: str) -> Path | None:
         row = self._ask("SELECT source FROM live WHERE id = ?", [document]).fetchone()

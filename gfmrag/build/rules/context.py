@@ -30,10 +30,10 @@ _PERSON = regex.compile(r"(\p{Lu})\p{Ll}+(?: \p{Lu}\p{Ll}*\.?)? (\p{Lu}[\p{L}'â€
 def place_in_tree(document: Document) -> TreePlace:
     """A file of records or of mail has a tree for each title."""
     day = date.fromisoformat(f"{document.date}-15"[:10]).toordinal() if document.date else 0
-    number = document.id.rpartition("#")[2]
+    whole, _, number = document.id.rpartition("#")
     if not (document.is_part and number.isdecimal()):
         return TreePlace(day=day)
-    file = f"{document.source}\n{without_qualifier(document.title)}"
+    file = f"{whole}\n{without_qualifier(document.title)}"
     section = f"{file}\n{document.title}"
     keys, heading = (opaque_key(file), opaque_key(section)), _heading_terms(document)
     return TreePlace(*keys, int(number), bool(document.previous), day, heading)

@@ -10,6 +10,8 @@ from gfmrag.store.writer import Writer
 
 EXCLUDED = "excluded"
 """The state that holds the patterns of exclusions, by the path of their source."""
+METADATA = "metadata"
+"""The state that holds the metadata which callers gave, by the path of its file or folder."""
 WALKED = "walked"
 """The state that lists the folders which were given whole."""
 _HOME = "home"
@@ -42,10 +44,11 @@ def following(tables: Tables, index: Path) -> Callable[[Path], Path]:
 
 
 def _follow(writer: Writer, moved: Callable[[Path], Path]) -> None:
-    stored = json.loads(writer.state(EXCLUDED) or "{}")
-    writer.set_state(
-        EXCLUDED, json.dumps(stored | {str(moved(Path(p))): stored[p] for p in stored})
-    )
+    for name in (EXCLUDED, METADATA):
+        stored = json.loads(writer.state(name) or "{}")
+        writer.set_state(
+            name, json.dumps(stored | {str(moved(Path(p))): stored[p] for p in stored})
+        )
     walked = writer.listed(WALKED)
     writer.set_listed(
         WALKED, {str(moved(Path(p))) if moved(Path(p)).exists() else p for p in walked}

@@ -9,6 +9,7 @@ from pathlib import Path
 from gfmrag.build.context import Build
 from gfmrag.build.pipeline import apply_changes
 from gfmrag.build.sources.excluding import keep_exclusions, remembered
+from gfmrag.build.sources.metadata import forget_metadata
 from gfmrag.build.sources.relocation import known_sources
 from gfmrag.build.sources.roots import forget_walked
 from gfmrag.build.sources.uploaded import discard_uploads
@@ -39,6 +40,12 @@ def remove_sources(build: Build, given: Sequence[Path]) -> list[SourceReport]:
     apply_changes(build, {}, [*known, *begun])
     keep_exclusions(writer, remembered(writer, writer.folder).without(places))
     forget_walked(writer, places)
+    forget_metadata(writer, places)
+    return erased(build, reports)
+
+
+def erased(build: Build, reports: list[SourceReport]) -> list[SourceReport]:
+    """Erase what removed sources have left, or else have their reports say that it is there."""
     if build.sweep(PATIENCE_SECONDS):
         return reports
     return [replace(report, message=_STILL_READ) for report in reports]

@@ -31,6 +31,7 @@ class Stamp:
         reading: all else that its documents depend on, apart from models.
         enriched: identifies the models' work that is complete for it.
         begun: identifies work that is complete but for the documents whose ids are `due`.
+        given: identifies the metadata that the caller gave it.
         folder_time: when its folder last changed, if a new file there can change its documents.
     """
 
@@ -43,6 +44,7 @@ class Stamp:
     folder_time: int = 0
     begun: str = ""
     due: list[str] = field(default_factory=list)
+    given: str = ""
 
     @classmethod
     def of(cls, source: Source, as_graph: bool, own: State) -> "Stamp":

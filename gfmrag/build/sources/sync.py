@@ -6,15 +6,17 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from gfmrag.build.context import Build
-from gfmrag.build.embedding import embed_missing_windows
+from gfmrag.build.embedding import WINDOWS, embed_missing_windows
 from gfmrag.build.enrich.enricher import Enricher, is_same_work
 from gfmrag.build.executor import LocalExecutor
 from gfmrag.build.pipeline import apply_changes
 from gfmrag.build.seeing import Viewer
 from gfmrag.build.sources.departures import Departures, under
 from gfmrag.build.sources.excluding import after_moves, keep_exclusions, with_unindexed_mail
+from gfmrag.build.sources.metadata import keep_metadata
 from gfmrag.build.sources.reading import Read, groups, read_all
 from gfmrag.build.sources.relocation import known_sources
 from gfmrag.build.sources.removal import removals
@@ -31,16 +33,22 @@ from gfmrag.records import Document, Estimate, Progress, SourceReport
 from gfmrag.store.tables import StoredSource
 from gfmrag.store.writer import Writer
 
-_WINDOWS = "windows"
-"""The state that says that every long document has vectors to its end."""
-_PATIENCE_SECONDS = 0.5
+PATIENCE_SECONDS = 0.5
 """How long searches of the old state are waited for, so that what it alone held can be erased."""
 
 
 def sync_sources(
-    build: Build, found: Found, enricher: Enricher, listener: Listener, viewer: Viewer
+    build: Build,
+    found: Found,
+    enricher: Enricher,
+    listener: Listener,
+    viewer: Viewer,
+    metadata: Mapping[str, Any] | None = None,
 ) -> list[SourceReport]:
-    """Add and update what was found, and drop what has gone from the folders that were walked."""
+    """Add and update what was found, and drop what has gone from the folders that were walked.
+
+    `metadata` goes from now on with all that is in those.
+    """
     writer = build.writer
     known = _concerned(writer, found)
     for path in under(writer.knowledge_graphs(known), found.roots):  # graphs until removed
@@ -53,6 +61,7 @@ def sync_sources(
         departures = Departures.of(known, earlier, found, writer.folder)
     keep_exclusions(writer, found.excluded)
     keep_walked(writer, found)
+    given = keep_metadata(writer, [*found.roots, *found.graphs], metadata, departures.moved)
     found = replace(found, excluded=with_unindexed_mail(found, known.keys() - departures.gone))
 
     def is_taken(name: str) -> bool:
@@ -62,6 +71,7 @@ def sync_sources(
     staging = Staging(writer, enricher, known, earlier, departures.moved)
     staging.reports |= {report.source: report for report in found.reports}
     fresh = _unchanged(earlier, sources, found, staging.work, listener)
+    fresh = {path: stamp for path, stamp in fresh.items() if stamp.given == given.digest(path)}
     for path, stamp in fresh.items():
         staging.keep(sources[path], stamp)
 
@@ -75,6 +85,7 @@ def sync_sources(
     reads: Iterable[Read] = read_all(
         changed, found, writer.folder, staging.reports, build.executor, build.progress, hear
     )
+    reads = map(given.applied, reads)
     others: list[SourceReport] = []
     if enricher.imported:  # its ids are checked before any call is paid for
         reads = list(reads)
@@ -109,7 +120,7 @@ def _concerned(writer: Writer, found: Found) -> dict[Path, StoredSource]:
     any that was given by its name."""
     folders = {path.parent for path in found.roots if is_mail(path.name)}
     known = known_sources(writer, {*found.roots, *folders})
-    missing = (Path(path) for path in writer.source_paths() if not os.access(path, os.F_OK))
+    missing = (Path(path) for path in writer.file_paths() if not os.access(path, os.F_OK))
     others = {*found.sources, *found.graphs, *found.captions, *missing} - known.keys()
     return known | writer.sources(others)
 
@@ -170,7 +181,7 @@ def _mark_outdated(writer: Writer, sources: Sequence[StoredSource], staging: Sta
 
 
 def _publish(build: Build, staging: Staging, gone: set[Path], swaps: Mapping[int, int]) -> None:
-    writer, has_windows = build.writer, build.writer.state(_WINDOWS) is not None
+    writer, has_windows = build.writer, build.writer.state(WINDOWS) is not None
     if not (has_windows or build.changes_encoder):
         embed_missing_windows(build)
     stamps = {p: s.to_json() for p, s in staging.stamps.items() if staging.must_store(p)}
@@ -185,8 +196,8 @@ def _publish(build: Build, staging: Staging, gone: set[Path], swaps: Mapping[int
         is_repair = is_same or not has_windows
         apply_changes(build, staging.put, gone, stamps, swaps, is_repair, staging.unedited())
         if not has_windows:
-            writer.set_state(_WINDOWS, "")
+            writer.set_state(WINDOWS, "")
     with writer.transaction():
         unpublished = writer.holdings.unpublished()
         writer.holdings.release(path for path in unpublished if not os.access(path, os.F_OK))
-    build.sweep(_PATIENCE_SECONDS)
+    build.sweep(PATIENCE_SECONDS)

@@ -36,7 +36,7 @@ class Outline:
                 title, description = str(terms.titles[n]), str(terms.descriptions[n])
                 labels.append(Unit(n + 1, title, description, size, None, ()))
         notes: tuple[str, ...] = ()
-        if titles and (lacking := len(units) - len(standing)):
+        if titles and not view.is_restricted and (lacking := len(units) - len(standing)):
             reason = (
                 "a filter makes units of its own."
                 if view.is_part
