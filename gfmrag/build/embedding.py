@@ -1,6 +1,8 @@
 """Embed documents. What lies beyond an encoder's reach gets a vector for each further window."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 from gfmrag.build.context import STAGE_BATCH, Build
 from gfmrag.models.encoder import later_windows
@@ -25,11 +27,25 @@ def embed_documents(build: Build, rows: Sequence[int], space: str) -> None:
         return
     writer, encoder = build.writer, build.executor.encoder(build.encoder())
     for batch in build.batches(rows, "Embedding", getattr(encoder, "batch_size", STAGE_BATCH)):
-        texts = _texts(map(writer.document, batch))
-        texts = {key: text for key, text in texts.items() if writer.vector(space, key) is None}
+        texts = _unembedded(writer, map(writer.document, batch), space)
         vectors = encoder.encode(list(texts.values())) if texts else ()
         with writer.transaction():
             writer.put_vectors(space, encoder.name, list(texts), vectors)
+
+
+@contextmanager
+def embedding_meanwhile(build: Build, documents: Sequence[Document]) -> Iterator[None]:
+    """Embed documents while the caller stages them, since an encoder lets go of the interpreter."""
+    if not (texts := _unembedded(build.writer, documents, PASSAGES)):
+        yield
+        return
+    encoder = build.encoder()
+    with ThreadPoolExecutor(1) as beside:
+        vectors = beside.submit(encoder.encode, list(texts.values()))
+        yield
+        found = vectors.result()
+    with build.writer.transaction():
+        build.writer.put_vectors(PASSAGES, encoder.name, list(texts), found)
 
 
 def embed_missing_windows(build: Build) -> None:
@@ -40,6 +56,10 @@ def embed_missing_windows(build: Build) -> None:
         return any(writer.vector(PASSAGES, key) is None for key in _texts([writer.document(row)]))
 
     embed_documents(build, list(filter(lacks_any, writer.embedded(PASSAGES))), PASSAGES)
+
+
+def _unembedded(writer: Writer, documents: Iterable[Document], space: str) -> dict[bytes, str]:
+    return {k: text for k, text in _texts(documents).items() if writer.vector(space, k) is None}
 
 
 def _texts(documents: Iterable[Document]) -> dict[bytes, str]:

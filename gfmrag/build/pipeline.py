@@ -1,7 +1,7 @@
 """Bring an index in line with a set of changes: analyse, embed, align, link, publish, merge."""
 
 import sqlite3
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -63,7 +63,7 @@ def apply_changes(
     if writer.live_among(writer.unanalysed(due | leaving, RULES_VERSION)):
         with writer.transaction():  # other rules gave other facts, which will be known no more
             writer.holdings.release_facts()
-    _analyse_all(build, writer.unanalysed(due, RULES_VERSION))
+    analyse_all(build, due)
     space = NEXT_PASSAGES if build.changes_encoder else PASSAGES
     is_given_up = writer.space_model(NEXT_PASSAGES) != build.encoder_name
     if is_given_up and (put or drop or build.changes_encoder):
@@ -98,7 +98,9 @@ def apply_changes(
         if put or drop or swaps:  # a mere repair keeps what an interrupted run has staged
             writer.drop_unused(leaving, spellings)
     build.progress("Linking", 1, 1)
-    with suppress(OSError, sqlite3.OperationalError):  # the change is made, and a merge that finds no room can wait
+    with suppress(
+        OSError, sqlite3.OperationalError
+    ):  # the change is made, and a merge that finds no room can wait
         merge(build)
 
 
@@ -145,7 +147,9 @@ def _derive_aside(progress: Progress, tables: Tables) -> LinkedSegment:
     return stored
 
 
-def _analyse_all(build: Build, rows: Sequence[int]) -> None:
+def analyse_all(build: Build, wanted: Iterable[int]) -> None:
+    """Analyse those of some documents that this version's rules have not."""
+    rows = build.writer.unanalysed(wanted, RULES_VERSION)
     writer, starts = build.writer, range(0, len(rows), STAGE_BATCH)
     jobs = ([*map(writer.record, rows[start : start + STAGE_BATCH])] for start in starts)
     results = build.executor.map(_analyse_records, jobs)

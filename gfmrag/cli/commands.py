@@ -54,6 +54,10 @@ def index_sources(
         list[str] | None,
         typer.Option(metavar="PATTERN", help="Leave these out from now on; none forgets all."),
     ] = None,
+    metadata: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Give this to all in them from now on, or none."),
+    ] = None,
     triples: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="A knowledge graph: head, relation, tail on each line."),
@@ -141,6 +145,7 @@ def index_sources(
             "ray": ray,
             "exclude": exclude or (),
             "pictures": pictures,
+            "metadata": _given_metadata(metadata) if metadata else None,
         }
         if watch:
             syncs = opened.watch(*sources, poll=poll, **options)
@@ -155,6 +160,16 @@ def index_sources(
             "Found no documents to index. Give documents, tables, code, mail or pictures that "
             "are not empty, a folder of them, or a dataset with raw/dataset_corpus.json."
         )
+
+
+def _given_metadata(pairs: Sequence[str]) -> dict[str, str | list[str]]:
+    """A key that is repeated gets a list."""
+    values: dict[str, list[str]] = {}
+    for key, _, value in (pair.partition("=") for pair in pairs if pair != "none"):
+        if not (key and value):
+            raise UsageError("--metadata takes KEY=VALUE, such as customer=acme, or none.")
+        values.setdefault(key, []).append(value)
+    return {key: own if own[1:] else own[0] for key, own in values.items()}
 
 
 for command in (search, ask, facts, train_facts):

@@ -263,9 +263,9 @@ class Engine:
             return tables.source_names() if tables else {}
 
     @contextmanager
-    def view(self) -> Iterator[View]:
+    def view(self, must_exist: bool = False) -> Iterator[View]:
         """Every read goes through here, and so through the permission."""
-        with self._store.read(or_empty=not self._must_exist) as view:
+        with self._store.read(or_empty=not (must_exist or self._must_exist)) as view:
             yield permitted(view, self.permission)
 
     def _forget(self, writer: Writer, gone: Collection[bytes]) -> None:

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -89,6 +90,7 @@ READERS = {
 """By suffix or by whole name. To support a format, add its reader to `_SCREENED`."""
 
 
+@lru_cache(maxsize=256)
 def is_code(name: str) -> bool:
     return reader_for(Path(name)) == READERS[".py"]
 

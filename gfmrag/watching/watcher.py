@@ -55,11 +55,13 @@ class Watcher:
         self._sources, self._graphs = sources, [Path(os.path.realpath(each)) for each in graphs]
         self._given = [*dict.fromkeys([*map(source_path, sources), *self._graphs])]
         if not self._given:
+            if options.get("metadata") is not None:
+                raise UsageError("Metadata belongs to a source. Give the folder that it is for.")
             if options.get("exclude"):
                 raise UsageError(
                     "An exclusion belongs to a source. Give the folder that it is for."
                 )
-            with engine.view():  # a missing index is reported as that
+            with engine.view(must_exist=True):
                 pass
         self._news = News()
         self._read_scope()
@@ -144,7 +146,10 @@ class Watcher:
         graphs = [p for p in present if p in self._graphs or not (p.is_dir() or reader_for(p))]
         sources = [path for path in present if path not in graphs]
         # Patterns belong to the sources that they are given with, and the index has the roots'.
-        options = {**self._options} | ({} if plan.is_walk and sources else {"exclude": ()})
+        # The index keeps the metadata from the first sync, for the places that it was given for.
+        options = {**self._options, "metadata": None} | (
+            {} if plan.is_walk and sources else {"exclude": ()}
+        )
         reports = self._add(*sources, triples=graphs, **options) if present else []
         gone = {display_name(root) for root in self._scope.roots if not os.path.exists(root)}  # noqa: PTH110
         gone -= {report.source for report in reports}

@@ -195,3 +195,16 @@ def test_long_work_shows_progress_on_standard_error(is_terminal, shown, monkeypa
 def test_the_version(run, root):
     stated = tomllib.loads((root / "pyproject.toml").read_text())["project"]["version"]
     assert run("--version") == (0, f"gfmrag {stated}\n", "")
+
+
+def test_metadata_is_given_to_a_folder_and_forgotten(run, write):
+    write("docs/a.txt", "The crane is stuck.")
+
+    def metadata(*options):
+        assert run("index", "docs", *options)[0] == 0
+        return json.loads(run("search", "crane", "--json")[1])["hits"][0]["metadata"]
+
+    given = ("--metadata", "team=a=b", "--metadata", "tag=x", "--metadata", "tag=y")
+    assert metadata(*given) == metadata() == {"team": "a=b", "tag": "x, y"}
+    assert metadata("--metadata", "none") == {}
+    assert "KEY=VALUE" in run("index", "docs", "--metadata", "team")[2]

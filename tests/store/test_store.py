@@ -58,7 +58,8 @@ def test_an_unfinished_first_build_says_so_and_keeps_its_work(index, encoder, wr
         with pytest.raises(ZeroDivisionError):
             index.add(write("a.txt", "Some text."))
     with pytest.raises(StoreError, match="has not finished"):
-        index.info()
+        Index("index", must_exist=True).info()
+    assert index.count() == 0
     index.add("a.txt")
     assert encoder.seen == ["a\nSome text."]
 
@@ -116,7 +117,8 @@ def test_another_encoder_is_refused(index, write):
                 call()
 
 
-def test_a_missing_index_is_not_created_by_reading(index):
+def test_a_missing_index_is_not_created_by_reading():
+    index = Index("index", must_exist=True)
     for call in (index.info, lambda: index.search("text"), lambda: index.remove("a.txt")):
         with pytest.raises(StoreError, match="There is no index"):
             call()

@@ -1,21 +1,23 @@
 """Keep a caller's records. Each is a source, whose stamp is the record itself."""
 
 import json
-from collections.abc import Collection, Mapping
-from dataclasses import asdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from gfmrag.build.context import Build
-from gfmrag.build.embedding import note_if_new
-from gfmrag.build.pipeline import apply_changes
+from gfmrag.build.embedding import embedding_meanwhile, note_if_new
+from gfmrag.build.pipeline import analyse_all, apply_changes
 from gfmrag.build.sources.removal import erased, removals
 from gfmrag.build.sources.sync import PATIENCE_SECONDS
 from gfmrag.errors import UsageError
 from gfmrag.readers.given import record_documents
-from gfmrag.records import Record, SourceReport, Status
+from gfmrag.records import Document, Record, SourceReport, Status, no_progress
 from gfmrag.store import codec
 from gfmrag.store.tables import RECORDS, StoredSource, Tables
 from gfmrag.store.writer import Writer
+
+_GROUP = 500
 
 
 def record_path(name: str) -> Path:
@@ -33,12 +35,11 @@ def put_records(build: Build, records: Mapping[str, Record]) -> list[SourceRepor
     put: dict[StoredSource, dict[str, int]] = {}
     stamps: dict[Path, str] = {}
     note_if_new(writer)
-    with writer.transaction():
-        for name, record in records.items():
-            path, documents = record_path(name), record_documents(record, name)
-            stamp, old = json.dumps(asdict(record), ensure_ascii=False), writer.documents_of(path)
-            _check_free(writer, name, [each.id for each in documents if each.id not in old])
-            rows = {document.id: writer.stage(document, document) for document in documents}
+    for names in build.batches([*records], "Adding records", _GROUP):
+        cut = {name: record_documents(records[name], name) for name in names}
+        for name, rows in _staged(build, cut).items():
+            path, stamp = record_path(name), json.dumps(asdict(records[name]), ensure_ascii=False)
+            old = writer.documents_of(path)
             is_same = rows == old and writer.stamps([path]) == {path: stamp}
             if not is_same:
                 put[StoredSource(path, name, Path(RECORDS))], stamps[path] = rows, stamp
@@ -61,9 +62,22 @@ def drop_records(build: Build, names: Collection[str]) -> list[SourceReport]:
     return erased(build, sorted(reports, key=lambda report: order[report.source]))
 
 
-def _check_free(writer: Writer, name: str, ids: Collection[str]) -> None:
-    is_taken = writer.source_named(name) not in (None, record_path(name))
-    if is_taken or any(map(writer.source_of, ids)):
+def _staged(build: Build, cut: Mapping[str, Sequence[Document]]) -> dict[str, dict[str, int]]:
+    """Stage, analyse and embed sources' documents, and return their rows by id."""
+    writer = build.writer
+    for name, documents in cut.items():
+        _check_free(writer, name, documents)
+    with embedding_meanwhile(build, [each for own in cut.values() for each in own]):
+        with writer.transaction():
+            staged = {name: {d.id: writer.stage(d, d) for d in own} for name, own in cut.items()}
+        quietly = replace(build, progress=no_progress)
+        analyse_all(quietly, [row for rows in staged.values() for row in rows.values()])
+    return staged
+
+
+def _check_free(writer: Writer, name: str, documents: Sequence[Document]) -> None:
+    holders = [writer.source_named(name), *(writer.source_of(each.id) for each in documents)]
+    if set(holders) - {None, record_path(name)}:
         raise UsageError(
             f"The id {name!r} is taken by a file, or by a dataset's document. Give the record "
             "another. Nothing was changed."

@@ -28,7 +28,8 @@ def test_no_field_of_a_record_is_lost(index, write):
     own = {"ID": "a", "id": "b", "source": "desk", "metadata": {"source": "crm"}, "raw": huge}
     lines = [{"text": "The crane is stuck. " * 60, "summary": summary} | own, {"text": "Second."}]
     index.add(write("a.jsonl", "\n".join(map(json.dumps, lines))))
-    first, second, third, fourth = (index.document(f"a.jsonl#{n}").document for n in range(1, 5))
+    ids = (f"a.jsonl#{place}" for place in ("a#1", "a#2", "1", "a#3"))
+    first, second, third, fourth = (index.document(id_).document for id_ in ids)
     kept = {"id": "a", "id 2": "b", "source": "desk", "metadata.source": "crm", "summary": summary}
     assert (first.metadata, second.metadata) == (kept | {"raw": huge}, kept)
     assert (third.text, fourth.title) == ("Second.", "a (summary)")
