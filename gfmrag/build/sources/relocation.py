@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from gfmrag.build.sources.stamps import Stamp
+from gfmrag.settings import UPLOADS
 from gfmrag.store.tables import StoredSource, Tables
 from gfmrag.store.writer import Writer
 
@@ -14,6 +15,8 @@ METADATA = "metadata"
 """The state that holds the metadata which callers gave, by the path of its file or folder."""
 WALKED = "walked"
 """The state that lists the folders which were given whole."""
+BACKUP = "backup"
+"""The state that a backup has until its paths are first checked. Only uploads came along."""
 _HOME = "home"
 """Where the index was when its sources' paths were last checked."""
 
@@ -21,11 +24,12 @@ _HOME = "home"
 def known_sources(writer: Writer, within: Iterable[Path]) -> dict[Path, StoredSource]:
     """Return the sources at or under some paths, by their present paths."""
     home, now = writer.state(_HOME), writer.folder.resolve()
-    if home != str(now):
+    if home != str(now) or writer.state(BACKUP):
         with writer.transaction():
             if home:
                 _follow(writer, following(writer, now))
             writer.set_state(_HOME, str(now))
+            writer.set_state(BACKUP, "")
     return writer.sources(within)
 
 
@@ -33,9 +37,12 @@ def following(tables: Tables, index: Path) -> Callable[[Path], Path]:
     """Return where a path is now, if it came along with the index."""
     now = index.resolve()
     before = Path(tables.state(_HOME) or now)
+    moves = [(before, now), (before.parent, now.parent)]
+    if tables.state(BACKUP):
+        moves = [(before / UPLOADS, now / UPLOADS)]
 
     def moved(path: Path) -> Path:
-        for old, new in ((before, now), (before.parent, now.parent)):
+        for old, new in moves:
             if path.is_relative_to(old):
                 return new / path.relative_to(old)
         return path
