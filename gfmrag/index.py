@@ -277,6 +277,12 @@ class Index:
         """Rewrite the index as one segment, which keeps no trace of removed documents."""
         editing.merge(self._engine)
 
+    def backup(self, folder: Given) -> None:
+        """Copy the index to a new or empty folder. Searches go on, and writers wait their turn."""
+        if not (isinstance(folder, str | PathLike) and str(folder)):
+            raise UsageError("The backup's folder is missing. Give a new or empty folder's path.")
+        editing.backup(self._engine, user_path(folder))
+
     # Searching and answering
 
     def search(

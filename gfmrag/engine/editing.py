@@ -1,4 +1,4 @@
-"""Find what is to be indexed, and take things out again."""
+"""Find what is to be indexed, take things out again, and merge or back up the index."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -7,15 +7,24 @@ from pathlib import Path
 from gfmrag.build import pipeline
 from gfmrag.build.enrich.enricher import Enricher
 from gfmrag.build.sources.excluding import with_patterns
-from gfmrag.build.sources.relocation import known_sources
+from gfmrag.build.sources.relocation import BACKUP, known_sources
 from gfmrag.build.sources.removal import PATIENCE_SECONDS, remove_sources
+from gfmrag.build.sources.stamps import Stamp
 from gfmrag.build.sources.uploaded import discard_uploads
 from gfmrag.engine.core import Engine
-from gfmrag.errors import BusyError
+from gfmrag.errors import BusyError, NoIndexError, UsageError
 from gfmrag.readers.exclusions import ALL
 from gfmrag.readers.media.sidecars import sidecars
 from gfmrag.readers.walk import Found, display_name, find_sources, source_path
 from gfmrag.records import SourceReport
+from gfmrag.retrieve.compact import adapted
+from gfmrag.retrieve.kamr import trained
+from gfmrag.retrieve.topics import titles
+from gfmrag.settings import UPLOADS
+from gfmrag.store.backup import back_up, check_destination
+
+_KEY_FILES = ".keys.jsonl", ".keys.required"
+_KEPT_FILES = adapted.FILE, trained.FILE, titles.FILE, *_KEY_FILES
 
 
 def find(
@@ -58,3 +67,33 @@ def merge(engine: Engine) -> None:
         build.publisher.drop_lasting()
         engine.replies.compact()
         engine.vectors.compact()
+
+
+def backup(engine: Engine, given: Path) -> None:
+    engine.check_unrestricted("back up the index")
+    check_destination(engine.folder, destination := Path(os.path.realpath(given)))
+    _check_not_walked(engine, destination)
+    with engine.building() as build:
+        if not (writer := build.writer).published():
+            raise NoIndexError(
+                f"The first build of the index at {engine.folder} has not finished, so there is "
+                "nothing to back up. Run gfmrag index again."
+            )
+        stamps = writer.stamps(known_sources(writer, [engine.folder / UPLOADS]))
+        uploads = {
+            Path(path): digest
+            for stamp in stamps.values()
+            for path, digest in Stamp.from_json(stamp).digests.items()
+        }
+        back_up(writer, destination, _KEPT_FILES, uploads, {BACKUP: "yes"})
+
+
+def _check_not_walked(engine: Engine, destination: Path) -> None:
+    """The next sync would take the copy's uploads and pictures for new files."""
+    for root in filter(destination.is_relative_to, engine.roots()):
+        is_hidden = any(part[0] == "." for part in destination.relative_to(root).parts)
+        if not (is_hidden or engine.exclusions().covers(destination, is_folder=True)):
+            raise UsageError(
+                f"{destination} is inside {root}, so the backup would be indexed too. Give a "
+                "folder elsewhere, or one that is hidden or excluded."
+            )
