@@ -9,6 +9,7 @@ import typer
 
 from gfmrag.cli import display, printing, scores_display
 from gfmrag.cli.asking import ask, search
+from gfmrag.cli.backup import backup
 from gfmrag.cli.evaluation import evaluate
 from gfmrag.cli.facts import facts, train_facts
 from gfmrag.cli.index_options import IndexChoice, with_encoder, with_folder
@@ -241,6 +242,7 @@ def trust(
     printing.notice(f"The .env file of this folder may {'no longer' if revoke else 'now'} use it.")
 
 
+app.command()(backup)
 app.command("map")(knowledge_map)
 app.command()(serve)
 app.command()(mcp)
