@@ -20,6 +20,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gfmrag import errors
+from gfmrag.server.chat import chatting
+from gfmrag.server.chat_errors import OpenAIErrors
 from gfmrag.server.guard import Access, Guard
 from gfmrag.server.lanes import OverloadedError
 from gfmrag.server.metrics import LaneCollector, Measured
@@ -52,7 +54,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
     app.state.service = service
     keyed = [Depends(HTTPBearer(auto_error=False))] if access.key else []  # only documents it
     problems: dict[int | str, Any] = {"4XX": {"model": Problem}}
-    for router in (reading, writing):
+    for router in (reading, writing, chatting):
         app.include_router(router, dependencies=keyed, responses=problems)
     registry = CollectorRegistry()
     documents = Gauge("gfmrag_documents", "Documents in the index.", registry=registry)
@@ -86,6 +88,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
     app.add_exception_handler(RequestValidationError, _invalid)
     app.add_middleware(_limited)
     app.add_middleware(Guard, access)
+    app.add_middleware(OpenAIErrors)
     app.add_middleware(Measured, registry)
     return app
 
