@@ -8,7 +8,8 @@ import regex
 _JOINT = regex.compile(r"(?<=<)(?=[A-Za-z/!?])|(?<=!)(?=\[)|(?<=\])(?=[(:])")
 """Inside the two characters that start a tag, an image, a link's target or its definition."""
 _STYLE = regex.compile(
-    r"[`*~|]|\\(?!\w)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|(?<=^ *)(?:[#>]|[-=](?=[-= ]*$))",
+    r"[`*~|]|\\(?!\w)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"
+    r"|[#>](?<=^ *.)|[-=](?<=^ *.)(?=[-= ]*$)",  # a heading, a quotation or a rule
     regex.MULTILINE,
 )
 

@@ -83,7 +83,7 @@ def question_in(chat: Chat, has_model: bool) -> tuple[Ask, list[str]]:
     """Return what to ask, and a note on each thing that had to be left out of it."""
     (earlier, last), notes = chat.split(), list[str]()
     picture = _picture(last.parts, notes)
-    question = without_attachments(last.text, notes) or (_PICTURE_ALONE if picture else "")
+    question = without_attachments(last.text, notes) or _PICTURE_ALONE * (picture is not None)
     if not question:
         raise UsageError("The question is empty. Give a question or a few keywords.")
     if len(question) > MAX_QUESTION_CHARACTERS:
