@@ -1,1 +1,1 @@
-"""Retrievers for LangChain and LlamaIndex."""
+"""Retrievers and stores for LangChain and LlamaIndex."""
