@@ -15,6 +15,7 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, Self
 
 from gfmrag.answer.facts import as_evidence
+from gfmrag.browse.files import list_files, outline_of, surroundings
 from gfmrag.browse.neighbours import entity_named
 from gfmrag.browse.originals import draw_page, has_page, page_file, picture_file
 from gfmrag.browse.references import present_id
@@ -65,6 +66,8 @@ from gfmrag.records import (
     Evidence,
     Fact,
     FactTraining,
+    FileList,
+    FileOutline,
     Given,
     Hit,
     IndexInfo,
@@ -73,10 +76,12 @@ from gfmrag.records import (
     Record,
     SearchResult,
     SourceReport,
+    Surroundings,
     Sync,
     no_progress,
     user_path,
 )
+from gfmrag.retrieve.filtering import narrowed
 from gfmrag.retrieve.kamr.trained import remove_shift
 from gfmrag.retrieve.query.history import History
 from gfmrag.retrieve.searcher import check_request
@@ -480,6 +485,17 @@ class Index:
         with self._engine.view() as view:
             return {name: Path(path) for name, path in sorted(view.source_paths().items())}
 
+    def files(self, offset: int = 0, k: int = 50, *, where: Filter | None = None) -> FileList:
+        """Return k of the sources by name, counting only their documents that pass a filter."""
+        with self._engine.view() as view:
+            part = narrowed(view, where) if where and not where.allows_all else view
+            return list_files(part, offset, k)
+
+    def outline(self, source: str, offset: int = 0, k: int = 50) -> FileOutline:
+        """Return k sections of a source, given by its name or by one of its documents."""
+        with self._engine.view() as view:
+            return outline_of(view, source, offset, k)
+
     def roots(self) -> list[Path]:
         """Return the folders, datasets and single files that were given to `add`."""
         return self._engine.roots()
@@ -488,7 +504,12 @@ class Index:
         """Here, as for a picture, a page or facts, a saved `reference` may stand for the id."""
         with self._engine.view() as view:
             found = view.document_with(present_id(view, id_))
-        return Evidence(Hit.of(found, 1.0), found.prose, found.tables, has_page(found))
+            return Evidence(Hit.of(found, 1.0), found.prose, found.tables, has_page(view, found))
+
+    def around(self, id_: str, before: int = 1, after: int = 1) -> Surroundings:
+        """Return a document with up to so many of those before and after it in its file."""
+        with self._engine.view() as view:
+            return surroundings(view, id_, before, after)
 
     def picture(self, id_: str, number: int = 0) -> bytes:
         """Return one of a document's pictures as a JPEG, scaled down and without its metadata."""

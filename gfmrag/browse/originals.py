@@ -13,8 +13,10 @@ from gfmrag.store.view import View
 _DRAWING_SECONDS = 30
 
 
-def has_page(document: Document) -> bool:
-    return bool(document.page) and document.source.lower().endswith(".pdf")
+def has_page(view: View, document: Document) -> bool:
+    """A page shows all that is on it, so none is drawn of a file that is partly hidden."""
+    is_paged = bool(document.page) and document.source.lower().endswith(".pdf")
+    return is_paged and not view.hides_part_of(document.source)
 
 
 def picture_file(view: View, id_: str, number: int) -> Path:
@@ -25,8 +27,10 @@ def picture_file(view: View, id_: str, number: int) -> Path:
 
 
 def page_file(view: View, id_: str) -> tuple[Path, int]:
-    if not has_page(document := view.document_with(id_)):
-        raise NotFoundError(f"{id_} is not from a PDF, so it has no page to draw.")
+    if not has_page(view, document := view.document_with(id_)):
+        raise NotFoundError(
+            f"{id_} is not from a PDF that can be shown, so it has no page to draw."
+        )
     return _unchanged(view, id_, view.origin(id_)[0]), document.page or 1
 
 

@@ -152,6 +152,26 @@ class View:
         """Return the name of each document's source, by number."""
         return [name for (name,) in self._each("name", "JOIN sources ON path = source")]
 
+    def source_sizes(self) -> dict[str, int]:
+        """Return how many documents it holds of each source that has any, by the source's name."""
+        own = "WHERE document IN (SELECT value FROM json_each(?))" * self.is_part
+        query = f"SELECT name, count(*) FROM live JOIN sources ON path = source {own} GROUP BY name"
+        return dict(self._connection.execute(query, [listed(self.graph.rows)] if own else []))
+
+    def ids_in(self, source: str) -> list[str]:
+        """Return, in no order, the ids of the documents that it holds of a source of this name."""
+        found = self._of_source(source)
+        numbers = self.graph.numbers(np.array([row for _, row in found], np.int64)).tolist()
+        return [id_ for (id_, _), number in zip(found, numbers, strict=True) if number >= 0]
+
+    def hides_part_of(self, source: str) -> bool:
+        return self.is_part and len(self.ids_in(source)) < len(self._of_source(source))
+
+    def _of_source(self, name: str) -> list[tuple[str, int]]:
+        query = """SELECT id, document FROM sources JOIN live ON source = path
+                   WHERE name = json_extract(?, '$')"""
+        return self._connection.execute(query, [json.dumps(name)]).fetchall()
+
     def source_paths(self) -> dict[str, str]:
         """Return the path of each source that may be known of, by its name."""
         if not self._permitted:
