@@ -25,7 +25,7 @@ def test_the_mcp_client(hits, question, example_folder):
             tools = (await client.list_tools()).tools
             assert {tool.name: tool.annotations.read_only_hint for tool in tools} == dict.fromkeys(
                 ("search", "ask", "facts", "document"), True
-            )
+            ) | dict.fromkeys(("around", "files", "outline", "entity", "picture", "page"), True)
             found = await client.call_tool("search", {"question": question})
             assert found.structured_content["hits"] == hits
             answer = (await client.call_tool("ask", {"question": question})).structured_content
