@@ -12,10 +12,11 @@ from gfmrag.cli.asking import ask, search
 from gfmrag.cli.evaluation import evaluate
 from gfmrag.cli.facts import facts, train_facts
 from gfmrag.cli.index_options import IndexChoice, with_encoder, with_folder
+from gfmrag.cli.mcp import mcp
 from gfmrag.cli.model_options import with_model
 from gfmrag.cli.options import SOURCES, AsJson, app
 from gfmrag.cli.plans import knowledge_map, planner
-from gfmrag.cli.serving import mcp, serve
+from gfmrag.cli.serving import serve
 from gfmrag.cli.watching import Poll, check_poll, follow
 from gfmrag.errors import InputError, UsageError
 from gfmrag.models.addresses import set_trust

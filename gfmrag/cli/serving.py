@@ -1,4 +1,4 @@
-"""The commands that keep an index open for others: `serve` and `mcp`."""
+"""The command `serve`, which keeps an index open for others."""
 
 from typing import Annotated
 
@@ -67,16 +67,3 @@ def serve(
         service = Service(opened, model, chosen, writable, options, workers, queue)
         beside = watching_beside(opened, poll, service.writing) if watch else None
         run(service, access, port, printing.notice, beside)
-
-
-@with_reader
-def mcp(
-    index: IndexChoice,
-) -> None:
-    """Give an MCP client read-only tools, over standard input and output."""
-    require("mcp.server.mcpserver", "mcp")
-    from gfmrag.server.tools import mcp_server
-
-    with index.open() as opened:
-        opened.info()  # so that a missing index is reported where the user can see it
-        mcp_server(opened).run("stdio")

@@ -22,6 +22,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from gfmrag import errors
 from gfmrag.server.guard import Access, Guard
 from gfmrag.server.lanes import OverloadedError
+from gfmrag.server.mcp_endpoint import McpEndpoint
 from gfmrag.server.metrics import LaneCollector, Measured
 from gfmrag.server.requests import MAX_BODY_BYTES, MAX_UPLOAD_BYTES
 from gfmrag.server.routes import reading, writing
@@ -77,6 +78,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
     def page() -> Response:
         return FileResponse(_WEB / "index.html")
 
+    app.routes.append(McpEndpoint(service).route)
     app.mount("/web", StaticFiles(directory=_WEB))
     step = app.openapi()["components"]["schemas"]["Step"]  # only Python cannot call it "from"
     step["properties"]["from"] = step["properties"].pop("from_")
