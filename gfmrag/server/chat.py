@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import threading
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
@@ -23,6 +22,7 @@ from gfmrag.server.chat_tasks import background_reply
 from gfmrag.server.requests import Name
 from gfmrag.server.routes import Served, reading
 from gfmrag.server.service import Service
+from gfmrag.server.streaming import as_written
 
 chatting = APIRouter(prefix=PREFIX, dependencies=reading.dependencies)
 
@@ -72,10 +72,6 @@ class _Completion:
         return {"id": self.id, "object": kind, "created": self.created, "model": model, **fields}
 
 
-class _ClientLeftError(Exception):
-    """Stops the model, whose answer no one is waiting for."""
-
-
 @chatting.get("/models")
 async def models() -> ModelList:
     """List the one model, which is the index."""
@@ -108,28 +104,12 @@ async def _reply(chat: Chat, service: Service) -> AsyncGenerator[_Piece]:
         yield _Piece(unasked)
         return
     asked, notes = await asyncio.to_thread(question_in, chat, bool(service.model))
-    loop, written, left = asyncio.get_running_loop(), asyncio.Queue[str | None](), threading.Event()
-
-    def on_text(text: str) -> None:
-        if left.is_set():
-            raise _ClientLeftError
-        loop.call_soon_threadsafe(written.put_nowait, text)
-
-    def finish(done: "asyncio.Future[Answer]") -> None:
-        if not done.cancelled():
-            done.exception()  # marks it as seen, in case the client has left
-        written.put_nowait(None)
-
-    answering = asyncio.wrap_future(service.ask(asked, on_text if chat.stream else None))
-    answering.add_done_callback(finish)
+    pieces = as_written(lambda on_text: service.ask(asked, on_text if chat.stream else None))
     before = ""
-    try:
-        while (text := await written.get()) is not None:
-            yield _Piece(defused(text, before))
-            before = text or before
-    finally:
-        left.set()
-    answer = answering.result()
+    async with aclosing(pieces):
+        while isinstance(answer := await anext(pieces), str):
+            yield _Piece(defused(answer, before))
+            before = answer or before
     answer = replace(answer, notes=(*notes, *answer.notes))
     yield _Piece(("" if before else body(answer)) + appendix(answer), answer)
 

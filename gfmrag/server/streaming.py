@@ -3,8 +3,9 @@
 import asyncio
 import json
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from concurrent.futures import Future
+from contextlib import aclosing
 
 from starlette.responses import StreamingResponse
 
@@ -16,8 +17,11 @@ class _ClientLeftError(Exception):
     """Stops the model, whose answer no one is waiting for."""
 
 
-async def streamed(ask: Callable[[Callable[[str], None]], Future[Answer]]) -> StreamingResponse:
-    """A failure before the first word is raised, so that it gets its own status."""
+Asking = Callable[[Callable[[str], None]], Future[Answer]]
+
+
+async def as_written(ask: Asking) -> AsyncGenerator[str | Answer]:
+    """Yield the pieces of text, and then the answer. Closing this stops the model."""
     loop, pieces, left = asyncio.get_running_loop(), asyncio.Queue[str | None](), threading.Event()
 
     def on_text(piece: str) -> None:
@@ -32,21 +36,29 @@ async def streamed(ask: Callable[[Callable[[str], None]], Future[Answer]]) -> St
 
     answering = asyncio.wrap_future(ask(on_text))
     answering.add_done_callback(finish)
-    if (first := await pieces.get()) is None:
-        answering.result()
+    try:
+        while (piece := await pieces.get()) is not None:
+            yield piece
+    finally:
+        left.set()
+    yield answering.result()
 
-    async def events(piece: str | None) -> AsyncIterator[str]:
+
+async def streamed(ask: Asking) -> StreamingResponse:
+    """A failure before the first word is raised, so that it gets its own status."""
+    pieces = as_written(ask)
+
+    async def events(piece: str | Answer) -> AsyncIterator[str]:
         try:
-            while piece is not None:
-                yield _event("text", piece)
-                piece = await pieces.get()
-            yield _event("answer", answering.result().to_dict())
+            async with aclosing(pieces):
+                while isinstance(piece, str):
+                    yield _event("text", piece)
+                    piece = await anext(pieces)
+            yield _event("answer", piece.to_dict())
         except GfmragError as error:
             yield _event("error", explained(error))
-        finally:
-            left.set()
 
-    return StreamingResponse(events(first), media_type="text/event-stream")
+    return StreamingResponse(events(await anext(pieces)), media_type="text/event-stream")
 
 
 def explained(error: Exception) -> dict[str, object]:
