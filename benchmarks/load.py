@@ -111,7 +111,7 @@ class Load:
 
 def measure(folder: Path, questions: Sequence[str], seconds: float, workers: int | None) -> None:
     command = [sys.executable, "-m", "gfmrag", "serve", "--port", "0", f"--index={folder}/index"]
-    command += [] if workers is None else [f"--workers={workers}"]
+    command += ["--no-log"] + ([] if workers is None else [f"--workers={workers}"])
     one, many = Load("1", 1), Load(str(CLIENTS), CLIENTS)
     disturbed = Load(f"{CLIENTS}, during writes", CLIENTS)
     with (

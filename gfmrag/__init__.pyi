@@ -12,6 +12,7 @@ from .errors import UsageError as UsageError
 from .errors import WorkerError as WorkerError
 from .filters import Filter as Filter
 from .index import Index as Index
+from .keys import Keys as Keys
 from .models.chat_model import ChatModel as ChatModel
 from .plan_records import PlannerTraining as PlannerTraining
 from .records import Answer as Answer

@@ -35,7 +35,7 @@ SAMPLE_RATE = 16_000
 UPLOADS = "uploads"
 """The index's folder for the files that are sent to the server."""
 UPLOAD_MARKS = ".uploaded"
-"""The one beside it, with an empty file of the same name for each of those."""
+"""The one beside it, with a file of the same name for each of those."""
 
 RANKERS = {"idf_topk": 20, "topk": 10, "idf": 0, "simple": 0}
 """The document rankers, with how many of the best entities each counts; 0 for all."""

@@ -12,6 +12,7 @@ from gfmrag.cli.asking import ask, search
 from gfmrag.cli.evaluation import evaluate
 from gfmrag.cli.facts import facts, train_facts
 from gfmrag.cli.index_options import IndexChoice, with_encoder, with_folder
+from gfmrag.cli.keys import keys
 from gfmrag.cli.model_options import with_model
 from gfmrag.cli.options import SOURCES, AsJson, app
 from gfmrag.cli.plans import knowledge_map, planner
@@ -244,6 +245,7 @@ def trust(
 app.command("map")(knowledge_map)
 app.command()(serve)
 app.command()(mcp)
+app.add_typer(keys, name="keys")
 app.add_typer(planner, name="planner")
 
 

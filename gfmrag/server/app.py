@@ -22,7 +22,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from gfmrag import errors
 from gfmrag.server.guard import Access, Guard
 from gfmrag.server.lanes import OverloadedError
+from gfmrag.server.log import Logged, RequestLog
 from gfmrag.server.metrics import LaneCollector, Measured
+from gfmrag.server.record_routes import records
 from gfmrag.server.requests import MAX_BODY_BYTES, MAX_UPLOAD_BYTES
 from gfmrag.server.routes import reading, writing
 from gfmrag.server.service import Service
@@ -46,18 +48,19 @@ class Problem(BaseModel):
     detail: str
 
 
-def create_app(service: Service, access: Access) -> FastAPI:
+def create_app(service: Service, access: Access, log: RequestLog | None = None) -> FastAPI:
     # FastAPI's own pages for the API would load their scripts from another site.
     app = FastAPI(title="gfmrag", version=version("gfmrag"), docs_url=None, redoc_url=None)
     app.state.service = service
-    keyed = [Depends(HTTPBearer(auto_error=False))] if access.key else []  # only documents it
+    keyed = [Depends(HTTPBearer(auto_error=False))] if access.needs_key else []  # only documents it
     problems: dict[int | str, Any] = {"4XX": {"model": Problem}}
-    for router in (reading, writing):
+    for router in (reading, writing, records):
         app.include_router(router, dependencies=keyed, responses=problems)
     registry = CollectorRegistry()
     documents = Gauge("gfmrag_documents", "Documents in the index.", registry=registry)
     registry.register(LaneCollector(service))
 
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     def health() -> dict[str, str]:
         """Answer 200 if the index can be read. It needs no key, so it gives no reasons."""
@@ -68,8 +71,12 @@ def create_app(service: Service, access: Access) -> FastAPI:
         return {"status": "ok"}
 
     @app.get("/metrics", dependencies=keyed, response_class=Response)
-    def metrics() -> Response:
+    def metrics(request: Request) -> Response:
         """Give requests, memory and the size of the index, for Prometheus."""
+        if not request.state.permission.sees_all:
+            raise errors.ForbiddenError(
+                "Metrics tell of the whole index. Use a key with no filter."
+            )
         documents.set(service.index.count())
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
@@ -87,6 +94,8 @@ def create_app(service: Service, access: Access) -> FastAPI:
     app.add_middleware(_limited)
     app.add_middleware(Guard, access)
     app.add_middleware(Measured, registry)
+    if log:
+        app.add_middleware(Logged, log)
     return app
 
 
@@ -96,6 +105,7 @@ def run(
     port: int,
     tell: Callable[[str], None],
     beside: AbstractContextManager[object] | None = None,
+    log: RequestLog | None = None,
 ) -> None:
     """Serve until interrupted. `beside` is entered once the server has started, and left after."""
     family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
@@ -111,9 +121,8 @@ def run(
         service.start()
         host = f"[{access.host}]" if family == socket.AF_INET6 else access.host
         tell(f"Serving at http://{host}:{listener.getsockname()[1]}/ until you press Ctrl+C.")
-        config = uvicorn.Config(
-            create_app(service, access), log_level="warning", ws="none", timeout_graceful_shutdown=5
-        )
+        app = create_app(service, access, log)
+        config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5)
         with beside or nullcontext():
             uvicorn.Server(config).run([listener])
 
@@ -123,7 +132,8 @@ def _limited(app: ASGIApp) -> ASGIApp:
     large = RequestBodyLimitMiddleware(app, MAX_UPLOAD_BYTES)
 
     async def choose(scope: Scope, receive: Receive, send: Send) -> None:
-        await (large if scope.get("method") == "PUT" else small)(scope, receive, send)
+        is_file = scope.get("method") == "PUT" and scope["path"].startswith("/api/sources/")
+        await (large if is_file else small)(scope, receive, send)
 
     return choose
 

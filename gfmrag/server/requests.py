@@ -9,6 +9,7 @@ from gfmrag.records import Kind
 from gfmrag.settings import DEFAULT_FACTS, MAX_QUESTION_CHARACTERS
 
 MAX_K = 100
+MAX_BATCH = 1_000
 MAX_BODY_BYTES = 16 * 2**20
 MAX_UPLOAD_BYTES = 200 * 2**20
 

@@ -16,10 +16,9 @@ from gfmrag.records import Answer, Entity, Evidence, Hit, IndexInfo, SearchResul
 from gfmrag.server.requests import MAX_K, Ask, FactSearch, Name, Search
 from gfmrag.server.service import Service
 from gfmrag.server.streaming import streamed
-from gfmrag.server.uploads import Uploads
 
 
-async def _refuse_unknown_parameters(request: Request) -> None:
+async def refuse_unknown_parameters(request: Request) -> None:
     """A filter that a route does not take must never be dropped without a word."""
     taken = [each.alias for each in request.scope["route"].dependant.query_params]
     for name in request.query_params:
@@ -31,7 +30,7 @@ async def _refuse_unknown_parameters(request: Request) -> None:
 
 
 reading, writing = (
-    APIRouter(prefix="/api", dependencies=[Depends(_refuse_unknown_parameters)]) for _ in range(2)
+    APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown_parameters)]) for _ in range(2)
 )
 
 
@@ -45,13 +44,12 @@ Count = Annotated[int, Query(ge=1, le=MAX_K)]
 Offset = Annotated[int, Query(ge=0, le=2**31)]
 
 
-async def _uploads(service: Served) -> Uploads:
-    if not service.uploads:
-        raise HTTPException(403, "This server is read-only. Start it with --allow-write.")
-    return service.uploads
+async def _writing(service: Served) -> Service:
+    service.check_writable()
+    return service
 
 
-Writable = Annotated[Uploads, Depends(_uploads)]
+Writing = Annotated[Service, Depends(_writing)]
 
 
 def _sends(media_type: str) -> dict[str, Any]:
@@ -60,9 +58,13 @@ def _sends(media_type: str) -> dict[str, Any]:
 
 @dataclass(frozen=True, slots=True)
 class About:
+    """As the caller has it. `key` is its key's name, and `restricted` that this has a filter."""
+
     index: IndexInfo
     model: bool
     writable: bool
+    restricted: bool
+    key: str | None
 
 
 @reading.post("/search", response_model=SearchResult)
@@ -127,9 +129,11 @@ def members(unit: int, service: Served, offset: Offset = 0, k: Count = 20) -> li
 
 
 @reading.get("/info")
-def info(service: Served) -> About:
-    """Count what the index holds, and say what the server can do."""
-    return About(service.index.info(), bool(service.model), bool(service.uploads))
+def info(request: Request, service: Served) -> About:
+    """Count what the index holds for this caller, and say what the caller can do."""
+    index = service.index
+    rights = bool(service.uploads), not index.permission.sees_all
+    return About(index.info(), bool(service.model), *rights, request.state.key)
 
 
 @reading.get("/sources")
@@ -142,10 +146,11 @@ _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "bi
 
 
 @writing.put("/sources/{name}", openapi_extra={"requestBody": {"content": _FILE}})
-async def add(name: Name, request: Request, uploads: Writable) -> list[SourceReport]:
+async def add(name: Name, request: Request, service: Served) -> list[SourceReport]:
     """Index the body as a file of this name, in place of any that was sent under it before."""
+    uploads = service.check_writable()
     uploads.check(name)
-    with TemporaryDirectory(dir=uploads.folder, prefix=".") as folder:
+    with TemporaryDirectory(dir=uploads.top, prefix=".") as folder:
         with (received := Path(folder, "received")).open("wb") as file:
             async for chunk in request.stream():
                 file.write(chunk)
@@ -153,6 +158,6 @@ async def add(name: Name, request: Request, uploads: Writable) -> list[SourceRep
 
 
 @writing.delete("/sources/{name:path}")
-def remove(name: Name, uploads: Writable) -> list[SourceReport]:
+def remove(name: Name, service: Served) -> list[SourceReport]:
     """Take a source out of the index, by the name that hits give it."""
-    return uploads.remove(name)
+    return service.check_writable().remove(name)

@@ -13,12 +13,13 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from gfmrag.answer.reader.answering import check_answering
-from gfmrag.errors import InputError, UsageError
+from gfmrag.errors import ForbiddenError, InputError, UsageError
 from gfmrag.filters import Filter, Permission
 from gfmrag.index import Index
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.records import Answer, SearchResult
 from gfmrag.server.lanes import Lane
+from gfmrag.server.log import note_question
 from gfmrag.server.requests import Ask, FactSearch, Search
 from gfmrag.server.sizing import cores, default_workers
 from gfmrag.server.uploads import Uploads
@@ -41,7 +42,8 @@ class Service:
 
     Attributes:
         lanes: "search" for all that needs only the CPU; "picture", whose model is too large for
-            each worker to load; and "model", for a language model's answers.
+            each worker to load; "model", for a language model's answers; and "write", for records.
+        uploads: is None if the caller may not write.
         writing: is held by whichever of the server's threads is changing the index.
     """
 
@@ -64,6 +66,7 @@ class Service:
         self.uploads = Uploads(index, writable, self.writing) if writable else None
         self.lanes: dict[str, Lane] = {}
         self._permission = Permission(writable=True)
+        self._allows_writing = bool(writable)
         self._scorer = scorer
         self._options = options
         self._workers = workers
@@ -82,6 +85,8 @@ class Service:
         else:
             self.lanes["search"] = lane(threads=cores())
         self.lanes["picture"] = lane(threads=cores())
+        if self.uploads:
+            self.lanes["write"] = lane(threads=1)
         if self.model:
             self.lanes["model"] = lane(_ANSWERS_AT_ONCE if self.model.start().threaded else 1)
 
@@ -89,7 +94,18 @@ class Service:
         """Return the service as one caller has it. Every route and tool must go through this."""
         own = copy(self)
         own.index, own._permission = _restricted(self.index, permission), permission
+        own.uploads = (
+            self.uploads.within(own.index) if self.uploads and permission.writable else None
+        )
         return own
+
+    def check_writable(self) -> Uploads:
+        """Every route and tool that writes must call this. It returns the caller's uploads."""
+        if not self._allows_writing:
+            raise ForbiddenError("This server is read-only. Start it with --allow-write.")
+        if not self.uploads:
+            raise ForbiddenError("This key is read-only. Use one that was added with --write.")
+        return self.uploads
 
     def submit(self, job: Callable[[Index], T], lane: str = "search") -> Future[T]:
         """Run a job, which can be pickled, on the caller's view of the index."""
@@ -109,12 +125,14 @@ class Service:
         return self._submit("ask", asked, None, **more)
 
     def facts(self, asked: FactSearch) -> Future[SearchResult]:
+        note_question(asked.question)
         job = methodcaller("facts", asked.question, asked.k, where=asked.filter)
         return self.submit(job)
 
     def _submit(
         self, method: str, asked: Search, lane: str | None = None, **more: Any
     ) -> Future[Any]:
+        note_question(asked.question)
         call = partial(
             methodcaller,
             method,

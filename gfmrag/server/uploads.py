@@ -1,18 +1,23 @@
 """Add and remove on a client's behalf. A client sends files; it never names one on the server."""
 
+import json
 import os
 import threading
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 
 import regex
 
-from gfmrag.errors import GfmragError, InputError, NotFoundError, UsageError
+from gfmrag.build.sources.uploaded import mark_of, upload_folder
+from gfmrag.errors import ForbiddenError, GfmragError, InputError, NotFoundError, UsageError
 from gfmrag.index import Index
+from gfmrag.keys import KEY_FILES
 from gfmrag.readers.datasets.raw import CORPUS, MULTIMODAL
 from gfmrag.readers.media.sidecars import sidecars
 from gfmrag.records import SourceReport
 from gfmrag.settings import UPLOAD_MARKS, UPLOADS
+from gfmrag.store.tables import RECORDS
 
 _FILE_NAME = regex.compile(r"(?![. ]|~\$)[^/\\:\p{Cc}\p{Cs}]+\.\w+")
 _MAX_NAME_BYTES = 200
@@ -25,29 +30,40 @@ _INDEX_ENTRY = regex.compile(
 class Uploads:
     """Keeps the files in the index's own folder, with a mark for each.
 
-    That folder may be a project's, so a file with no mark is never replaced or deleted.
+    That folder may be a project's, so a file with no mark is never replaced or deleted. A
+    restricted writer's mark holds the metadata that its file is indexed with.
+
+    Attributes:
+        top: the folder that holds everyone's files.
+        folder: the one that has the caller's.
     """
 
     def __init__(self, index: Index, folder: Path, writing: threading.Lock) -> None:
-        self.folder = Path(os.path.realpath(os.path.expanduser(folder)), UPLOADS)  # noqa: PTH111
-        self._marks = self.folder.with_name(UPLOAD_MARKS)
-        self._index = index
+        self._home = Path(os.path.realpath(os.path.expanduser(folder)))  # noqa: PTH111
+        self.top = self.folder = self._home / UPLOADS
+        self._index = self._view = index
         self._writing = writing
+
+    def within(self, view: Index) -> "Uploads":
+        """Return the uploads of the caller who has this view, which may write."""
+        own = copy(self)
+        own._view, own.folder = view, upload_folder(self._home, view.permission)
+        return own
 
     def prepare(self) -> None:
         """Make an empty index, if there is none."""
-        if not self.folder.parent.exists():
-            self.folder.parent.mkdir(parents=True)
-        if not any(self.folder.parent.iterdir()):
-            self._index.add(self.folder.parent)
+        if not self._home.exists():
+            self._home.mkdir(parents=True)
+        if all(entry.name.startswith(KEY_FILES) for entry in self._home.iterdir()):
+            self._index.add(self._home)
         self._index.info()
-        self.folder.mkdir(exist_ok=True)
-        if not self._marks.exists():  # index format 1 began without marks
-            is_ours = _holds_only_an_index(self.folder.parent)
-            self._marks.mkdir()
-            for path in self.folder.iterdir() if is_ours else ():
+        self.top.mkdir(exist_ok=True)
+        if not (marks := self._home / UPLOAD_MARKS).exists():  # index format 1 began without marks
+            is_ours = _holds_only_an_index(self._home)
+            marks.mkdir()
+            for path in self.top.iterdir() if is_ours else ():
                 if path.is_file():
-                    (self._marks / path.name).touch()
+                    (marks / path.name).touch()
 
     def check(self, name: str) -> None:
         if not _FILE_NAME.fullmatch(name) or len(name.encode()) > _MAX_NAME_BYTES:
@@ -67,9 +83,11 @@ class Uploads:
         """Index a file under a name. If it cannot be read, the earlier one of that name stays."""
         path, earlier = self.folder / name, self.folder / ".earlier"
         with self._writing:
+            self.folder.mkdir(exist_ok=True)
+            self._mark(path).parent.mkdir(exist_ok=True)
+            self._mark(path).write_text(json.dumps(self._view.permission.stamp))
             if had_one := path.exists():
                 path.replace(earlier)
-            (self._marks / name).touch()
             received.replace(path)
             try:
                 reports = self._indexed(path)
@@ -79,7 +97,7 @@ class Uploads:
                 if had_one:
                     earlier.replace(path)
                     with suppress(GfmragError):
-                        self._index.add(path)  # so that it no longer counts as out of date
+                        self._indexed(path)  # so that it no longer counts as out of date
                 else:
                     self._delete(path)
                 raise
@@ -89,9 +107,16 @@ class Uploads:
     def remove(self, source: str) -> list[SourceReport]:
         """Take out one source, by the name that hits give it or that it was sent under."""
         with self._writing:
-            known, sent = self._index.sources(), self.folder / source
+            known, sent = self._sources(), self.folder / source
             if not (path := known.get(source, sent if sent in known.values() else None)):
                 raise NotFoundError(f"The index has no source {source!r}. Give a hit's source.")
+            if str(path).startswith(RECORDS):
+                return self._view.delete(self._record_id(source, known))
+            if self._is_restricted and not (path.parent == self.folder and self._was_sent(path)):
+                raise ForbiddenError(
+                    f"{source!r} was not sent with this key's filter, and so is read-only here. "
+                    "Ask the server's owner to remove it."
+                )
             beside = [*filter(self._was_sent, sidecars(path))] if self._was_sent(path) else []
             reports = self._index.remove(path)  # which deletes it, if it was sent
             if path == self.folder:  # a dataset that the uploads were once taken for
@@ -102,16 +127,43 @@ class Uploads:
                     reports += self._indexed(each)
             return reports
 
+    @property
+    def _is_restricted(self) -> bool:
+        return self.folder != self.top
+
+    def _sources(self) -> dict[str, Path]:
+        """Return those that the caller can see, and those of its files that have no documents."""
+        known = self._view.sources()
+        for name, path in self._index.sources().items() if self._is_restricted else ():
+            if path.parent.name == self.folder.name:  # the index may have moved since
+                known[name] = self.folder / path.name
+        return known
+
+    def _record_id(self, source: str, known: dict[str, Path]) -> str:
+        prefix = self._view.permission.prefix
+        if not source.startswith(prefix) and prefix + source in known:
+            raise UsageError(f"Two records have the id {source!r}. Delete {prefix}{source} first.")
+        return source.removeprefix(prefix)
+
     def _indexed(self, path: Path) -> list[SourceReport]:
         """A client is not told of the server's other sources."""
-        return [report for report in self._index.add(path) if report.status != "missing"]
+        stamp = None if path.parent == self.top else json.loads(self._mark(path).read_text())
+        return [
+            report
+            for report in self._index.add(path, metadata=stamp)
+            if report.status != "missing"
+            if not self._is_restricted or Path(report.source).parent.name == self.folder.name
+        ]
+
+    def _mark(self, path: Path) -> Path:
+        return self._home / UPLOAD_MARKS / path.relative_to(self.top)
 
     def _was_sent(self, path: Path) -> bool:
-        return path.parent == self.folder and (self._marks / path.name).exists()
+        return bool((mark := mark_of(self._home, path)) and mark.is_file())
 
     def _delete(self, path: Path) -> None:
         path.unlink(missing_ok=True)
-        (self._marks / path.name).unlink(missing_ok=True)
+        self._mark(path).unlink(missing_ok=True)
 
 
 def _holds_only_an_index(folder: Path) -> bool:

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from gfmrag import Index
+from gfmrag import Index, Keys
 
 QUESTION = "What colour is the tower of the lighthouse kept by the founder of Sable Ropeworks?"
 
@@ -22,14 +22,23 @@ def serve(example_folder):
     from gfmrag.server.guard import Access
     from gfmrag.server.service import Service
 
-    def start(folder=example_folder, model=None, writable=False, workers=0, queue=64, **access):
-        index = stack.enter_context(Index(folder))
+    def start(
+        folder=example_folder,
+        model=None,
+        writable=False,
+        workers=0,
+        queue=64,
+        encoder=None,
+        log=None,
+        **access,
+    ):
+        index = stack.enter_context(Index(folder, encoder=encoder))
         service = Service(
             index, model, writable=folder if writable else None, workers=workers, queue=queue
         )
         stack.callback(service.close)
         service.start()
-        app = create_app(service, Access(**access))
+        app = create_app(service, Access(keys=Keys(folder), **access), log)
         server = uvicorn.Server(uvicorn.Config(app, port=0, log_config=None, ws="none"))
         (thread := threading.Thread(target=server.run)).start()
         stack.callback(thread.join)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gfmrag.build.sources.stamps import Stamp, fingerprint
+from gfmrag.build.sources.uploaded import is_private, mark_of
 from gfmrag.readers.walk import Found, display_name
 from gfmrag.records import SourceReport, Status
-from gfmrag.settings import UPLOADS
 from gfmrag.store.tables import StoredSource
 
 
@@ -46,7 +46,9 @@ class Departures:
 
         # What a client sends is its own, however like one of the server's files it is.
         new = sorted(found.sources.keys() - known.keys()) if gone or absent else []
-        new = [path for path in new if path.parent != index / UPLOADS]
+        new = [path for path in new if not mark_of(index, path)]
+        # Nor has a restricted writer's file moved, or a copy of it would become that writer's.
+        stamps = {path: stamp for path, stamp in stamps.items() if not is_private(index, path)}
         copies: dict[str, list[Path]] = {}
         for path in new:
             copies.setdefault(fingerprint(path), []).append(path)
