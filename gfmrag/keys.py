@@ -4,9 +4,9 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
@@ -165,6 +165,9 @@ def _entry(name: str, where: Filter, writable: bool) -> dict[str, Any]:
         )
     if not isinstance(writable, bool):
         raise UsageError("writable must be True or False. Give one of those.")
+    if not isinstance(where, Filter):
+        raise UsageError("where takes a Filter, such as Filter(metadata={'customer': 'acme'}).")
+    where = replace(where, metadata={key: _plain(own) for key, own in where.metadata.items()})
     Permission((where,), writable)
     # Its sources are made absolute now, since the server may run in another folder.
     sources, kinds, conditions = where.terms
@@ -176,6 +179,11 @@ def _entry(name: str, where: Filter, writable: bool) -> dict[str, Any]:
         "writable": writable,
         "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
     }
+
+
+def _plain(condition: Any) -> Any:
+    """Return the value of {"=": value}, as a writer's permission needs it."""
+    return condition["="] if isinstance(condition, Mapping) and [*condition] == ["="] else condition
 
 
 def _key(entry: dict[str, Any]) -> Key:

@@ -32,7 +32,7 @@ def serve(example_folder):
         log=None,
         **access,
     ):
-        index = stack.enter_context(Index(folder, encoder=encoder))
+        index = stack.enter_context(Index(folder, encoder=encoder, must_exist=True))
         service = Service(
             index, model, writable=folder if writable else None, workers=workers, queue=queue
         )
