@@ -72,7 +72,7 @@ def _condition(key: str, given: object) -> Values | dict[str, Values]:
             raise UsageError(
                 f"{key} {sign} needs one number, or one date as YYYY-MM-DD or YYYY-MM, not {own!r}."
             )
-    return condition
+    return condition["="] if [*condition] == ["="] else condition
 
 
 def _listed(given: Values) -> Sequence[str | float]:

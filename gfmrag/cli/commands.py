@@ -13,6 +13,7 @@ from gfmrag.cli.backup import backup
 from gfmrag.cli.evaluation import evaluate
 from gfmrag.cli.facts import facts, train_facts
 from gfmrag.cli.index_options import IndexChoice, with_encoder, with_folder
+from gfmrag.cli.keys import keys
 from gfmrag.cli.mcp import mcp
 from gfmrag.cli.model_options import with_model
 from gfmrag.cli.options import SOURCES, AsJson, app
@@ -262,6 +263,7 @@ app.command()(backup)
 app.command("map")(knowledge_map)
 app.command()(serve)
 app.command()(mcp)
+app.add_typer(keys, name="keys")
 app.add_typer(planner, name="planner")
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from gfmrag import keys
 from gfmrag.build import pipeline
 from gfmrag.build.enrich.enricher import Enricher
 from gfmrag.build.sources.excluding import with_patterns
@@ -23,8 +24,7 @@ from gfmrag.retrieve.topics import titles
 from gfmrag.settings import UPLOADS
 from gfmrag.store.backup import back_up, check_destination
 
-_KEY_FILES = ".keys.jsonl", ".keys.required"
-_KEPT_FILES = adapted.FILE, trained.FILE, titles.FILE, *_KEY_FILES
+_KEPT_FILES = adapted.FILE, trained.FILE, titles.FILE, *keys.KEPT_FILES
 
 
 def find(
