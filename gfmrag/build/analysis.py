@@ -8,7 +8,6 @@ import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -71,8 +70,7 @@ DOCUMENT = np.dtype(
 NAME_WORD = np.dtype([("name", "<u8"), ("word", "<u8"), ("is_alone", "?")])
 """A word of a name that the document makes known, by which others that spell it are found."""
 _TYPES = (DOCUMENT, WORD, SPAN, MENTION, EQUIVALENCE, MICRO_FACT, NAME_WORD)
-_COMPRESSED, _DENSE_BYTES = b"\xff" * 8, 8
-"""Prose packs to fewer bytes for each character, and is left as it is, which is read faster."""
+_COMPRESSION = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,20 +101,19 @@ class Analysis:
         parts = [array.tobytes() for array in (*arrays, self.micro_facts, self.name_words)]
         sizes = np.array([len(part) for part in parts], "<i8").tobytes()
         packed = b"".join([sizes, *parts, json.dumps(list(self.relations.items())).encode()])
-        is_dense = len(packed) > _DENSE_BYTES * self.words["end"].max(initial=100)
-        return _COMPRESSED + zlib.compress(packed, 1) if is_dense else packed
+        return zlib.compress(packed, _COMPRESSION)
 
     @classmethod
-    def from_bytes(cls, blobs: Sequence[bytes], only: Sequence[Any] = _TYPES) -> "Analysis":
-        """Join packed documents, counting words from the first. Types not in `only` stay empty."""
+    def from_bytes(cls, blobs: Sequence[bytes]) -> "Analysis":
+        """Join packed documents, counting words from the first."""
         head = 8 * len(_TYPES)
-        blobs = [zlib.decompress(b[8:]) if b[:8] == _COMPRESSED else b for b in blobs]
+        blobs = [*map(zlib.decompress, blobs)]
         sizes = np.frombuffer(b"".join(blob[:head] for blob in blobs), "<i8").reshape(-1, head // 8)
         ends = head + sizes.cumsum(1)
         word_starts = offsets(sizes[:, _TYPES.index(WORD)] // WORD.itemsize)[:-1]
         arrays = []
         for part, dtype in enumerate(_TYPES):
-            own = sizes[:, part] * (dtype in only)
+            own = sizes[:, part]
             at = np.flatnonzero(own)
             pieces = zip(at.tolist(), ends[at, part].tolist(), own[at].tolist(), strict=True)
             array = np.frombuffer(

@@ -21,7 +21,7 @@ from gfmrag.store.tables import Tables
 
 T = TypeVar("T")
 
-ARRAYS_VERSION = 9
+ARRAYS_VERSION = 10
 """Raise this whenever the output changes: indexes then derive their arrays again."""
 DERIVE_BATCH = 1_000
 _THREADS = 4

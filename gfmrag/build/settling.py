@@ -17,6 +17,7 @@ from gfmrag.graph.segments.contents import Contents, records_of
 from gfmrag.models.word_table import WordTable
 from gfmrag.text.words import name_words, split_words
 
+_LONGEST = np.iinfo(np.uint16).max
 _CONTEXT_WORDS = 3
 
 
@@ -136,10 +137,12 @@ def _mentions(linked: Array, entity: Array, words: Array, places: _Places) -> Ar
     label_first, label_stop = linked["label_first"], linked["label_stop"]
     labelled, own = label_stop > label_first, mentions["first"]
     mentions["label_start"][labelled] = words["start"][label_first[labelled]]
-    mentions["label_end"][labelled] = words["end"][label_stop[labelled] - 1]
+    characters = words["end"][label_stop[labelled] - 1] - mentions["label_start"][labelled]
+    mentions["label_size"][labelled] = characters.clip(max=_LONGEST)
     before = np.maximum(own - _CONTEXT_WORDS, places.token(places.span_opening(first), owner))
     mentions["context_first"] = np.where(labelled, places.token(label_first, owner), before)
-    mentions["context_stop"] = np.where(labelled, places.token(label_stop, owner), own)
+    context_stop = np.where(labelled, places.token(label_stop, owner), own)
+    mentions["context_size"] = (context_stop - mentions["context_first"]).clip(0, _LONGEST)
     return mentions
 
 

@@ -79,13 +79,13 @@ MENTION = np.dtype(
         ("start", "<i4"),
         ("end", "<i4"),
         ("label_start", "<i4"),
-        ("label_end", "<i4"),
+        ("label_size", "<u2"),
         # Tokens of the name, and those that say how it relates: the words before it, or its
         # column's name.
         ("first", "<i4"),
         ("stop", "<i4"),
         ("context_first", "<i4"),
-        ("context_stop", "<i4"),
+        ("context_size", "<u2"),
     ]
 )
 MICRO_FACT = np.dtype(

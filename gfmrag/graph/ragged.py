@@ -102,15 +102,13 @@ class Ragged:
     def of_pairs(cls, rows: Array, values: Array, size: int) -> "Ragged":
         """Collect each row's distinct non-negative integers, in rising order."""
         pairs = distinct(rows.astype(np.int64) << 32 | values)
-        starts = offsets(np.bincount(pairs >> 32, minlength=size))
-        return cls(
-            starts.astype(np.int32 if len(pairs) < 2**31 else np.int64), pairs.astype(np.int32)
-        )
+        return cls.of_runs(pairs >> 32, pairs.astype(np.int32), size)
 
     @classmethod
     def of_runs(cls, rows: Array, values: Array, size: int) -> "Ragged":
         """Take values that are in the order of their rows already."""
-        return cls(offsets(np.bincount(rows, minlength=size)), values)
+        starts = offsets(np.bincount(rows, minlength=size))
+        return cls(starts.astype(np.int32 if len(rows) < 2**31 else np.int64), values)
 
     @classmethod
     def end_to_end(cls, parts: Sequence["Ragged"]) -> "Ragged":

@@ -124,8 +124,8 @@ class EvidenceReader:
         mentions, mention_span = layout.mentions, layout.mention_span
         token_fit = self._fit[words]
         token_fit[exact[self._question.relational[slots]]] = 1
-        base = layout.token_starts[span_owner[mention_span]]
-        context, of = ranges(base + mentions["context_first"], base + mentions["context_stop"])
+        first = layout.token_starts[span_owner[mention_span]] + mentions["context_first"]
+        context, of = ranges(first, first + mentions["context_size"])
         return Evidence(
             documents=documents,
             spans=spans,

@@ -142,6 +142,7 @@ def connect(folder: Path, create: bool) -> sqlite3.Connection:
         if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
             if not create:
                 raise missing
+            connection.execute("PRAGMA page_size = 8192")  # many rows take half of a smaller one
             connection.execute("PRAGMA journal_mode = WAL")
             connection.executescript(_SCHEMA)
         _check_format(connection, folder)

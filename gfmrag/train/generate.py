@@ -177,7 +177,7 @@ class _Writer:
             before = " ".join(document.text[span["start"] : mention["start"]].split()[-4:])
             subject = without_qualifier(document.title) or self._words.start(document.text, 4, 6)
             return f"{before} {so_far or subject}"
-        column = document.text[mention["label_start"] : mention["label_end"]]
+        column = document.text[mention["label_start"] :][: mention["label_size"]]
         if so_far:
             return f"{column} in {self._words.start(document.title, 0, 6)} whose {so_far}"
         rows = document.tables[-1].rows

@@ -47,7 +47,7 @@ def test_nothing_stays_in_any_page_or_the_log_while_a_reader_is_open(
     seed, index, write, monkeypatch
 ):
     monkeypatch.setattr(log, "_LOG_PAGES", [8_192, 50][seed])
-    random, marks = Random(seed), list(range(240))
+    random, marks = Random(seed), list(range(1000, 1240))  # no chance bytes spell one so long
     random.shuffle(marks)
     for part in range(4):
         for mark in marks[part::4]:

@@ -24,7 +24,7 @@ from gfmrag.text import names
 from gfmrag.text.relations import joining_words
 from gfmrag.text.sentences import split_sentences
 
-RULES_VERSION = 8
+RULES_VERSION = 9
 """Raise this whenever the output changes: indexes then analyse their stored documents again."""
 
 _DEFINES = regex.compile(r"\s*[(（,—–]|\s+(?:is|was|are|were)\b")

@@ -17,7 +17,7 @@ from gfmrag.store import codec
 from gfmrag.store.tables import RECORDS, StoredSource, Tables
 from gfmrag.store.writer import Writer
 
-_GROUP = 500
+_GROUP = 250
 
 
 def record_path(name: str) -> Path:
@@ -35,16 +35,14 @@ def put_records(build: Build, records: Mapping[str, Record]) -> list[SourceRepor
     put: dict[StoredSource, dict[str, int]] = {}
     stamps: dict[Path, str] = {}
     note_if_new(writer)
-    for names in build.batches([*records], "Adding records", _GROUP):
-        cut = {name: record_documents(records[name], name) for name in names}
-        for name, rows in _staged(build, cut).items():
-            path, stamp = record_path(name), json.dumps(asdict(records[name]), ensure_ascii=False)
-            old = writer.documents_of(path)
-            is_same = rows == old and writer.stamps([path]) == {path: stamp}
-            if not is_same:
-                put[StoredSource(path, name, Path(RECORDS))], stamps[path] = rows, stamp
-            status: Status = "unchanged" if is_same else "updated" if old else "added"
-            reports.append(SourceReport(name, status, len(rows)))
+    for name, rows in _staged(build, records).items():
+        path, stamp = record_path(name), json.dumps(asdict(records[name]), ensure_ascii=False)
+        old = writer.documents_of(path)
+        is_same = rows == old and writer.stamps([path]) == {path: stamp}
+        if not is_same:
+            put[StoredSource(path, name, Path(RECORDS))], stamps[path] = rows, stamp
+        status: Status = "unchanged" if is_same else "updated" if old else "added"
+        reports.append(SourceReport(name, status, len(rows)))
     if put or not writer.published():
         apply_changes(build, put, (), stamps)
     is_edit = any(report.status == "updated" for report in reports)
@@ -62,16 +60,23 @@ def drop_records(build: Build, names: Collection[str]) -> list[SourceReport]:
     return erased(build, sorted(reports, key=lambda report: order[report.source]))
 
 
-def _staged(build: Build, cut: Mapping[str, Sequence[Document]]) -> dict[str, dict[str, int]]:
-    """Stage, analyse and embed sources' documents, and return their rows by id."""
-    writer = build.writer
-    for name, documents in cut.items():
-        _check_free(writer, name, documents)
-    with embedding_meanwhile(build, [each for own in cut.values() for each in own]):
-        with writer.transaction():
-            staged = {name: {d.id: writer.stage(d, d) for d in own} for name, own in cut.items()}
-        quietly = replace(build, progress=no_progress)
-        analyse_all(quietly, [row for rows in staged.values() for row in rows.values()])
+def _staged(build: Build, records: Mapping[str, Record]) -> dict[str, dict[str, int]]:
+    """Return each source's rows by id. As a group is embedded, it is analysed and the next cut."""
+    writer, quietly = build.writer, replace(build, progress=no_progress)
+    staged: dict[str, dict[str, int]] = {}
+    groups = (
+        {name: record_documents(records[name], name) for name in names}
+        for names in build.batches([*records], "Adding records", _GROUP)
+    )
+    cut = next(groups, None)
+    while cut:
+        for name, documents in cut.items():
+            _check_free(writer, name, documents)
+        with embedding_meanwhile(build, [each for own in cut.values() for each in own]):
+            with writer.transaction():
+                staged |= {n: {d.id: writer.stage(d, d) for d in own} for n, own in cut.items()}
+            analyse_all(quietly, [row for name in cut for row in staged[name].values()])
+            cut = next(groups, None)
     return staged
 
 

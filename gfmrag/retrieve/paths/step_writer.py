@@ -95,7 +95,7 @@ class StepWriter:
         if record["marks"] & Mark.LINK and after is None:
             return self.plain(owner, head, "refers to", tail, "text", quote, reverse)
         if span["kind"] == SpanKind.ROW:
-            label = text[record["label_start"] : record["label_end"]] or LISTS
+            label = text[record["label_start"] :][: record["label_size"]] or LISTS
             is_whole = after is not None and evidence.mentions["marks"][after] & Mark.CELL
             if document.is_part and not document.triples and not is_whole:
                 is_value = bool(record["marks"] & Mark.VALUE)

@@ -286,7 +286,7 @@ def test_senseless_options_are_refused(wrong):
 
 def test_no_index_and_no_facts_are_told_apart(index, write):
     with pytest.raises(StoreError, match="no index"):
-        index.facts("Who?")
+        Index("index", must_exist=True).facts("Who?")
     index.add(write("note.txt", "nothing is named here."))
     assert "no facts" in index.facts("Who?").notes[0]
     assert not index.ask_facts("Who?").answered
