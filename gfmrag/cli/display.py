@@ -96,7 +96,7 @@ def changes(reports: Sequence[SourceReport], totals: IndexInfo) -> None:
     line(f"Sources: {', '.join(f'{n:,} {status}' for status, n in counts.items()) or 'none'}.")
     line(
         f"Index: {counted(totals.documents, 'document')} from {counted(totals.sources, 'file')}, "
-        f"{totals.entities:,} entities, {totals.facts:,} facts."
+        f"{counted(totals.entities, 'entity', 'entities')}, {counted(totals.facts, 'fact')}."
     )
 
 

@@ -55,5 +55,5 @@ def shortened(text: str, size: int) -> str:
     return text if len(text) <= size else text[:size].rstrip() + "…"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

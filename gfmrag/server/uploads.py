@@ -19,8 +19,15 @@ from gfmrag.records import SourceReport
 from gfmrag.settings import UPLOAD_MARKS, UPLOADS
 from gfmrag.store.tables import RECORDS
 
-_FILE_NAME = regex.compile(r"(?![. ]|~\$)[^/\\:\p{Cc}\p{Cs}]+\.\w+")
 _MAX_NAME_BYTES = 200
+_NAME_FAULTS = {
+    r"[\p{Cc}\p{Cs}]": "has a character that cannot be shown",
+    r"[/\\]": "has a slash",
+    r":": "has a colon",
+    r"\A[. ]": "starts with a dot or a space",
+    r"\A~\$": "starts with ~$, as Office's temporary files do",
+    r"\A(?!.+\.\w+\Z)": "does not end in the file's type, such as .pdf",
+}
 _INDEX_ENTRY = regex.compile(
     r"(gfmrag|replies|vectors)\.(sqlite(-\w+)?|lock|unswept|unpurged)|arrays|pictures|uploads"
     r"|(compact|facts)\.safetensors|unit_titles\.json|\.(?!git$).*|lost\+found"
@@ -66,11 +73,11 @@ class Uploads:
                     (marks / path.name).touch()
 
     def check(self, name: str) -> None:
-        if not _FILE_NAME.fullmatch(name) or len(name.encode()) > _MAX_NAME_BYTES:
-            raise UsageError(
-                f"A file's name must have a suffix, no folder, no leading dot, and at most "
-                f"{_MAX_NAME_BYTES} bytes. Rename it."
-            )
+        for pattern, fault in _NAME_FAULTS.items():
+            if regex.search(pattern, name):
+                raise UsageError(f"The file's name {fault}. Rename it.")
+        if len(name.encode()) > _MAX_NAME_BYTES:
+            raise UsageError(f"The file's name is over {_MAX_NAME_BYTES} bytes long. Shorten it.")
         if name.casefold() in (CORPUS, MULTIMODAL):
             raise UsageError(
                 f"{name} is a part of a dataset, and cannot be sent alone. Index the dataset on "

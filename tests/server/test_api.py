@@ -74,6 +74,24 @@ def test_files_are_added_shown_and_removed(serve, tmp_path, report_pdf, write):
     assert client.get(f"/api/documents/{quote(hit['id'])}").status_code == 404
 
 
+def test_a_refused_name_is_told_the_rule_that_it_breaks(serve, tmp_path):
+    client = serve(tmp_path / "index", writable=True)
+    for name, fault in {
+        "a\tb.txt": "cannot be shown",
+        "a\\b.txt": "a slash",
+        "Minutes 10:30.txt": "a colon",
+        ".notes.txt": "starts with a dot",
+        "~$notes.txt": "temporary",
+        "notes": "the file's type",
+        "notes.txt ": "the file's type",
+        "é" * 99 + ".txt": "over 200 bytes",
+    }.items():
+        reply = client.put(f"/api/sources/{quote(name)}", content="Text.")
+        assert (reply.status_code, fault in reply.json()["detail"]) == (400, True), name
+    (report,) = client.put("/api/sources/empty.txt", content=b"").json()
+    assert (report["status"], report["message"]) == ("skipped", "It has no text to index.")
+
+
 def test_uploads_outlast_a_renamed_index_and_their_pictures_removal(serve, tmp_path):
     client, file = serve(tmp_path / "old", writable=True), io.BytesIO()
     client.put("/api/sources/pier.txt", content="First edition.")

@@ -65,7 +65,9 @@ class Staging:
         self._kept.add(source.path)
         self.stamps[source.path] = replace(stamp, enriched=self.work or stamp.enriched)
         count = len(self._writer.documents_of(source.path))
-        self.reports[source.name] = SourceReport(source.name, "unchanged", count, stamp.warning)
+        self.reports[source.name] = _reported(
+            SourceReport(source.name, "unchanged", count, stamp.warning)
+        )
 
     def must_store(self, path: Path) -> bool:
         """Tell whether a source's stamp is to be written."""
@@ -176,9 +178,8 @@ class Staging:
         else:
             self.stamps[path] = replace(read.stamp, enriched=self.work or own.work)
         status: Status = "unchanged" if same else "updated" if path in known else "added"
-        self.reports[name] = SourceReport(
-            name, status, len(rows), read.stamp.warning, tuple(omissions)
-        )
+        report = SourceReport(name, status, len(rows), read.stamp.warning, tuple(omissions))
+        self.reports[name] = _reported(report)
 
     def _first_clash(self, gone: set[Path]) -> tuple[StoredSource, str] | None:
         """Find a source that brings a document id which another source would also have."""
@@ -195,3 +196,11 @@ class Staging:
                         "Remove that source from the index, or use another index."
                     )
         return None
+
+
+def _reported(report: SourceReport) -> SourceReport:
+    """A file that gives no document is skipped, unless that takes its earlier ones away."""
+    if report.documents:
+        return report
+    status: Status = "updated" if report.status == "updated" else "skipped"
+    return replace(report, status=status, message=report.message or "It has no text to index.")

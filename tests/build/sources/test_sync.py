@@ -177,3 +177,14 @@ def test_two_datasets_cannot_share_an_id(index, dataset):
     assert report.status == "failed"
     assert "'d' is also used by" in report.message
     assert [hit.text for hit in index.search("second").hits] == ["First."]
+
+
+def test_a_file_with_no_text_is_skipped_or_takes_its_old_text_away(index, write):
+    write("docs/other.txt", "A gull nests on the quay.")
+    seen = []
+    for text in ("", "", "The pier is long.", " \n", " \n"):
+        write("docs/note.txt", text)
+        (report,) = (each for each in index.add("docs") if each.source == "docs/note.txt")
+        seen.append((report.status, "no text" in report.message, index.count()))
+    skipped = "skipped", True, 1
+    assert seen == [skipped, skipped, ("updated", False, 2), ("updated", True, 1), skipped]
