@@ -12,6 +12,7 @@ expect = playwright.expect
 expect.set_options(timeout=30_000)
 
 MARKUP = "<img src=x onerror=alert(1)>"
+SIDES = "What both find", "What only flat search finds", "What only the graph finds"
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +73,10 @@ def test_the_examples_path_leads_to_a_row_and_a_picture(serve, visit, question):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.get_by_text("Flat search", exact=True).click()
     expect(page.get_by_text("What only the graph finds")).to_be_visible()
+    found = [page.locator(f"#results > section:has(> h2:text('{who}')) .card") for who in SIDES]
+    both, flat, graph = (cards.count() for cards in found)
+    assert both + flat == both + graph == 5
+    expect(page.locator(".answer")).to_contain_text(f"finds {flat} more, and the graph {graph}.")
     page.get_by_role("link", name="Map").click()
     page.locator(".tile").first.click()
     expect(panel.locator("button.row").first).to_be_visible()
@@ -96,6 +101,10 @@ def test_a_key_unlocks_a_pdf_page_and_a_failure_can_be_tried_again(serve, visit,
     with Index(folder := report_pdf.with_name("index")) as index:
         index.add(report_pdf)
     page = visit(serve(folder, key="right"))
+    expect(page.get_by_label("Key", exact=True)).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("alert")).to_contain_text("Ask whoever runs it")
+    page.get_by_role("button", name="Try again").click()
     for key, reason in (("wrong", "Enter the one"), ("right", "not accepted")):
         expect(page.get_by_text(reason)).to_be_visible()
         page.get_by_label("Key", exact=True).fill(key)
@@ -165,3 +174,48 @@ def test_the_short_answer_comes_first_and_is_marked(serve, visit, monkeypatch):
     expect(page.locator(".short")).to_have_text("18 (or so)")
     expect(page.locator(".short + blockquote mark")).to_have_text("18 (or so)")
     expect(page.locator(".answer blockquote")).to_have_text(quoted["answer"])
+
+
+def test_a_picture_stays_with_its_own_question(serve, visit, root):
+    page, sent = visit(serve()), []
+    page.route("**/api/ask/stream", lambda r: (sent.append(r.request.post_data_json), r.abort()))
+    chip = page.get_by_label("Remove Skerrow_Light.png")
+
+    def has_picture(step):
+        with page.expect_event("requestfailed"):
+            step()
+        assert chip.count() == ("image" in sent[-1])
+        return "image" in sent[-1]
+
+    assert not has_picture(lambda: ask(page, "Who built it?"))
+    page.locator("#file").set_input_files(next(root.glob("data/example/**/Skerrow_Light.png")))
+    expect(chip).to_be_visible()
+    assert has_picture(lambda: ask(page, "How tall is it?"))
+    assert not has_picture(page.go_back)
+    assert has_picture(page.go_forward)
+    assert has_picture(page.reload)
+    page.get_by_role("link", name="Map").click()
+    assert has_picture(page.get_by_role("link", name="Ask").click)
+    copied = page.context.new_page()
+    copied.goto(page.url)
+    expect(copied.get_by_text("This question came with a picture")).to_be_visible()
+
+
+def test_long_content_leaves_room_on_a_phone(serve, visit, write, tmp_path, model, server):
+    name, words = "Minutes of the harbour board and all its committees", "long and winding " * 14
+    write(f"docs/{name} 2023.md", f"# {words}\n\nTern Point has a lamp.")
+    rows = "".join(f"Tern Point {n},{words}\n" for n in range(4))
+    write(f"docs/{name} 2024.csv", f"Place,Note\n{rows}")
+    with Index("index") as index:
+        index.add("docs")
+    server.reply = lambda request: "It has a lamp [1-2]."
+    page = visit(serve(tmp_path / "index", model))
+    page.set_viewport_size({"width": 360, "height": 720})
+    ask(page, "What is at Tern Point?")
+    chips = page.get_by_role("group", name="Citations").get_by_role("button")
+    for end in ("2023.md", "2024.csv"):
+        expect(chips.filter(has_text=end)).to_have_count(1)
+    assert max(card.bounding_box()["height"] for card in page.locator(".card").all()) < 560
+    chips.filter(has_text="2023.md").click()
+    expect(page.locator("#panel-title")).to_contain_text("winding")
+    assert page.locator("#panel > header").bounding_box()["height"] < 180

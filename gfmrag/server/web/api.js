@@ -9,7 +9,7 @@ function unlock() {
     const lock = byId("lock");
     byId("lock-reason").textContent = sessionStorage.getItem("gfmrag-key")
       ? "That key was not accepted. Check it, and try again."
-      : "Enter the one that it was started with. It is kept until you close this tab.";
+      : "Enter the one that you were given. It is kept until you close this tab.";
     lock.returnValue = byId("key").value = "";
     lock.addEventListener("close", () => {
       if (lock.returnValue) sessionStorage.setItem("gfmrag-key", byId("key").value.trim());
@@ -31,7 +31,10 @@ async function call(path, body, signal) {
   const response = await fetch(`api/${path}`, { method, headers, signal, body: body && JSON.stringify(body) })
     .catch(() => { throw new Error("The server cannot be reached. Check that it is still running."); });
   if (response.ok) return response;
-  if (response.status === 401 && await unlock()) return call(path, body, signal);
+  if (response.status === 401) {
+    if (await unlock()) return call(path, body, signal);
+    throw new Error("This server needs a key. Ask whoever runs it for one, and try again.");
+  }
   const { detail, result } = await response.json().catch(() => ({}));
   throw failure({ detail: detail ?? `The server answered ${response.status} ${response.statusText}.`, result });
 }

@@ -1,16 +1,24 @@
 // A document as evidence: its quotations and rows marked, its pictures, and its PDF page.
 
 import * as api from "./api.js";
-import { counted, el } from "./dom.js";
+import { counted, cut, el } from "./dom.js";
 
 export const KINDS = { text: "Passage", table: "Table", image: "Picture", audio: "Sound", video: "Video" };
 const BRIEF_ROWS = 5;
 const BRIEF_LEAD = 140;
+const NAME_END = 18;
 
 export function citation({ source, place, page, id, document, outdated }) {
   const own = id ?? document;
   return [source, place ?? (page && `page ${page}`), !own.startsWith(`${source}#`) && own, outdated && "out of date"]
     .filter(Boolean).join(", ");
+}
+
+/** A citation with no folders, short enough for a chip. A long name loses its middle, since its end often tells it apart. */
+export function shortCitation({ source, place, page }) {
+  const letters = [...source.split(/[/\\]/).at(-1)];
+  const name = (letters.length > 2 * NAME_END ? [...letters.slice(0, NAME_END), "…", ...letters.slice(-NAME_END)] : letters).join("");
+  return [name, page ? `page ${page}` : place && cut(place, 2 * NAME_END)].filter(Boolean).join(", ");
 }
 
 /** Pictures are fetched, not linked, because an <img> cannot send the key. */

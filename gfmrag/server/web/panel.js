@@ -22,7 +22,7 @@ byId("back").onclick = () => open(...trail.splice(-2)[0]);
 byId("close").onclick = () => panel.close();
 panel.onclick = (event) => event.target === panel && panel.close();
 panel.onclose = () => { trail = []; };
-addEventListener("hashchange", () => panel.close());
+addEventListener("popstate", () => panel.close());
 
 export function openDocument(reference, quotes = []) {
   open("Document", "", async (signal) => {

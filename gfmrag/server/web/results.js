@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { counted, cut, el, empty, fill, section } from "./dom.js";
-import { KINDS, body, citation, pictureOf, table } from "./evidence.js";
+import { KINDS, body, citation, pictureOf, shortCitation, table } from "./evidence.js";
 import { openDocument } from "./panel.js";
 import { drawPath } from "./path.js";
 import { quoted, written } from "./wording.js";
@@ -35,13 +35,16 @@ function card(hit, number, found, quotes, remark) {
       remark && el("span.remark", {}, remark)));
 }
 
+/** A dataset's documents all have one source, and are known by their titles. */
+const chipText = (hit) => hit.id.startsWith(`${hit.source}#`) || hit.id === hit.source ? shortCitation(hit) : cut(hit.title || hit.id, 50);
+
 function answerCard(answer, found) {
   const open = (id) => () => openDocument(found.get(id).document.reference, quotesIn(id, answer));
   const numberOf = (id) => answer.hits.findIndex((hit) => hit.id === id) + 1;
   const cited = answer.citations.filter((id) => found.has(id)).map((id) =>
-    el("button.cite", { onclick: open(id) },
+    el("button.cite", { title: found.get(id).document.title, onclick: open(id) },
       numberOf(id) && el("span.number", {}, String(numberOf(id))),
-      cut(found.get(id).document.title || id, 50)));
+      chipText(found.get(id).document)));
   const quotations = answer.quotation ? [{ text: answer.answer, context: answer.context }] : answer.sides;
   const kind = answer.quotation ? "Answer · a quotation" : quotations.length ? "Answer · each side, quoted"
     : answer.picture ? "Answer · from a picture" : answer.paths[0]?.steps.at(-1).rows ? "Answer · by a query" : "Answer";
@@ -103,17 +106,19 @@ export async function compared(flat, graph, signal) {
   const [found, others] = await Promise.all([gather(flat, signal), gather(graph, signal)]);
   const has = (result, hit) => result.hits.some(({ id }) => id === hit.id);
   const onPath = (hit) => graph.paths[0]?.steps.some((step) => step.document === hit.id);
-  const missed = graph.hits.filter((hit) => !has(flat, hit));
+  const missed = graph.hits.filter((hit) => !has(flat, hit)), extra = flat.hits.filter((hit) => !has(graph, hit));
+  const both = flat.hits.filter((hit) => has(graph, hit));
+  const flatCards = (hits) => el("div.cards", {}, hits.map((hit) => card(hit, flat.hits.indexOf(hit) + 1, found.get(hit.id), [])));
   return [
     el("section.answer", {},
       el("h2.eyebrow", {}, "Flat search · keywords and vectors, with no graph"),
-      el("p.written", {}, missed.length
-        ? `It misses ${missed.length} of the graph's ${counted(graph.hits.length, "document")}.`
+      el("p.written", {}, missed.length || extra.length
+        ? `Both find ${counted(both.length, "document")}. Flat search finds ${extra.length} more, and the graph ${missed.length}.`
         : "It finds the same documents as the graph.")),
     notes(flat),
-    section("What flat search finds", el("div.cards", {}, flat.hits.map((hit, n) =>
-      card(hit, n + 1, found.get(hit.id), [], !has(graph, hit) && "Flat search only")))),
+    extra.length && section("What only flat search finds", flatCards(extra)),
     missed.length && section("What only the graph finds", el("div.cards", {}, missed.map((hit) =>
       card(hit, graph.hits.indexOf(hit) + 1, others.get(hit.id), quotesIn(hit.id, graph), onPath(hit) && "On the best path")))),
+    both.length && section("What both find", flatCards(both)),
   ];
 }
