@@ -1,8 +1,10 @@
-"""Replace a file all at once, so that a killed run leaves the earlier one whole."""
+"""Write files so that a killed run or a power cut leaves them whole."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 from uuid import uuid4
 
 PARTIAL = ".gfmrag-partial-"
@@ -18,3 +20,18 @@ def replacing(path: Path, is_contended: bool = False) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def flush(file: BinaryIO) -> None:
+    """Write an open file through to the disk."""
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def flush_path(path: Path) -> None:
+    """Do so for a closed file, or a folder's entries. Windows cannot open a folder."""
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

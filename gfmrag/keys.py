@@ -14,7 +14,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from gfmrag.atomic import replacing
+from gfmrag.atomic import flush, flush_path, replacing
 from gfmrag.errors import BusyError, NotFoundError, StoreError, UsageError
 from gfmrag.filters import Filter, Permission
 from gfmrag.records import Given, user_path
@@ -142,14 +142,9 @@ class Keys:
             partial.touch(0o600, exist_ok=False)
             with partial.open("wb") as file:
                 file.write(_heading(body) + body)
-                file.flush()
-                os.fsync(file.fileno())
+                flush(file)
         if os.name == "posix":  # or a power cut could bring a revoked key back
-            folder = os.open(self._folder, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+            flush_path(self._folder)
 
     def _failure(self, done: str, error: OSError) -> StoreError:
         return StoreError(

@@ -110,7 +110,8 @@ class Analysis:
         blobs = [*map(zlib.decompress, blobs)]
         sizes = np.frombuffer(b"".join(blob[:head] for blob in blobs), "<i8").reshape(-1, head // 8)
         ends = head + sizes.cumsum(1)
-        word_starts = offsets(sizes[:, _TYPES.index(WORD)] // WORD.itemsize)[:-1]
+        counts = sizes // [dtype.itemsize for dtype in _TYPES]
+        word_starts = offsets(counts[:, _TYPES.index(WORD)])[:-1]
         arrays = []
         for part, dtype in enumerate(_TYPES):
             own = sizes[:, part]
@@ -121,14 +122,13 @@ class Analysis:
             )
             for field in dtype.names or ():
                 if field.endswith(("first", "stop")):
-                    array[field] += np.repeat(word_starts, own // dtype.itemsize)
+                    array[field] += np.repeat(word_starts, counts[:, part])
             arrays.append(array)
         relations: dict[int, str] = {}
         for blob, end in zip(blobs, ends[:, -1].tolist(), strict=True):
             if len(blob) - end > len("[]"):
                 relations.update(json.loads(blob[end:]))
         documents, words, spans, mentions, equivalences, facts, name_words = arrays
-        counts = sizes // [dtype.itemsize for dtype in _TYPES]
         return cls(
             documents, words, spans, mentions, equivalences, facts, name_words, relations, counts
         )

@@ -19,6 +19,7 @@ from typing import Any, BinaryIO, TypeVar, cast, get_type_hints
 
 import numpy as np
 
+from gfmrag.atomic import flush
 from gfmrag.graph.ragged import Array, distinct, ranges
 
 T = TypeVar("T")
@@ -105,11 +106,11 @@ def erase(path: Path, record: Any, traces: Sequence[tuple[Array, Array]]) -> Non
         first, stop = np.concatenate(runs).T
         blocks = distinct(ranges(first // _BLOCK, (stop - 1) // _BLOCK + 1)[0]).tolist()
         _put_checksums(file, end, dict.fromkeys(blocks, _UNCHECKED))
-        _flush(file)
+        flush(file)
         for at, past in zip(first.tolist(), stop.tolist(), strict=True):
             file.seek(at)
             file.write(bytes(past - at))
-        _flush(file)
+        flush(file)
         _put_checksums(file, end, {block: _checksum(file, end, block) for block in blocks})
         _seal(file, size, end)
 
@@ -161,13 +162,8 @@ def _seal(file: BinaryIO, size: int, end: int) -> None:
     written = (int(time.time()) // 2 - 1) * 2 * 10**9
     file.seek(0)
     file.write(_PREFIX.pack(size, end, written))
-    _flush(file)
+    flush(file)
     os.utime(file.name, ns=(written, written))
-
-
-def _flush(file: BinaryIO) -> None:
-    file.flush()
-    os.fsync(file.fileno())
 
 
 def _checksum(file: BinaryIO, end: int, block: int) -> int:

@@ -13,6 +13,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from gfmrag import kept_pictures
+from gfmrag.atomic import flush_path
 from gfmrag.errors import StoreError, UsageError
 from gfmrag.settings import UPLOAD_MARKS, UPLOADS
 from gfmrag.store.caches import REPLIES, VECTORS
@@ -149,11 +150,7 @@ def _digest(path: Path) -> str:
 def _flush(path: Path) -> None:
     """Windows can flush neither a folder nor a read-only file."""
     with suppress(PermissionError):
-        descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        flush_path(path)
 
 
 @contextmanager

@@ -4,13 +4,13 @@ A content is held while a document has it, or a source is noted as having it. Th
 before a model is paid, so the work of a run that was stopped is kept, and yet goes with its source.
 """
 
-import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import combinations
 from pathlib import Path
 
+from gfmrag.atomic import flush
 from gfmrag.models.owners import ALL_FACTS, ANY_DOCUMENT, KEY_BYTES, document_key, terms_key
 from gfmrag.store.caches import VECTORS
 from gfmrag.store.tables import REMOVALS, Tables, listed
@@ -97,8 +97,7 @@ class Holdings:
             with self._unpurged.open("ab") as file:
                 padding = bytes(-file.tell() % KEY_BYTES)  # after a write that was cut short
                 file.write(padding + b"".join(self._going))
-                file.flush()
-                os.fsync(file.fileno())
+                flush(file)
             count = "INSERT INTO state VALUES (?, 1) ON CONFLICT DO UPDATE SET value = value + 1"
             self._ask(count, [REMOVALS])
             self._going.clear()

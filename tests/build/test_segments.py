@@ -24,7 +24,7 @@ STEPS = [
     (publisher, "save_arrays"),
     (publisher, "sweep_arrays"),
     (arrays, "_put_checksums"),
-    (arrays, "_flush"),
+    (arrays, "flush"),
 ]
 
 
@@ -162,7 +162,7 @@ def test_which_segments_are_due(sizes, live, due):
 def test_a_segment_that_fills_the_disk_does_not_keep_it_full(index, write, monkeypatch):
     index.add(write("a.txt", "Gull Tower is green."))
     before = set(Path("index/arrays").iterdir())
-    monkeypatch.setattr(arrays, "_flush", Mock(side_effect=OSError("No space left on device")))
+    monkeypatch.setattr(arrays, "flush", Mock(side_effect=OSError("No space left on device")))
     with pytest.raises(StoreError, match="No space"):
         index.add(write("b.txt", "Tern Pier is long."))
     assert set(Path("index/arrays").iterdir()) == before
