@@ -15,9 +15,16 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, Self
 
 from gfmrag.answer.facts import as_evidence
-from gfmrag.browse.files import list_files, outline_of, surroundings
-from gfmrag.browse.neighbours import entity_named
-from gfmrag.browse.originals import draw_page, has_page, page_file, picture_file
+from gfmrag.browse.files import (
+    FileList,
+    FileOutline,
+    Surroundings,
+    list_files,
+    outline_of,
+    surroundings,
+)
+from gfmrag.browse.neighbours import Entity, entity_named
+from gfmrag.browse.originals import Evidence, draw_page, has_page, page_file, picture_file
 from gfmrag.browse.references import present_id
 from gfmrag.build.enrich.enricher import JOBS, Enricher
 from gfmrag.build.sources.sync import estimate_sync
@@ -61,13 +68,9 @@ from gfmrag.records import (
     Adaptation,
     Answer,
     AnswerScores,
-    Entity,
     Estimate,
-    Evidence,
     Fact,
     FactTraining,
-    FileList,
-    FileOutline,
     Given,
     Hit,
     IndexInfo,
@@ -76,7 +79,6 @@ from gfmrag.records import (
     Record,
     SearchResult,
     SourceReport,
-    Surroundings,
     Sync,
     no_progress,
     user_path,

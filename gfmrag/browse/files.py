@@ -6,14 +6,75 @@ they may name a hidden one, and do not join the runs of a table.
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import groupby, islice
 
 from gfmrag.browse.references import present_id
 from gfmrag.errors import NotFoundError, UsageError
-from gfmrag.records import Document, File, FileList, FileOutline, Hit, Section, Surroundings
+from gfmrag.records import Document, Hit, Kind
 from gfmrag.store.view import View
 
 _NUMBER = re.compile(r"([0-9]{1,18})")
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    """A document between its neighbours in its file, in order, and whether the file goes on."""
+
+    before: tuple[Hit, ...]
+    document: Hit
+    after: tuple[Hit, ...]
+    more_before: bool
+    more_after: bool
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A file, a dataset or a record, with the title and the id of the `first` of its documents."""
+
+    source: str
+    title: str
+    documents: int
+    first: str
+    outdated: bool
+
+
+@dataclass(frozen=True, slots=True)
+class FileList:
+    """Some of the `total` files, by name."""
+
+    files: tuple[File, ...]
+    total: int
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """A run of documents of one kind under the same headings, or with none, on the same page.
+
+    The last three fields count through the run. The others are those of its first document.
+    """
+
+    id: str
+    reference: str
+    kind: Kind
+    title: str
+    headings: tuple[str, ...]
+    page: int | None
+    place: str | None
+    columns: tuple[str, ...]
+    documents: int
+    characters: int
+    pictures: int
+
+
+@dataclass(frozen=True, slots=True)
+class FileOutline:
+    """A source's number of documents, and some of its sections in order. There may be `more`."""
+
+    source: str
+    documents: int
+    sections: tuple[Section, ...]
+    more: bool
 
 
 def list_files(view: View, offset: int, k: int) -> FileList:

@@ -1,15 +1,26 @@
 """What the graph has around one entity."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from gfmrag.errors import NotFoundError
 from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import find
-from gfmrag.records import Entity, FoundFact, Hit
+from gfmrag.records import FoundFact, Hit
 from gfmrag.store.view import View
 from gfmrag.text.words import key_of
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    """The facts that join a name to its neighbours, and its documents. There may be `more`."""
+
+    name: str
+    facts: tuple[FoundFact, ...]
+    documents: tuple[Hit, ...]
+    more: bool
 
 
 def holders(graph: DualGraph, entity: int, most: int) -> list[int]:

@@ -2,15 +2,26 @@
 
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 from gfmrag.build.sources.stamps import Stamp, file_state
 from gfmrag.errors import InputError, NotFoundError
 from gfmrag.readers.isolated import child_environment
-from gfmrag.records import Document
+from gfmrag.records import Document, Hit, Table
 from gfmrag.store.view import View
 
 _DRAWING_SECONDS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A document in the parts in which it is shown. With `has_page`, its PDF page can be drawn."""
+
+    document: Hit
+    prose: str
+    tables: tuple[Table, ...]
+    has_page: bool
 
 
 def has_page(view: View, document: Document) -> bool:

@@ -11,8 +11,10 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.responses import JSONResponse, Response, StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
+from gfmrag.browse.neighbours import Entity
+from gfmrag.browse.originals import Evidence
 from gfmrag.plan_records import KnowledgeMap
-from gfmrag.records import Answer, Entity, Evidence, Hit, IndexInfo, SearchResult, SourceReport
+from gfmrag.records import Answer, Hit, IndexInfo, SearchResult, SourceReport
 from gfmrag.server.requests import MAX_K, Ask, FactSearch, Name, Search
 from gfmrag.server.service import Service
 from gfmrag.server.streaming import streamed
