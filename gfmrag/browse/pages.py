@@ -17,7 +17,7 @@ _PATIENCE_SECONDS = 30
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """A box around a line or a cell, in fractions of the drawn page, from its top left.
+    """A box around a line of prose or of a cell, in fractions of the drawn page, from its top left.
 
     One that is `strong` is around the words that answer, and lies within another.
     """

@@ -91,7 +91,7 @@ def _mark_rows(
     texts = (table.columns, *table.rows)
     rows = {number: find_row(page.words, table, number) for number in numbers}
     cells = (cell for row in rows.values() for cell in row.values())
-    marks = [Marked(page.number, page.as_drawn(cell.box), False) for cell in cells]
+    marks = [each for cell in cells for each in _lines([*_letters(page, cell.words)], False)]
     places = [(number, column) for number in numbers for column in range(len(texts[number]))]
     holders = [(n, at) for n, at in places if words and texts[n][at] == words] or [
         (n, at) for n, at in places if _whole(words, texts[n][at])
@@ -111,9 +111,9 @@ def _name_length(table: Table, column: int, context: str) -> int:
 
 
 def _mark_in_cell(page: SpeltPage, cell: Cell, text: str, words: str) -> list[Marked]:
-    if text == words:
-        return [Marked(page.number, page.as_drawn(cell.box), True)]
     letters, starts = list(_letters(page, cell.words)), _whole(words, text)
+    if text == words:
+        return list(_lines(letters, is_strong=True))
     if len(starts) > 1 or len(letters) != len(letters_of(text)):
         return []
     return list(_lines(letters[_span(text, starts[0], words)], is_strong=True))

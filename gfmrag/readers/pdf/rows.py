@@ -11,7 +11,8 @@ from gfmrag.records import Table
 _FOUND_SHARE = 0.7
 """A row is found if this share of its cells are."""
 _MAX_BRANCHES = 2_000
-_FAR = 1_000.0
+_ROW_GAP = 2.5
+"""The most lines of space between one row and the next."""
 
 
 class Cell(NamedTuple):
@@ -35,21 +36,30 @@ def find_row(words: Sequence[Word], table: Table, number: int) -> dict[int, Cell
     rivals = page.rows(rows[number], is_header=not number)
     if len(rivals) < 2:
         return rivals[0].cells if rivals else {}
-    others = {at: page.rows(row, is_header=not at) for at, row in enumerate(rows) if at != number}
-
-    def distance(rival: Row) -> float:
-        return sum(
-            min((_gap(rival.box, row.box, at > number) for row in found), default=0)
-            for at, found in others.items()
-        )
-
-    best, second = sorted(rivals, key=distance)[:2]
-    return best.cells if distance(second) - distance(best) > best.box.height / 2 else {}
+    found = [page.rows(row, is_header=not at) for at, row in enumerate(rows)]
+    above, below = found[:number][::-1], found[number + 1 :]
+    counts = [_stacked(each, above, -1) + _stacked(each, below, 1) for each in rivals]
+    best = [each for each, count in zip(rivals, counts, strict=True) if count == max(counts)]
+    return best[0].cells if len(best) == 1 else {}
 
 
-def _gap(box: Box, other: Box, is_below: bool) -> float:
-    down = (other.middle - box.middle) * (1 if is_below else -1)
-    return down + max(-box.across(other), 0) if down > 1 else _FAR
+def _stacked(row: Row, others: Sequence[Sequence[Row]], direction: int) -> int:
+    """Count the rows that follow one closely, upward (-1) or downward (1), given their places."""
+    line = min(word.box.height for cell in row.cells.values() for word in cell.words)
+    last, count, reach = row.box, 0, _ROW_GAP
+    for places in others:
+        near = [
+            each.box
+            for each in places
+            if 0
+            < direction * (each.box.middle - last.middle)
+            < (each.box.height + last.height) / 2 + reach * line
+            and each.box.across(row.box) > 0
+        ]
+        if near:
+            last, count = min(near, key=lambda box: direction * box.middle), count + 1
+        reach = _ROW_GAP if near else reach + 1
+    return count
 
 
 class _Words:
@@ -76,7 +86,7 @@ class _Words:
         parts = text.split()
         for start in range(len(parts) if is_header else 1):
             if (letters := letters_of("".join(parts[start:]))) and (cells := [*self._all(letters)]):
-                return cells
+                return _tightest(cells)
         return []
 
     def _all(self, letters: str) -> Iterator[Cell]:
@@ -105,8 +115,18 @@ class _Words:
                 for at in self._starting(rest)
                 if at not in own and _goes_on(box, last, self._words[at].box, at == own[-1] + 1)
             ]
-            following.sort(key=lambda at: at == own[-1] + 1)
+            following.sort(key=lambda at: (at == own[-1] + 1, -self._words[at].box.top))
             stack += (((*own, at), rest) for at in following)
+
+
+def _tightest(cells: Sequence[Cell]) -> list[Cell]:
+    """Where the row above starts alike, a cell can be spelt from there too. Leave that out."""
+    kept, used = [], set[int]()
+    for cell in sorted(cells, key=lambda cell: cell.box.height):
+        if used.isdisjoint(map(id, cell.words)):
+            kept.append(cell)
+            used.update(map(id, cell.words))
+    return kept
 
 
 def _goes_on(cell: Box, last: Box, word: Box, is_next_in_file: bool) -> bool:

@@ -8,7 +8,7 @@ from operator import eq
 
 _SHORTEST = 4
 _TELLING = 20
-"""A shorter match may be chance, so it counts only beside another."""
+"""A shorter match may be chance, so it counts only beside another, or as half of the passage."""
 _NEAR = 40
 
 
@@ -33,7 +33,7 @@ def tile(passage: str, page: str) -> list[int | None]:
                 continue
             for offset, free in _free_parts(is_used):
                 heapq.heappush(runs, (-free, start + offset, at + offset))
-        if length < min(_TELLING, len(passage)):
+        if length < min(_TELLING, len(passage) / 2):
             rivals = [at for at in rivals if _is_beside(places, start, at, length)]
         if rivals:
             is_settled[start : start + length] = [True] * length
