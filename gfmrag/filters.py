@@ -27,16 +27,20 @@ class Filter:
         kind: "text", "table", "image", "audio" or "video".
         metadata: the value that each of these keys must have, or have among its items if it is a
             list. Case does not count. Or operators with their values, such as {">=": "2024-03"}.
+        files: sources, named exactly as hits name them. A name that ends in "/" is a folder.
+        group: the id of one group of the index's table of contents.
     """
 
     source: str | Sequence[str] | None = None
     kind: str | Sequence[str] | None = None
     metadata: Mapping[str, Values | Mapping[str, Values]] = field(default_factory=dict)
+    files: str | Sequence[str] | None = None
+    group: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.metadata, Mapping):
             raise UsageError("A filter's metadata must map keys to values, as {'team': 'Sales'}.")
-        for name in ("source", "kind"):
+        for name in ("source", "kind", "files"):
             if (given := getattr(self, name)) is not None:
                 object.__setattr__(self, name, _settled(name, given))
         metadata = {str(key): _condition(str(key), given) for key, given in self.metadata.items()}
@@ -45,14 +49,28 @@ class Filter:
             raise UsageError(f"There is no kind {min(unknown)!r}. Choose {', '.join(KINDS)}.")
         if not all(_several(self.source) or ()):
             raise UsageError("A source pattern is empty. Give a file, a folder or a pattern.")
+        if not all(self.file_names or ()):
+            raise UsageError("A name in files is empty. Give each source as its hits name it.")
+        if not isinstance(self.group, str | None):
+            raise UsageError("A filter takes one group, by its id. Give that as text.")
 
     @property
     def allows_all(self) -> bool:
-        return self.source is None and self.kind is None and not self.metadata
+        return self.is_by_metadata and not self.metadata
+
+    @property
+    def is_by_metadata(self) -> bool:
+        """Whether it asks nothing else. The group "" is the whole index."""
+        return self.source is None and self.kind is None and self.files is None and not self.group
+
+    @property
+    def file_names(self) -> list[str] | None:
+        """`files`, sorted. None stands for any."""
+        return _several(self.files)
 
     @property
     def terms(self) -> Terms:
-        """The three parts in one sorted form. None stands for any source, or any kind."""
+        """`source`, `kind` and `metadata` in one sorted form. None stands for any."""
         values = [
             (key.casefold(), sign, sorted(map(str, _listed(own))))
             for key, given in self.metadata.items()
@@ -117,9 +135,14 @@ class Permission:
     def __post_init__(self) -> None:
         if not all(isinstance(each, Filter) for each in self.filters):
             raise UsageError("A restriction is a Filter, such as Filter(metadata={'team': 'A'}).")
+        if any(each.group for each in self.filters):
+            raise UsageError(
+                "A restriction or a key cannot be limited to a group, since groups change with the "
+                "index. Limit it by files, source, kind or metadata."
+            )
         values = [own for each in self.filters for own in each.metadata.values()]
         keys = [key.casefold() for each in self.filters for key in each.metadata]
-        is_plain = all(each.source is None and each.kind is None for each in self.filters)
+        is_plain = all(each.is_by_metadata for each in self.filters)
         is_plain &= len(set(keys)) == len(keys) and all(v and isinstance(v, str) for v in values)
         if self.writable and not is_plain:
             raise UsageError(

@@ -168,9 +168,10 @@ def _entry(name: str, where: Filter, writable: bool) -> dict[str, Any]:
     sources, kinds, conditions = where.terms
     if empty := [key for key, _, values in conditions if not all(map(str.strip, values))]:
         raise UsageError(f"The key's filter has an empty value for {empty[0]!r}. Give it one.")
+    files = {} if where.files is None else {"files": where.file_names}
     return {
         "name": name,
-        "where": {"source": sources, "kind": kinds, "metadata": where.metadata},
+        "where": {"source": sources, "kind": kinds, "metadata": where.metadata, **files},
         "writable": writable,
         "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
     }

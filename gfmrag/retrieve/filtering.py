@@ -15,17 +15,28 @@ from pathlib import Path
 
 import numpy as np
 
+from gfmrag.browse.contents.groups import numbers_in
 from gfmrag.build.derive import Deriver
 from gfmrag.build.relinking import as_if_alone
+from gfmrag.errors import UsageError
 from gfmrag.filters import KINDS, Filter, Permission
 from gfmrag.graph.ragged import Array
 from gfmrag.graph.segments.segment import Selection
 from gfmrag.retrieve.comparing import holds
+from gfmrag.store.derived import basis_of
 from gfmrag.store.view import View
+from gfmrag.text.dates import find_date
+
+_DATE = re.compile(r"\d{4}(?:-\d\d){0,2}")
+_RUN_TOGETHER = re.compile(r"([12]\d{3})(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?")
+_NUMBER = re.compile(r"[-+]?\d*\.?\d+")
 
 
 def narrowed(view: View, wanted: Filter) -> View:
-    return view.named_part(_name(wanted.terms), lambda: _chosen(view, [wanted], False))
+    """A part outlasts the process, so a group's is named by its documents and not by its id."""
+    group = basis_of(numbers_in(view, wanted.group)) if wanted.group else None
+    name = _name([wanted.terms, wanted.file_names, group])
+    return view.named_part(name, lambda: _chosen(view, [wanted], False))
 
 
 def permitted(view: View, permission: Permission) -> View:
@@ -41,7 +52,7 @@ def permitted(view: View, permission: Permission) -> View:
 
     if permission.sees_all:
         return view
-    return view.permitted(_name([each.terms for each in permission.filters]), choose)
+    return view.permitted(_name([(f.terms, f.file_names) for f in permission.filters]), choose)
 
 
 def _name(terms: object) -> str:
@@ -62,14 +73,56 @@ def _conditions(view: View, wanted: Filter, is_strict: bool) -> Iterator[tuple[A
     sources, kinds, metadata = wanted.terms
     if sources is not None:
         yield view.from_sources(_matching(view.source_paths(), sources, is_strict)), True
+    if (names := wanted.file_names) is not None:
+        yield view.from_sources(_named(view.source_paths(), names)), True
+    if wanted.group:
+        yield numbers_in(view, wanted.group), True
     if kinds is not None:
         is_kind = np.isin(view.graph.documents["kind"], [*map(KINDS.index, kinds)])
         yield np.flatnonzero(is_kind), True
     for key, sign, values in metadata:
         if not (is_strict and sign == "="):
             test, folded = "=" if sign == "!=" else sign, [*map(str.casefold, values)]
-            values = [own for own in view.label_values(key) if holds(key, own, test, folded)]
+            stated, dated = view.label_values(key), [*map(_as_date, folded)]
+            if key == "date" and test != "=" and not is_strict:
+                _check_date_bound(view, stated, sign, dated[0])
+            values = [
+                own
+                for own in stated
+                if holds(
+                    key, own, test, dated if dated != folded and _is_date(key, own) else folded
+                )
+            ]
         yield view.labelled(key, values), sign != "!="
+
+
+def _as_date(value: str) -> str:
+    """Beside a date, 20240301 is 2024-03-01, and 202403 is 2024-03."""
+    found = _RUN_TOGETHER.fullmatch(value)
+    return "-".join(filter(None, found.groups())) if found else value
+
+
+def _is_date(key: str, stated: str) -> bool:
+    """Four digits are a year only as the value of "date"."""
+    if _NUMBER.fullmatch(stated):
+        return key == "date" and bool(_DATE.fullmatch(stated))
+    return bool(_DATE.fullmatch(stated) or find_date(stated))
+
+
+def _check_date_bound(view: View, stated: Sequence[str], sign: str, bound: str) -> None:
+    """Any number will do only where some documents have numbers as dates, such as Unix times."""
+    numbers = (own for own in stated if _NUMBER.fullmatch(own) and not _DATE.fullmatch(own))
+    if not (_DATE.fullmatch(bound) or len(view.labelled("date", numbers))):
+        raise UsageError(
+            f"date {sign} needs a date, and {bound} is not one. Write it as YYYY-MM-DD, YYYY-MM "
+            "or YYYY."
+        )
+
+
+def _named(paths: dict[str, str], names: Sequence[str]) -> list[str]:
+    """Take the sources' paths by their names, and return those that are named or in a folder."""
+    wanted, folders = set(names), tuple(name for name in names if name.endswith("/"))
+    return [path for name, path in paths.items() if name in wanted or name.startswith(folders)]
 
 
 def _matching(paths: dict[str, str], patterns: Sequence[str], is_strict: bool) -> set[str]:

@@ -10,6 +10,7 @@ from gfmrag.settings import DEFAULT_FACTS, MAX_QUESTION_CHARACTERS
 
 MAX_K = 100
 MAX_BATCH = 1_000
+MAX_FILES = 200
 MAX_BODY_BYTES = 16 * 2**20
 MAX_UPLOAD_BYTES = 200 * 2**20
 
@@ -21,6 +22,8 @@ def _as_values(where: object) -> object:
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=2_000, pattern=r"^[^\x00]*$")]
 Names = Annotated[list[Name], Field(max_length=50)]
+Files = Annotated[list[Name], Field(max_length=MAX_FILES)]
+GroupId = Annotated[str, StringConstraints(max_length=100, pattern=r"^[A-Za-z0-9_-]*$")]
 Kinds = Annotated[list[Kind], Field(max_length=50)]
 Where = Annotated[
     dict[Name, Name | Names | dict[Name, Name | Names]],
@@ -41,10 +44,20 @@ class Asking(BaseModel):
     where: Where = Field(
         {}, description='Metadata, and the values that will do, or as {">=": 2020}.'
     )
+    files: Files | None = Field(
+        None, description='Only these sources, named as hits name them. A folder ends in "/".'
+    )
+    group: GroupId | None = Field(None, description="Only this group of the table of contents.")
 
     @property
     def filter(self) -> Filter:
-        return Filter(source=self.source, kind=self.kind, metadata=self.where)
+        return Filter(
+            source=self.source,
+            kind=self.kind,
+            metadata=self.where,
+            files=self.files,
+            group=self.group,
+        )
 
 
 class FactSearch(Asking):

@@ -1,0 +1,1 @@
+"""An index's table of contents, for people: a few named groups that open into smaller ones."""
