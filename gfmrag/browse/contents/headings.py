@@ -17,6 +17,8 @@ _FURNITURE = regex.compile(
 _CONTINUED = regex.compile(r"(?i)\s*(?:[-\p{Pd}]\s*\(?|\()cont(?:inued|'d|\.)\)?$")
 _RUNNING_FROM = 4
 """A heading that starts anew this often under the same ones is a running head."""
+_CONTENTS_SHARE, _LISTED = 0.05, 2
+"""A heading this near the start, over this few documents, that comes again is in a list of them."""
 _FEWEST = 3
 _DOMINANT_SHARE = 0.8
 
@@ -87,8 +89,10 @@ def _cleaned(stated: list[Headings]) -> list[Headings]:
         last = path
     cleaned: list[Headings] = []
     for path, size in runs:
+        is_listed = len(cleaned) + size <= _CONTENTS_SHARE * len(stated) and size <= _LISTED
         is_kept = [
-            starts[path[: at + 1]] < _RUNNING_FROM and not is_furniture(heading)
+            starts[path[: at + 1]] < (2 if is_listed and len(path) == 1 else _RUNNING_FROM)
+            and not is_furniture(heading)
             for at, heading in enumerate(path)
         ]
         own = tuple(dict.fromkeys(h for h, keep in zip(path, is_kept, strict=True) if keep))

@@ -1,7 +1,7 @@
 """Name and describe nodes with their authors' words: names, titles and headings."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 
 import numpy as np
@@ -11,22 +11,23 @@ from gfmrag.browse.contents.catalogue import Catalogue, spread
 from gfmrag.browse.contents.dividing import typical
 from gfmrag.browse.contents.headings import sections
 from gfmrag.browse.contents.nodes import Node
+from gfmrag.browse.contents.phrases import classes, shared_phrase, without
 from gfmrag.browse.contents.titles import (
     base_name,
     first_words,
     is_dataset,
     shortened,
     title_of,
-    words_of,
 )
-from gfmrag.browse.contents.tree import children, date_of
-from gfmrag.text.words import STOP_WORDS
+from gfmrag.browse.contents.tree import MOST_CHILDREN, children, date_of
 
 _IN_TITLE, _IN_DESCRIPTION = 2, 5
 _LISTED_CHARACTERS = 48
 _SAMPLE = 300
-_PHRASE_WORDS = 6
-_PHRASE_SHARE = 0.6
+_READ = 150
+"""Of a larger group, this many titles or openings are read to name it."""
+_OPENING = 300
+_DATE_WORDS = regex.compile(r"(?<=\p{L}.*)\d")
 _LABEL = regex.compile(r"(?:\p{L}+ )?(?:\d+|[IVX]+|\p{Lu})[.:]?")
 """Such as "Part II", which does not say what is under it."""
 _RANGE = regex.compile(r"(\p{L}+?)s? (\d+)(?:-(\d+))?")
@@ -37,7 +38,7 @@ def sibling_titles(catalogue: Catalogue, parent: Node) -> list[str]:
 
     def make() -> list[str]:
         nodes = children(catalogue, parent)
-        titles = [title(catalogue, each) for each in nodes]
+        titles = [_folder_between(parent, each) + title(catalogue, each) for each in nodes]
         for detail in (_where, _path):
             counts = Counter(map(str.casefold, titles))
             titles = [
@@ -81,6 +82,8 @@ def description(catalogue: Catalogue, node: Node) -> str:
     elif not inside:
         own = title_of(catalogue, node) if node.role == "file" else _heading(node)
         inside = [each for each in sections(catalogue, node) if _heading(each) not in ("", own)]
+    if series := _dated_series(catalogue, inside):
+        return series
     if inside and inside[0].role == "section":
         names = _main_headings(catalogue, inside, _IN_DESCRIPTION)
     elif inside and not (node.members and node.basis == "order"):
@@ -103,8 +106,8 @@ def _opened(nodes: Iterable[Node]) -> list[Node]:
     return [member for node in nodes for member in node.members or [node]]
 
 
-def _sample(nodes: Sequence[Node]) -> list[Node]:
-    return [nodes[at] for at in spread(np.arange(len(nodes)), _SAMPLE).tolist()]
+def _sample(nodes: Sequence[Node], most: int = _SAMPLE) -> list[Node]:
+    return [nodes[at] for at in spread(np.arange(len(nodes)), most).tolist()]
 
 
 def _typical(catalogue: Catalogue, nodes: Sequence[Node]) -> list[Node]:
@@ -135,7 +138,7 @@ def _section_title(catalogue: Catalogue, node: Node) -> str:
         inner = [each for each in sections(catalogue, node) if _heading(each) != heading]
         if inner:
             main = _heading(max(inner, key=lambda each: len(each.documents)))
-            return f"{heading.rstrip('.:')}: {_listed([main], len(inner))}"
+            return f"{heading.rstrip('.:')}: {shortened(main)}"
     return shortened(heading)
 
 
@@ -178,38 +181,35 @@ def _in_words(stated: str) -> str:
 
 
 def _common_title(catalogue: Catalogue, node: Node) -> str:
-    """Give the words that most of the members' titles share, and the most central titles."""
+    """Say what the members' titles share, or what they are, and give the most central titles."""
     central = [title_of(catalogue, each) for each in _typical(catalogue, node.members)]
-    titles = [title_of(catalogue, each) for each in _sample(node.members)]
-    if not (phrase := _shared_phrase(titles)):
-        return _listed(central, len(node.members))
-    pattern = regex.compile(r"(?i)(?<![^\W_])" + r"[\W_]+".join(phrase) + r"(?![^\W_])")
-    written = next((found[0] for own in titles if (found := pattern.search(own))), "")
-    rests = [
-        " ".join(pattern.sub("", own, count=1).split()).strip(" ,:;-.")
-        for own in central
-        if pattern.search(own)
-    ]
-    if not (written and any(rests)):
-        return written or _listed(central, len(node.members))
-    return f"{written}: {_listed(rests, len(node.members))}"
+    sample = _sample(node.members, _READ)
+    if phrase := shared_phrase([title_of(catalogue, each) for each in sample]):
+        rests = [without(phrase, own) for own in central if phrase.lower() in own.lower()]
+        return f"{phrase}: {_listed(rests, len(node.members))}" if any(rests) else phrase
+    if len(node.members) > MOST_CHILDREN:
+        openings = [catalogue.document(each.documents[0]).text[:_OPENING] for each in sample]
+        if things := classes(openings):
+            example = min(central[:_IN_TITLE], key=len)
+            return f"{things}: {_listed([example], len(node.members))}"
+    return _listed(central, len(node.members))
 
 
-def _shared_phrase(titles: Sequence[str]) -> tuple[str, ...]:
-    """Return the run of words that most titles have, and of those the longest, if enough do."""
-    counts = Counter(phrase for own in titles for phrase in dict.fromkeys(_phrases(own)))
-    best = max(counts, key=lambda phrase: (counts[phrase], len(phrase)), default=())
-    return best if counts[best] >= max(2, _PHRASE_SHARE * len(titles)) else ()
+def _dated_series(catalogue: Catalogue, nodes: Sequence[Node]) -> str:
+    """Such as "Board meeting, 8 May to 3 July 2023", where little else tells files apart."""
+    if len(nodes) <= _IN_TITLE or nodes[0].role != "file" or not (period := _period(nodes)):
+        return ""
+    titles = [title_of(catalogue, each) for each in _sample(nodes, _READ)]
+    phrase = shared_phrase([_DATE_WORDS.split(own)[0] for own in titles])
+    return phrase and f"{phrase}, {period}"
 
 
-def _phrases(text: str) -> Iterator[tuple[str, ...]]:
-    words = [word.lower() for word in words_of(text)]
-    for start in range(len(words)):
-        for end in range(start + 1, min(start + _PHRASE_WORDS, len(words)) + 1):
-            phrase = tuple(words[start:end])
-            is_whole = phrase[0] not in STOP_WORDS and phrase[-1] not in STOP_WORDS
-            if is_whole and any(len(word) > 1 and not word.isdecimal() for word in phrase):
-                yield phrase
+def _folder_between(parent: Node, node: Node) -> str:
+    """Return the folders that were passed over, since each holds just one thing."""
+    if parent.role != "folder" or node.members:
+        return ""
+    between = node.name.removeprefix(parent.name).rstrip("/").rpartition("/")[0].strip("/")
+    return between and f"{shortened(between, _LISTED_CHARACTERS)} / "
 
 
 def _where(catalogue: Catalogue, node: Node) -> str:

@@ -80,6 +80,8 @@ def _file_title(catalogue: Catalogue, node: Node) -> str:
     title, stem = _without_section(entries[0]), PurePosixPath(name).stem
     if title.endswith(name):  # a path, as source code has
         title = name
+    if len(title) > _LONGEST and not _is_code(stem):
+        title = stem
     is_name = not title or words_of(title) in (words_of(stem), words_of(name))
     if is_name and (not title or _is_code(stem)):
         headings = (h for entry in entries for h in entry.headings if not is_furniture(h))
