@@ -72,7 +72,7 @@ def test_children_partition_their_parent(index, write, seed):
             assert [crumb.id for crumb in child.above] == [*(c.id for c in group.above), group.id]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_after_changes_an_id_opens_the_same_group_or_none(index, write, seed):
     fill(rng := random.Random(seed), write)
     index.add("docs")

@@ -9,7 +9,7 @@ import numpy as np
 from gfmrag.graph.ragged import Array
 from gfmrag.models.encoder import normalised
 
-LINKED_AT_MOST = 400
+_LINKED_AT_MOST = 400
 """Ward's method takes quadratic time, so of more things than this it sees a sample."""
 _FITTED_AT_MOST = 2_000
 _ROUNDS = 5
@@ -35,9 +35,9 @@ def clusters(rows_at: Callable[[Array], Array], size: int, count: int) -> list[A
         rows_at: gives the vectors at some of `size` positions.
     """
     fitted = rows_at(_sample(size, _FITTED_AT_MOST))
-    linked = fitted[_sample(len(fitted), LINKED_AT_MOST)]
+    linked = fitted[_sample(len(fitted), _LINKED_AT_MOST)]
     labels = _ward(linked, count)
-    if size > LINKED_AT_MOST:
+    if size > _LINKED_AT_MOST:
         centroids = _centroids(linked, labels)
         for _ in range(_ROUNDS):
             centroids = _centroids(fitted, (fitted @ centroids.T).argmax(1))

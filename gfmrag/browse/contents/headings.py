@@ -77,7 +77,7 @@ def _paths(catalogue: Catalogue, name: str) -> list[Headings]:
 
 
 def _cleaned(stated: list[Headings]) -> list[Headings]:
-    """What has only a running head above it goes on with the section before it."""
+    """What has no heading, or only a running head, goes on with the section before it."""
     runs = [
         (tuple(_CONTINUED.sub("", heading) for heading in path), len(list(run)))
         for path, run in groupby(stated)
@@ -96,6 +96,6 @@ def _cleaned(stated: list[Headings]) -> list[Headings]:
             for at, heading in enumerate(path)
         ]
         own = tuple(dict.fromkeys(h for h, keep in zip(path, is_kept, strict=True) if keep))
-        goes_on = cleaned and path and not is_kept[-1] and cleaned[-1][: len(own)] == own
+        goes_on = cleaned and not any(is_kept[-1:]) and cleaned[-1][: len(own)] == own
         cleaned += [cleaned[-1] if goes_on else (*own, "")] * size
     return cleaned

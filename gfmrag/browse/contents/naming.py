@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import chain, count
 
 import numpy as np
 import regex
@@ -14,7 +15,7 @@ from gfmrag.browse.contents.nodes import Node
 from gfmrag.browse.contents.phrases import classes, shared_phrase, without
 from gfmrag.browse.contents.titles import (
     base_name,
-    first_words,
+    first_text,
     is_dataset,
     shortened,
     title_of,
@@ -22,7 +23,7 @@ from gfmrag.browse.contents.titles import (
 from gfmrag.browse.contents.tree import MOST_CHILDREN, children, date_of
 
 _IN_TITLE, _IN_DESCRIPTION = 2, 5
-_LISTED_CHARACTERS = 48
+_LISTED_CHARACTERS, _DESCRIPTION_CHARACTERS = 48, 160
 _SAMPLE = 300
 _READ = 150
 """Of a larger group, this many titles or openings are read to name it."""
@@ -47,8 +48,11 @@ def sibling_titles(catalogue: Catalogue, parent: Node) -> list[str]:
                 else own
                 for own, node in zip(titles, nodes, strict=True)
             ]
-        if len(set(map(str.casefold, titles))) < len(titles):
-            return [f"{own} ({at} of {len(titles)})" for at, own in enumerate(titles, 1)]
+        taken: set[str] = set()
+        for at, own in enumerate(titles):
+            numbered = chain([own], (f"{own} ({number})" for number in count(2)))
+            titles[at] = next(each for each in numbered if each.casefold() not in taken)
+            taken.add(titles[at].casefold())
         return titles
 
     return catalogue.kept(("titles", parent.id), make)
@@ -58,7 +62,7 @@ def title(catalogue: Catalogue, node: Node) -> str:
     if node.role == "section":
         return _section_title(catalogue, node)
     if not node.members:
-        return title_of(catalogue, node)
+        return title_of(catalogue, node).strip() or "Untitled"
     if node.basis == "opening":
         return "Opening pages"
     if node.basis == "date" and (period := _period(node.members)):
@@ -87,19 +91,24 @@ def description(catalogue: Catalogue, node: Node) -> str:
     if inside and inside[0].role == "section":
         names = _main_headings(catalogue, inside, _IN_DESCRIPTION)
     elif inside and not (node.members and node.basis == "order"):
-        names = [title_of(catalogue, each) for each in _typical(catalogue, inside)]
+        names = [
+            _folder_between(node, each) * (each.role == "folder") + title_of(catalogue, each)
+            for each in _typical(catalogue, inside)
+        ]
     else:
         names = []
-    return _listed(names, len(inside), _IN_DESCRIPTION) if names else first_words(catalogue, node)
+    if not names:
+        return shortened(first_text(catalogue, node), _DESCRIPTION_CHARACTERS)
+    return _listed(names, len(inside), _IN_DESCRIPTION)
 
 
-def typical_sources(catalogue: Catalogue, node: Node, count: int) -> tuple[str, ...]:
+def typical_sources(catalogue: Catalogue, node: Node, most: int) -> tuple[str, ...]:
     names = catalogue.sources(node.documents)
-    if len(names) <= count:
+    if len(names) <= most:
         return tuple(names)
     names = [names[at] for at in spread(np.arange(len(names)), _SAMPLE).tolist()]
     rows = catalogue.vectors([catalogue.files[name] for name in names])
-    return tuple(names[at] for at in typical(rows, count))
+    return tuple(names[at] for at in typical(rows, most))
 
 
 def _opened(nodes: Iterable[Node]) -> list[Node]:
@@ -120,10 +129,11 @@ def _typical(catalogue: Catalogue, nodes: Sequence[Node]) -> list[Node]:
     return [*folders, *rest][: 2 * _IN_DESCRIPTION]
 
 
-def _listed(names: Iterable[str], total: int, most: int = _IN_TITLE) -> str:
+def _listed(names: Sequence[str], total: int, most: int = _IN_TITLE) -> str:
     """Such as "Rates; Risks and 4 more". Names have commas of their own."""
     shown = [*dict.fromkeys(shortened(name, _LISTED_CHARACTERS) for name in names if name)][:most]
-    more = f" and {total - len(shown):,} more" if total > len(shown) else ""
+    is_all = len(names) == total and all(names) and len({*names}) == len(shown)
+    more = "" if is_all or total <= len(shown) else f" and {total - len(shown):,} more"
     return "; ".join(shown) + more if shown else f"{total:,} without a title"
 
 
@@ -142,10 +152,10 @@ def _section_title(catalogue: Catalogue, node: Node) -> str:
     return shortened(heading)
 
 
-def _main_headings(catalogue: Catalogue, nodes: Sequence[Node], count: int) -> list[str]:
+def _main_headings(catalogue: Catalogue, nodes: Sequence[Node], most: int) -> list[str]:
     """Return the headings of the longest sections, in the order of the file."""
     headed = [each for each in nodes if _heading(each)]
-    longest = sorted(headed, key=lambda each: -len(each.documents))[:count]
+    longest = sorted(headed, key=lambda each: -len(each.documents))[:most]
     longest.sort(key=lambda each: int(each.documents[0]))
     return [_section_title(catalogue, each).rstrip(".:") for each in longest]
 
@@ -168,9 +178,9 @@ def _span(unit: str, first: int, last: int) -> str:
 
 def _period(nodes: Sequence[Node]) -> str:
     """Such as "8 May to 3 July 2023", if all have dates."""
-    dates = sorted(map(date_of, nodes))
-    if not dates[0]:
+    if not all(map(date_of, nodes)):
         return ""
+    dates = sorted(map(date_of, nodes))
     start, end = (_in_words(each) for each in (dates[0], dates[-1]))
     return end if start == end else f"{start.removesuffix(end[-5:])} to {end}"
 
@@ -184,9 +194,15 @@ def _common_title(catalogue: Catalogue, node: Node) -> str:
     """Say what the members' titles share, or what they are, and give the most central titles."""
     central = [title_of(catalogue, each) for each in _typical(catalogue, node.members)]
     sample = _sample(node.members, _READ)
-    if phrase := shared_phrase([title_of(catalogue, each) for each in sample]):
+    titles = [title_of(catalogue, each) for each in sample]
+    if titles[0] and len(set(titles)) == 1:
+        return titles[0]
+    if phrase := shared_phrase(titles):
         rests = [without(phrase, own) for own in central if phrase.lower() in own.lower()]
-        return f"{phrase}: {_listed(rests, len(node.members))}" if any(rests) else phrase
+        is_in_all = all(phrase.lower() in own.lower() for own in titles)
+        lead = phrase if is_in_all else f"Mostly {phrase}"
+        if rests != central or len(node.members) > _IN_TITLE:
+            return f"{lead}: {_listed(rests, len(node.members))}" if any(rests) else lead
     if len(node.members) > MOST_CHILDREN:
         openings = [catalogue.document(each.documents[0]).text[:_OPENING] for each in sample]
         if things := classes(openings):
@@ -209,7 +225,8 @@ def _folder_between(parent: Node, node: Node) -> str:
     if parent.role != "folder" or node.members:
         return ""
     between = node.name.removeprefix(parent.name).rstrip("/").rpartition("/")[0].strip("/")
-    return between and f"{shortened(between, _LISTED_CHARACTERS)} / "
+    first, *rest = between.split("/")
+    return first and " / ".join([first, *(["…"] if rest[1:] else rest), ""])
 
 
 def _where(catalogue: Catalogue, node: Node) -> str:

@@ -10,7 +10,8 @@ from gfmrag.text.words import STOP_WORDS
 
 _PHRASE_WORDS = 6
 _PHRASE_SHARE = 0.6
-_GAPS = " ,:;-./\N{EN DASH}\N{EM DASH}"
+_GAP = r"[\s,:;|\p{Pd}]"
+_BREAK = regex.compile(r"[()\[\]|:;]")
 _DEFINITION = regex.compile(
     r"\b(?:is|was) an? (?:[\w-]+ ){0,6}?(?P<noun>\p{Ll}{3,})"
     r"(?= ?[,.;(]| (?:in|of|on|for|from|by|at|and|who|that|which|with|known|held|\p{Ll}{3,}ed)\b)"
@@ -21,20 +22,22 @@ _DEFINED_SHARE, _CLASS_SHARE, _CLASSES = 0.3, 0.2, 3
 
 def shared_phrase(titles: Sequence[str]) -> str:
     """Return the run of words that most titles have, and of those the longest, if enough do."""
-    counts = Counter(phrase for own in titles for phrase in dict.fromkeys(_phrases(own)))
+    counts = Counter(
+        phrase
+        for own in titles
+        for phrase in dict.fromkeys(p for part in _BREAK.split(own) for p in _phrases(part))
+    )
     best = max(counts, key=lambda phrase: (counts[phrase], len(phrase)), default=())
     if counts[best] < max(2, _PHRASE_SHARE * len(titles)):
         return ""
-    pattern = _pattern(best)
+    pattern = regex.compile(rf"(?i)(?<![^\W_]){_pattern(best)}(?![^\W_])")
     return next((found[0] for own in titles if (found := pattern.search(own))), "")
 
 
 def without(phrase: str, title: str) -> str:
     """Take a phrase off either end of a title, if what is left still reads well."""
-    found = _pattern(words_of(phrase)).search(title)
-    if not found or (title[: found.start()].strip(_GAPS) and title[found.end() :].strip(_GAPS)):
-        return title
-    rest = (title[: found.start()] + title[found.end() :]).strip(_GAPS)
+    words = _pattern(words_of(phrase))
+    rest = regex.sub(rf"(?i)^{words}(?:{_GAP}+|$)|{_GAP}+{words}$", "", title, count=1)
     ends = words_of(rest)[:1] + words_of(rest)[-1:]
     return title if STOP_WORDS.intersection(ends) else rest
 
@@ -70,9 +73,8 @@ def _phrases(text: str) -> Iterator[tuple[str, ...]]:
                 yield tuple(words[first : last + 1])
 
 
-def _pattern(words: Sequence[str]) -> regex.Pattern[str]:
-    joined = r"[\W_]+".join(map(regex.escape, words))
-    return regex.compile(rf"(?i)(?<![^\W_]){joined}(?![^\W_])")
+def _pattern(words: Sequence[str]) -> str:
+    return r"[\W_]+".join(map(regex.escape, words))
 
 
 def _plural(noun: str) -> str:

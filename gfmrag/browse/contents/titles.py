@@ -4,13 +4,13 @@ from pathlib import PurePosixPath
 
 import regex
 
-from gfmrag.browse.contents.catalogue import Catalogue, Entry
+from gfmrag.browse.contents.catalogue import Catalogue, Entry, spread
 from gfmrag.browse.contents.headings import is_furniture
 from gfmrag.browse.contents.nodes import Node
 from gfmrag.text.words import STOP_WORDS
 
 _LONGEST = 80
-_FIRST_DOCUMENTS = 12
+_FIRST_DOCUMENTS, _JUDGED = 12, 40
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:['’&]\p{L}+)?")
 _YEAR = regex.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _CODE = regex.compile(r"(?i)\d{3}|\b(?=[a-f]*\d)[\da-f]{8,}\b|^\P{L}*$")
@@ -23,11 +23,16 @@ def title_of(catalogue: Catalogue, node: Node) -> str:
     if node.role == "file":
         return catalogue.kept(("title", node.name), lambda: _file_title(catalogue, node))
     (entry,) = catalogue.entries(node.documents[:1])
-    return shortened(_without_section(entry)) or first_words(catalogue, node)
+    return shortened(_without_section(entry)) or first_line(catalogue, node)
 
 
-def first_words(catalogue: Catalogue, node: Node) -> str:
-    """Return the start of its first text, or what its first picture shows."""
+def first_line(catalogue: Catalogue, node: Node) -> str:
+    lines = first_text(catalogue, node).splitlines()
+    return shortened(next(filter(_PROSE.search, lines), ""))
+
+
+def first_text(catalogue: Catalogue, node: Node) -> str:
+    """Return its first prose, or its table's columns, or what its picture shows."""
     for position in node.documents[:_FIRST_DOCUMENTS].tolist():
         document = catalogue.document(position)
         texts = [
@@ -36,7 +41,7 @@ def first_words(catalogue: Catalogue, node: Node) -> str:
             ", ".join(seen.text for seen in document.seen[:3]),
         ]
         if text := next((t for t in texts if _PROSE.search(t) and t != document.title), ""):
-            return shortened(text)
+            return text
     return ""
 
 
@@ -63,29 +68,33 @@ def is_dataset(catalogue: Catalogue, node: Node) -> bool:
     """Tell whether a source's documents are about things of their own, and in no useful order."""
 
     def judge() -> bool:
-        entries = catalogue.entries(node.documents[:: len(node.documents) // 40 + 1])
-        if any(entry.headings or entry.page for entry in entries):
-            return False
-        is_cut = catalogue.document(node.documents[0]).is_part
-        return not is_cut or len({*map(_without_section, entries)}) > max(len(entries) // 2, 1)
+        entries = catalogue.entries(spread(node.documents, _JUDGED))
+        is_laid_out = 2 * sum(bool(e.headings or e.page) for e in entries) > len(entries)
+        has_titles = not is_laid_out and len({*map(_without_section, entries)}) > 2
+        return has_titles or not catalogue.document(node.documents[0]).is_part
 
     return catalogue.kept(("is dataset", node.name), judge)
 
 
 def _file_title(catalogue: Catalogue, node: Node) -> str:
-    """A title that is only the file's name, and a code at that, gives way to what the file says."""
+    """A title that is only the file's name, and a code at that, gives way to what the file says.
+
+    The title that a PDF states is often its template's, so there a name of some words comes first.
+    """
     name, entries = base_name(node.name), catalogue.entries(node.documents[:_FIRST_DOCUMENTS])
     if len(node.documents) > 1 and is_dataset(catalogue, node):
         return shortened(name)
     title, stem = _without_section(entries[0]), PurePosixPath(name).stem
     if title.endswith(name):  # a path, as source code has
         title = name
-    if len(title) > _LONGEST and not _is_code(stem):
-        title = stem
+    spaced = " ".join(stem.replace("_", " ").split())
+    is_doubtful = len(title) > _LONGEST or (entries[0].page and len(words_of(stem)) > 1)
+    if is_doubtful and not _is_code(stem):
+        title = spaced
     is_name = not title or words_of(title) in (words_of(stem), words_of(name))
     if is_name and (not title or _is_code(stem)):
         headings = (h for entry in entries for h in entry.headings if not is_furniture(h))
-        title = next((h for h in headings if h != title), "") or first_words(catalogue, node)
+        title = next((h for h in headings if h != title), "") or first_line(catalogue, node)
     return shortened(title or name)
 
 

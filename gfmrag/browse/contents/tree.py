@@ -11,7 +11,7 @@ from os.path import commonprefix
 import numpy as np
 
 from gfmrag.browse.contents.catalogue import Catalogue
-from gfmrag.browse.contents.dividing import LINKED_AT_MOST, clusters, runs, word_rows
+from gfmrag.browse.contents.dividing import clusters, runs, word_rows
 from gfmrag.browse.contents.headings import find_section, sections
 from gfmrag.browse.contents.nodes import (
     BUNDLE_MARK,
@@ -34,7 +34,8 @@ _FEWEST_BUNDLES, _MOST_BUNDLES = 3, 8
 _PER_BUNDLE = 3
 _READ_AT_ONCE = 5
 """A file or section with no more documents than this is not divided."""
-_DATED_SHARE = 0.9
+_TITLES_COUNT_UP_TO = 100
+_DATED_SHARE, _DATES_READ = 0.9, 200
 _COVER_SHARE = 0.03
 
 
@@ -49,16 +50,7 @@ def children(catalogue: Catalogue, node: Node) -> Sequence[Node]:
 
 def find(catalogue: Catalogue, id_: str) -> Node:
     """Return the node of an id. For a folder that holds just one thing, that is the thing's."""
-    owner, is_bundle, rest = id_.partition(BUNDLE_MARK)
-    node = _authored(catalogue, owner) if id_ else root(catalogue)
-    while node and is_bundle and node.id != id_:
-        node = _bundle_with(catalogue, node, id_, rest[:HINT_DIGITS])
-    if node is None:
-        raise ChangedError(
-            "This group is not in the index, whose files may have changed since the link was "
-            "made. Choose a group again from the top of the map."
-        )
-    return node
+    return catalogue.kept(("node", id_), lambda: _found(catalogue, id_))
 
 
 def ancestors(catalogue: Catalogue, node: Node) -> list[Node]:
@@ -73,6 +65,19 @@ def ancestors(catalogue: Catalogue, node: Node) -> list[Node]:
 
 def date_of(node: Node) -> str:
     return find_date(base_name(node.name))
+
+
+def _found(catalogue: Catalogue, id_: str) -> Node:
+    owner, is_bundle, rest = id_.partition(BUNDLE_MARK)
+    node = _authored(catalogue, owner) if id_ else root(catalogue)
+    while node and is_bundle and node.id != id_:
+        node = _bundle_with(catalogue, node, id_, rest[:HINT_DIGITS])
+    if node is None:
+        raise ChangedError(
+            "This group is not in the index, whose files may have changed since the link was "
+            "made. Choose a group again from the top of the map."
+        )
+    return node
 
 
 def _authored(catalogue: Catalogue, id_: str) -> Node | None:
@@ -133,7 +138,8 @@ def _of_folder(catalogue: Catalogue, node: Node) -> Sequence[Node]:
     if len(folders) + bool(files) > MOST_CHILDREN:
         folders, files = [], [*folders, *files]
     basis: Basis = "similarity"
-    if sum(bool(date_of(each)) for each in files) >= _DATED_SHARE * len(files):
+    some = files[:: len(files) // _DATES_READ + 1]
+    if sum(bool(date_of(each)) for each in some) >= _DATED_SHARE * len(some):
         files, basis = sorted(files, key=date_of), "date"
     return [*folders, *_few(catalogue, node.id, files, basis, MOST_CHILDREN - len(folders))]
 
@@ -162,7 +168,7 @@ def _similar(catalogue: Catalogue, nodes: Sequence[Node], count: int) -> list[Ar
     def rows_at(positions: Array) -> Array:
         return catalogue.vectors([nodes[at].documents for at in positions.tolist()])
 
-    if len(nodes) > LINKED_AT_MOST or nodes[0].role == "document":
+    if len(nodes) > _TITLES_COUNT_UP_TO or nodes[0].role == "document":
         return clusters(rows_at, len(nodes), count)
     words = word_rows([telling_words(title_of(catalogue, each)) for each in nodes])
     rows = np.hstack([rows_at(np.arange(len(nodes))), words])
