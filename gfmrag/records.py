@@ -10,11 +10,14 @@ from typing import Any, Literal, Self
 Kind = Literal["text", "table", "image", "audio", "video"]
 Origin = Literal["text", "cell", "model", "imported", "alias", "query"]
 Status = Literal["added", "updated", "unchanged", "removed", "skipped", "failed", "missing"]
+Certainty = Literal["sure", "doubtful", "none"]
 Given = str | os.PathLike[str]
 Triple = tuple[str, str, str]
 Lists = tuple[tuple[str, tuple[str, ...]], ...]
 Labels = Mapping[str, frozenset[str]]
 REFERENCE_DIGITS = 12
+SURE_ABOVE = 0.65
+"""The calibrated confidence that a sure answer must exceed."""
 SHOWS, SOUNDS, READS, LOOKS_LIKE = "shows", "has the sound of", "has the words", "looks like"
 _OUT_OF_DATE = (
     " has changed or gone since it was last read, so what is shown of it is out of date. "
@@ -525,6 +528,10 @@ class Answer(SearchResult):
 
     Attributes:
         confidence: the chance that the reader's best guess is right; None for a model's answer.
+        calibrated: whether `confidence` is such a chance, and not a mere score.
+        certainty: "none" if it is not answered. Else "sure" if a calibrated `confidence` is over
+            0.65, or a model's `claims` are all supported, and nothing cited is out of date.
+            Else "doubtful". It follows from the other fields, whatever is given for it.
         context: what a quotation needs to be understood, such as its subject or its column.
         sides: for a comparison, what the documents say of each thing compared.
         table: the one to look at, where the question needs counting, adding or ranking.
@@ -539,6 +546,8 @@ class Answer(SearchResult):
     quotation: bool
     answered: bool = True
     confidence: float | None = field(default=None, kw_only=True)
+    calibrated: bool = field(default=False, kw_only=True)
+    certainty: Certainty = field(default="none", kw_only=True)
     context: str = field(default="", kw_only=True)
     sides: tuple[Quotation, ...] = field(default=(), kw_only=True)
     table: Table | None = field(default=None, kw_only=True)
@@ -551,6 +560,19 @@ class Answer(SearchResult):
         SearchResult.__post_init__(self)
         known = {each.reference.rpartition("@")[0]: each.reference for each in self._shown()}
         object.__setattr__(self, "references", tuple(known.get(id_, id_) for id_ in self.citations))
+        object.__setattr__(self, "certainty", self._certainty())
+
+    def _certainty(self) -> Certainty:
+        """A query's rows have a claim that is not judged: the query may not be what was meant."""
+        if not self.answered:
+            return "none"
+        if self.confidence is None:
+            is_sure = bool(self.claims) and all(claim.supported for claim in self.claims)
+        else:
+            is_sure = self.calibrated and self.confidence > SURE_ABOVE
+        stale = {s.id if isinstance(s, Hit) else s.document for s in self._shown() if s.outdated}
+        rests_on_stale = stale & {*self.citations} if self.citations else stale
+        return "sure" if is_sure and not rests_on_stale else "doubtful"
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from gfmrag.errors import ModelError
 from gfmrag.records import Answer, Chain, FoundFact, Hit, Quotation, SearchResult, Step
 
 _QUOTE_CHARACTERS = 400
+_DOUBTFUL = "Doubtful answer", "yellow"
 _MARKS = "«»"
 """Set the short answer apart in its quotation, in a pipe too, where there is no colour."""
 
@@ -74,26 +75,28 @@ def _answer(answer: Answer, streaming: Streaming | None) -> None:
         typer.echo()
         _cited(answer)
         _unsupported(answer)
+        _doubt(answer)
         return
     line(answer.question, bold=True)
+    name, colour = ("Answer", "green") if answer.certainty == "sure" else _DOUBTFUL
     if not answer.answered:
         heading("No answer")
         line(answer.answer, 2, fg="yellow")
     elif picture := next((hit for hit in answer.hits if hit.id == answer.picture), None):
-        heading(f"Answer (from a picture; confidence {answer.confidence:.2f})")
-        line(answer.answer, 2, fg="green")
+        heading(f"{name} (from a picture; confidence {answer.confidence:.2f})")
+        line(answer.answer, 2, fg=colour)
         for detail in filter(None, (answer.context, *_places(picture))):
             line(detail, 4, dim=True)
     else:
         kind = "each side, quoted" if answer.sides else "a quotation"
-        heading(f"Answer ({kind}; confidence {answer.confidence:.2f})")
+        heading(f"{name} ({kind}; confidence {answer.confidence:.2f})")
         quoted = answer.answer
         if (short := answer.short_answer) and short != quoted:
-            line(short, 2, fg="green", bold=True)
+            line(short, 2, fg=colour, bold=True)
             quoted = _marked(quoted, short)
         for each in answer.sides or [Quotation(quoted, answer.context, "")]:
             for part in f"“{each.text}”".splitlines():
-                line(part, 2, fg="green")
+                line(part, 2, fg=colour)
             line(each.context, 4, dim=True)
     if answer.table:
         heading(": ".join(filter(None, (answer.table.name, answer.hits[0].source))))
@@ -115,6 +118,17 @@ def _unsupported(answer: Answer) -> None:
     for claim in claims:
         line(f"! {claim.text}", 2, fg="yellow")
         line(claim.reason, 4, dim=True)
+
+
+def _doubt(answer: Answer) -> None:
+    """A model's answer is printed as it comes, before it can be judged."""
+    if answer.certainty == "doubtful":
+        heading("Doubtful")
+        line(
+            "Not all of this answer could be confirmed. Check it against its sources.",
+            2,
+            fg="yellow",
+        )
 
 
 def _cited(answer: Answer) -> None:

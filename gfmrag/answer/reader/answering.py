@@ -127,7 +127,7 @@ def _decided(
         share = accounted_for(chain, whole.asked) * (not unknown)
         if share >= (MIN_CONFIDENCE if least is None else least):
             line = Quotation(chain.steps[-1].quote or "", "", chain.steps[-1].document)
-            return _answered(result, [line], (chain,), share, k)
+            return replace(_answered(result, [line], (chain,), share, k), calibrated=False)
     chosen, is_arithmetic = _best(reading, whole)
     confidence = 0.0 if unknown or must_be_picture(reading.question) else _confidence(chosen)
     if least is None:
@@ -143,7 +143,8 @@ def _decided(
                 result, replace(quotation(chosen[0]), text=look.colour), path(chosen[0]), k
             )
         answer = _answered(result, [*map(quotation, chosen)], (*map(path, chosen),), confidence, k)
-        return replace(answer, short_answer=_short_answer(chosen, whole, must_guess=not least))
+        short = _short_answer(chosen, whole, must_guess=not least)
+        return replace(answer, short_answer=short, calibrated=reading.is_english)
     if unknown:
         return replace(declined(result, unknown, k), confidence=confidence)
     if document := _table_to_work_on(whole, chosen, is_arithmetic):
@@ -226,6 +227,7 @@ def _answered(
         tuple(dict.fromkeys(cited)),
         quotation=is_one,
         confidence=confidence,
+        calibrated=True,
         context=quotations[0].context * is_one,
         sides=() if is_one else tuple(quotations),
         notes=(*cautions(result), *result.notes),
@@ -240,9 +242,12 @@ def _label(picture: Document) -> Quotation:
 
 
 def _pictured(result: SearchResult, said: Quotation, chain: Chain, k: int) -> Answer:
-    """Answer with a picture, or with what a model sees in one. Neither is a quotation."""
+    """Answer with a picture, or with what a model sees in one. Neither is a quotation.
+
+    Its confidence comes from rules and the picture model, which calibration has not seen.
+    """
     answer = _answered(result, [said], (chain,), chain.score, k)
-    return replace(answer, quotation=False, picture=said.document)
+    return replace(answer, quotation=False, picture=said.document, calibrated=False)
 
 
 def _with_cited(hits: Sequence[Hit], cited: Sequence[str], k: int) -> tuple[Hit, ...]:

@@ -20,7 +20,7 @@ from gfmrag.graph.ragged import Array
 from gfmrag.models.cross_encoder import PairScorer
 from gfmrag.models.span_model import Span, SpanFinder
 from gfmrag.models.word_table import word_table
-from gfmrag.records import Document, Hit, SearchResult
+from gfmrag.records import SURE_ABOVE, Document, Hit, SearchResult
 from gfmrag.retrieve.pixels import Look
 from gfmrag.retrieve.query.language import is_asked_in_english
 from gfmrag.retrieve.query.parsing import parse_question
@@ -29,7 +29,7 @@ from gfmrag.retrieve.rerank import READ, knows_language, passage_scores
 from gfmrag.retrieve.scope import without_owner
 from gfmrag.store.view import View
 
-_NAMED, _DISPUTED = 0.99, 0.65
+_NAMED = 0.99
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +73,8 @@ class ReaderInput:
         self._fetch: Callable[[int], Document] = cache(view.document)
         self.question = question = corrected(result.question, view, word_table()).text
         self.model = model if knows_language(model, question, self.hits) else None
-        self._finder = finder if is_asked_in_english(question, self.hits) else None
+        self.is_english = is_asked_in_english(question, self.hits)
+        self._finder = finder if self.is_english else None
         scores = np.array([hit.score for hit in self.hits], np.float32)
         read = [_with_colour(hit, self._looks.get(at)) for at, hit in enumerate(self.hits)]
         logits = passage_scores(question, read, model) if self.model else 0 * scores
@@ -117,7 +118,7 @@ class ReaderInput:
         is_joined = best is not candidates[chosen[0]]
         span = finder.mark([span_passage(best, passages)])[0] if is_joined else spans[chosen[0]]
         if before := earlier[chosen[0]]:
-            return Choice(best, min(chance, _DISPUTED), passages, span, before[0].statement.text)
+            return Choice(best, min(chance, SURE_ABOVE), passages, span, before[0].statement.text)
         return Choice(best, chance, passages, span)
 
 

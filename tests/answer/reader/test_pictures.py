@@ -113,7 +113,7 @@ def test_what_the_pixels_do_not_settle_is_declined(bare, question):
 
 def test_the_command_names_the_file(bare, folder, run):
     _, out, _ = run("ask", "photo of a green lighthouse", "--index", folder / "index")
-    assert "Answer (from a picture" in out
+    assert "Doubtful answer (from a picture" in out
     assert "in/pictures/Skerrow_Light.png, read by a model (0." in out
 
 

@@ -169,6 +169,7 @@ def test_one_speakers_words_do_not_answer_for_another(folder):
 def test_another_language_is_neither_declined_nor_reranked(question, words, folder):
     answer = folder.ask(question)
     assert (words in answer.answer, "only English" in answer.notes[0]) == (True, True)
+    assert (answer.calibrated, answer.certainty) == (False, "doubtful")
     assert folder.search(question, rerank=True).hits == folder.search(question).hits
 
 
@@ -206,7 +207,9 @@ def test_the_cited_documents_are_among_however_few_hits(example):
 
 def test_a_knowledge_graph_answers_by_its_path(index, write):
     index.add(triples=[write("kg.tsv", "ada_vale\tspouse\tbo_lind\nbo_lind\tprofession\tcooper\n")])
-    assert index.ask_facts("the profession of ada_vale 's spouse ?").answer.endswith("cooper")
+    answer = index.ask_facts("the profession of ada_vale 's spouse ?")
+    assert (answer.answer.endswith("cooper"), answer.confidence > 0.65) == (True, True)
+    assert answer.certainty == "doubtful"
     assert not index.ask_facts("What is the boiling point of lead?").answered
 
 
@@ -293,6 +296,7 @@ def test_a_later_note_overtakes_an_earlier_unless_the_past_is_asked(minutes, que
 def test_what_was_overtaken_is_shown_and_lowers_the_confidence(minutes):
     answer = minutes.ask("When is the opening of the Larch Hall?")
     assert ("8 September" in answer.notes[0], answer.confidence <= 0.65) == (True, True)
+    assert answer.certainty == "doubtful"
 
 
 def test_one_of_several_amounts_is_not_given_for_their_sum(index, write):
