@@ -19,7 +19,6 @@ from gfmrag.browse.files import (
     FileList,
     FileOutline,
     Surroundings,
-    list_files,
     outline_of,
     surroundings,
 )
@@ -28,10 +27,10 @@ from gfmrag.browse.originals import Evidence, draw_page, has_page, page_file, pi
 from gfmrag.browse.references import present_id
 from gfmrag.build.enrich.enricher import JOBS, Enricher
 from gfmrag.build.sources.sync import estimate_sync
-from gfmrag.engine import editing, facts
+from gfmrag.engine import editing, facts, library
 from gfmrag.engine import records as recorded
 from gfmrag.engine.core import Engine
-from gfmrag.engine.media import given_media
+from gfmrag.engine.media import compares_pictures, given_media
 from gfmrag.engine.records import GivenRecord
 from gfmrag.engine.searching import Search, following_up, load_scorer, reader_if_any
 from gfmrag.errors import NotFoundError, UsageError
@@ -83,7 +82,6 @@ from gfmrag.records import (
     no_progress,
     user_path,
 )
-from gfmrag.retrieve.filtering import narrowed
 from gfmrag.retrieve.kamr.trained import remove_shift
 from gfmrag.retrieve.query.history import History
 from gfmrag.retrieve.searcher import check_request
@@ -169,8 +167,14 @@ class Index:
         Args:
             writable: whether it may upsert and delete records. These get the filter's metadata.
         """
+        return self._view(self._engine.restricted(Permission((where,), writable)))
+
+    def reporting(self, progress: Progress) -> Self:
+        """Return a view with the same rights, whose long work is also told to `progress`."""
+        return self._view(self._engine.reporting(progress))
+
+    def _view(self, engine: Engine) -> Self:
         view = object.__new__(type(self))
-        engine = self._engine.restricted(Permission((where,), writable))
         vars(view).update(vars(self), _engine=engine, _is_view=True)
         return view
 
@@ -276,9 +280,14 @@ class Index:
         enricher = self._enricher(model, extract, openie)
         return estimate_sync(self._find(sources, (), exclude), enricher, self._engine.progress)
 
-    def remove(self, *sources: Given) -> list[SourceReport]:
-        """Take files, folders or datasets out of the index. They need not exist any more."""
-        return editing.remove(self._engine, _paths(sources))
+    def remove(self, *sources: Given, exclude: bool = False) -> list[SourceReport]:
+        """Take files, folders or datasets out of the index. They need not exist any more.
+
+        Args:
+            exclude: whether later syncs of the folder that they are in leave them out.
+        """
+        remove = editing.remove_for_good if exclude else editing.remove
+        return remove(self._engine, _paths(sources))
 
     def merge(self) -> None:
         """Rewrite the index as one segment, which keeps no trace of removed documents."""
@@ -493,11 +502,38 @@ class Index:
         with self._engine.view() as view:
             return {name: Path(path) for name, path in sorted(view.source_paths().items())}
 
-    def files(self, offset: int = 0, k: int = 50, *, where: Filter | None = None) -> FileList:
-        """Return k of the sources by name, counting only their documents that pass a filter."""
-        with self._engine.view() as view:
-            part = narrowed(view, where) if where and not where.allows_all else view
-            return list_files(part, offset, k)
+    def files(
+        self,
+        offset: int = 0,
+        k: int = 50,
+        *,
+        where: Filter | None = None,
+        find: str = "",
+        problems: bool = False,
+    ) -> FileList:
+        """Return k of the sources by name, among them the files that could not be read.
+
+        Args:
+            where: only the documents that pass it count, and only files that have any.
+            find: words that must all be in a file's name or title, in any case.
+            problems: whether to list only those that are not cleanly indexed.
+        """
+        return library.files(self._engine, offset, k, where, find, problems)
+
+    def locate(self, source: str) -> Path:
+        """Return the path of one of the `files`, by its name."""
+        return library.locate(self._engine, source)
+
+    def compares_pictures(self) -> bool:
+        """Tell whether there are pictures, and the means to compare a question's with them."""
+        return compares_pictures(self._engine)
+
+    def version(self) -> int:
+        """Return a number that differs once a document or a file's status has changed, by any run.
+
+        It never waits for a writer, and so can be polled.
+        """
+        return library.version(self._engine)
 
     def outline(self, source: str, offset: int = 0, k: int = 50) -> FileOutline:
         """Return k sections of a source, given by its name or by one of its documents."""

@@ -5,16 +5,21 @@ they may name a hidden one, and do not join the runs of a table.
 """
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
+from unicodedata import normalize
 
 from gfmrag.browse.references import present_id
+from gfmrag.browse.statuses import FileStatus, Outcome
 from gfmrag.errors import NotFoundError, UsageError
-from gfmrag.records import Document, Hit, Kind
+from gfmrag.records import Document, Hit, Kind, Omission
 from gfmrag.store.view import View
 
 _NUMBER = re.compile(r"([0-9]{1,18})")
+_FOLDER_END = re.compile(r"(?<=[^/])/(?!/)")
+_MOST_FOLDERS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,21 +35,48 @@ class Surroundings:
 
 @dataclass(frozen=True, slots=True)
 class File:
-    """A file, a dataset or a record, with the title and the id of the `first` of its documents."""
+    """A file, a dataset or a record, with the title and the id of the `first` of its documents.
+
+    One that was skipped, or failed and has no earlier version, has no documents, title or `first`.
+
+    Attributes:
+        message: why it was not read, or what its reader left out.
+        omissions: what a model left out.
+        uploaded: whether the index has the server's only copy, which a removal deletes.
+        removable: by this caller.
+    """
 
     source: str
     title: str
     documents: int
     first: str
     outdated: bool
+    status: Outcome = "indexed"
+    message: str = ""
+    omissions: tuple[Omission, ...] = ()
+    uploaded: bool = False
+    removable: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    """What the names of so many files start with, up to a slash."""
+
+    name: str
+    files: int
 
 
 @dataclass(frozen=True, slots=True)
 class FileList:
-    """Some of the `total` files, by name."""
+    """Some of the `total` files that match, by name, and the shallowest `folders` that match.
+
+    `problems` counts all the files that are not cleanly indexed, whether or not they match.
+    """
 
     files: tuple[File, ...]
     total: int
+    folders: tuple[Folder, ...] = ()
+    problems: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,13 +109,19 @@ class FileOutline:
     more: bool
 
 
-def list_files(view: View, offset: int, k: int) -> FileList:
+def list_files(
+    view: View, said: Mapping[str, FileStatus], offset: int, k: int, find: str, problems: bool
+) -> FileList:
+    """`said` has the files that are not cleanly indexed. With `problems`, only those are listed."""
     _check_at_least(offset=(offset, 0), k=(k, 1))
-    sizes, files = view.source_sizes(), []
-    for name in sorted(sizes)[offset : offset + k]:
-        first = view.document_with(min(view.ids_in(name), key=_reading_order))
-        files.append(File(name, first.title, sizes[name], first.id, first.outdated))
-    return FileList(tuple(files), len(sizes))
+    sizes, words = view.source_sizes(), _folded(find).split()
+    every = [*sizes, *(said.keys() - sizes.keys())]
+    names = sorted(said if problems else every)
+    if words:
+        titles = view.source_titles()
+        names = [name for name in names if _has(f"{name} {titles.get(name, '')}", words)]
+    files = (_file(view, name, said.get(name, FileStatus())) for name in names[offset : offset + k])
+    return FileList(tuple(files), len(names), _folders(every, words), len(said))
 
 
 def outline_of(view: View, given: str, offset: int, k: int) -> FileOutline:
@@ -111,6 +149,31 @@ def surroundings(view: View, given: str, before: int, after: int) -> Surrounding
         for part in (ids[start:at], ids[at + 1 : end])
     )
     return Surroundings(earlier, Hit.of(document, 1.0), later, start > 0, end < len(ids))
+
+
+def _file(view: View, name: str, said: FileStatus) -> File:
+    status = said.status, said.message, said.omissions
+    if not (ids := view.ids_in(name)):
+        return File(name, "", 0, "", False, *status)
+    first = view.document_with(min(ids, key=_reading_order))
+    return File(name, first.title, len(ids), first.id, first.outdated, *status)
+
+
+def _folders(names: Iterable[str], words: Sequence[str]) -> tuple[Folder, ...]:
+    sizes = Counter[str]()
+    for folder, size in Counter(name[: name.rfind("/") + 1] for name in names).items():
+        for slash in _FOLDER_END.finditer(folder):
+            sizes[folder[: slash.end()]] += size
+    found = sorted((name.strip("/").count("/"), name) for name in sizes if _has(name, words))
+    return tuple(Folder(name, sizes[name]) for _, name in found[:_MOST_FOLDERS])
+
+
+def _has(text: str, words: Sequence[str]) -> bool:
+    return all(map(_folded(text).__contains__, words))
+
+
+def _folded(text: str) -> str:
+    return normalize("NFC", text.casefold())
 
 
 def _source_of(view: View, given: str) -> str:

@@ -1,6 +1,11 @@
 """The command `serve`, which keeps an index open for others."""
 
-from typing import Annotated
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,10 +14,15 @@ from gfmrag.cli.answer_options import with_answer_options
 from gfmrag.cli.index_options import IndexChoice, with_reader, with_scorer
 from gfmrag.cli.model_options import with_model
 from gfmrag.cli.watching import Poll, check_poll, watching_beside
-from gfmrag.errors import UsageError
+from gfmrag.errors import InputError, NoIndexError, UsageError
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.extras import require
-from gfmrag.settings import DEFAULT_QUEUE, AnswerOptions, Checkpoint
+from gfmrag.records import user_path
+from gfmrag.settings import DEFAULT_INDEX, DEFAULT_QUEUE, AnswerOptions, Checkpoint
+from gfmrag.terminal import progress_bars
+
+if TYPE_CHECKING:
+    from gfmrag.index import Index
 
 
 @with_model
@@ -24,6 +34,14 @@ def serve(
     chosen: str | Checkpoint,
     model: ChatModel | None,
     options: AnswerOptions | None,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FOLDER]...", help="Folders or files to index and keep watching."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Leave these out from now on; none forgets all."),
+    ] = None,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen. Beyond loopback, set a key.")
     ] = "127.0.0.1",
@@ -58,8 +76,10 @@ def serve(
         bool, typer.Option("--log-questions", help="Put the questions in those lines too.")
     ] = False,
 ) -> None:
-    """Serve the web page and the HTTP API."""
-    check_poll(watch, poll)
+    """Serve the web page and the HTTP API. With folders, also index and watch those."""
+    sources, exclude = sources or [], exclude or []
+    check_poll(watch := watch or bool(sources), poll)
+    _check_sources(index, sources, exclude)
     if log_questions and not log:
         raise UsageError("--log-questions needs the log that --no-log stops. Leave one out.")
     for module in ("fastapi", "uvicorn", "prometheus_client"):
@@ -75,8 +95,53 @@ def serve(
     if not keys.list() and keys.are_required and not key:
         printing.notice("No key is left, so all are refused. Add one with: gfmrag keys add NAME")
     requests = RequestLog(to_standard_error, log_questions) if log else None
-    with index.open() as opened:
+    with _opened(index, bool(sources)) as opened:
         writable = index.folder if allow_write else None
         service = Service(opened, model, chosen, writable, options, workers, queue)
-        beside = watching_beside(opened, poll, service.writing) if watch else None
-        run(service, access, port, printing.notice, beside, requests)
+        beside = watching_beside(opened, sources, exclude, poll, service.writing) if watch else None
+        try:
+            run(service, access, port, printing.notice, beside, requests)
+        except NoIndexError as error:
+            is_default = index.folder == Path(DEFAULT_INDEX)
+            named = "" if is_default else f" --index {shlex.quote(str(index.folder))}"
+            raise NoIndexError(
+                f"There is no index at {index.folder}, or its first build has not finished. To "
+                f"index your files and serve them, run `gfmrag serve FOLDER{named}`. To start "
+                f"empty and add files on the page, run `gfmrag serve --allow-write{named}`."
+            ) from error
+
+
+def _check_sources(index: IndexChoice, sources: Sequence[str], exclude: Sequence[str]) -> None:
+    """Refuse at once what the first sync would, since that runs while the server listens."""
+    from gfmrag.build.sources.excluding import with_patterns
+    from gfmrag.readers.exclusions import Exclusions
+    from gfmrag.readers.walk import find_sources
+
+    if not all(sources):
+        raise UsageError("A folder's name is empty. Give the folder to serve.")
+    with_patterns(Exclusions(), paths := [*map(user_path, sources)], exclude)
+    for path in paths:
+        if not os.path.exists(path):  # noqa: PTH110 (unlike Path.exists, it never raises)
+            raise InputError(f"{path} does not exist. Give the folder that holds your files.")
+        if not os.access(path, os.R_OK):
+            raise InputError(f"Cannot read {path}. Check its permissions.")
+    find_sources([path for path in paths if not path.is_dir()], index.folder)
+
+
+@contextmanager
+def _opened(index: IndexChoice, may_be_new: bool) -> Iterator["Index"]:
+    """One that may be new is read as empty until its first build has finished."""
+    from gfmrag.index import Index
+
+    with (
+        Index(
+            index.folder,
+            encoder=index.encoder,
+            encoder_url=index.encoder_url,
+            progress=progress_bars,
+            reader=index.reader,
+            must_exist=not may_be_new,
+        ) as opened,
+        closing(progress_bars),
+    ):
+        yield opened

@@ -14,6 +14,7 @@ from gfmrag.terminal import progress_bars
 
 if TYPE_CHECKING:
     from gfmrag.index import Index
+    from gfmrag.server.activity import Writing
 
 Poll = Annotated[
     bool,
@@ -49,8 +50,19 @@ def follow(
 
 
 @contextmanager
-def watching_beside(index: "Index", poll: bool, lock: threading.Lock) -> Iterator[None]:
-    """Searches are answered from the last finished state meanwhile, even during the first sync."""
+def watching_beside(
+    index: "Index", sources: Sequence[str], exclude: Sequence[str], poll: bool, writing: "Writing"
+) -> Iterator[None]:
+    """Watch some sources, or with none, those that the index has.
+
+    Searches are answered from the last finished state meanwhile, even during the first sync.
+    """
+
+    def syncs() -> Iterator[Sync]:
+        reporting = index.reporting(writing.progress)
+        for sync in reporting.watch(*sources, stop=stop, poll=poll, lock=writing, exclude=exclude):
+            writing.error = sync.error
+            yield sync
 
     def show(reports: Sequence[SourceReport], is_first: bool) -> None:
         display.notices(reports)
@@ -58,10 +70,13 @@ def watching_beside(index: "Index", poll: bool, lock: threading.Lock) -> Iterato
 
     def run() -> None:
         try:
-            follow(index.watch(stop=stop, poll=poll, lock=lock), index.roots(), show)
+            follow(syncs(), sources or index.roots(), show)
         except (GfmragError, OSError) as error:
-            printing.notice(f"Nothing is watched, as the first sync failed. {error}")
+            with writing:  # which ends the wait, if the sync did not even begin
+                writing.error = f"Nothing is watched, as the first sync failed. {error}"
+            printing.notice(writing.error)
 
+    writing.expect()
     stop = threading.Event()
     (thread := threading.Thread(target=run, daemon=True)).start()
     try:

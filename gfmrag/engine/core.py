@@ -66,6 +66,7 @@ class Engine:
 
     Attributes:
         permission: bounds every view that it gives, and every write.
+        versions: for each restriction, the last version of the whole index and its own then.
     """
 
     def __init__(
@@ -90,6 +91,7 @@ class Engine:
         self._kept = _Loaded()
         self._must_exist = must_exist
         self.permission = Permission(writable=True)
+        self.versions: dict[str, tuple[int, int]] = {}
         self._media: dict[type[Pretrained], Pretrained] = {}
         self._own_encoder = None if isinstance(encoder, str) else encoder
         self._wanted = full_name(encoder) if isinstance(encoder, str) else None
@@ -102,6 +104,17 @@ class Engine:
             raise ForbiddenError("This view is read-only, so no view of it can write.")
         other = copy(self)
         other.permission = replace(permission, filters=self.permission.filters + permission.filters)
+        return other
+
+    def reporting(self, also: Progress) -> "Engine":
+        """Return one that shares this one's index and models, and tells `also` of its progress."""
+
+        def progress(task: str, done: int, total: int) -> None:
+            self.progress(task, done, total)
+            also(task, done, total)
+
+        other = copy(self)
+        other.progress = progress
         return other
 
     def check_unrestricted(self, what: str) -> None:
@@ -261,6 +274,10 @@ class Engine:
         """Return the sources by name, even if there is no index yet or its build is unfinished."""
         with self._store.tables() as tables:
             return tables.source_names() if tables else {}
+
+    def tables(self) -> AbstractContextManager[Tables | None]:
+        """Read the database alone, if there is one. The caller must keep to the permission."""
+        return self._store.tables()
 
     @contextmanager
     def view(self, must_exist: bool = False) -> Iterator[View]:

@@ -12,6 +12,7 @@ from gfmrag.models.calls import Caller
 from gfmrag.models.detector import Detector, PictureDetector
 from gfmrag.models.encoder import encoder_name
 from gfmrag.models.media_encoders import PictureEncoder, SoundEncoder, SoundMatcher
+from gfmrag.models.pictures import extra
 from gfmrag.models.pictures.labels import Labeller
 from gfmrag.models.pictures.model import picture_model
 from gfmrag.readers.media.query import PICTURE_SIDE, Media, read_media
@@ -92,6 +93,14 @@ def given_media(
         return None
     picture, sound, film = (None if f is None else user_path(f) for f in (image, audio, video))
     return read_media(picture, sound, film, max(side, PICTURE_SIDE))
+
+
+def compares_pictures(engine: Engine) -> bool:
+    """Without the extra or stored vectors, the first question would wait for a large download."""
+    with engine.view() as view:
+        if len(view.graph.pixels):
+            return True
+        return extra.has_pictures_extra() and any(each.pictures for _, each in view.media())
 
 
 def match_media(

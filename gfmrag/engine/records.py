@@ -57,6 +57,12 @@ def get(engine: Engine, given: object) -> Record:
     raise NotFoundError(f"The index has no record {id_!r}. Give an id that was upserted.")
 
 
+def may_delete(tables: Tables, permission: Permission, name: str) -> bool:
+    """Tell whether the record with this source's name is the writer's alone."""
+    record, stamp = stored_record(tables, name), permission.stamp
+    return bool(record and all(_values(record, key) == {own} for key, own in stamp.items()))
+
+
 def _first(
     tables: Tables, permission: Permission, id_: str, is_shown: Callable[[str, Record], bool]
 ) -> tuple[str, Record] | None:

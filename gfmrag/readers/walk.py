@@ -40,7 +40,8 @@ class Found:
     """The outcome of a walk. `sources` gives each file or dataset the folder it must stay in.
 
     `graphs` are the sources to be read as triples, whatever their suffix. What is `left_out` was
-    passed over on purpose, and so leaves the index.
+    passed over on purpose, and so leaves the index. `unread` has the reports on the rest of what
+    was not taken, which someone may miss.
     """
 
     roots: list[Path] = field(default_factory=list)
@@ -51,12 +52,19 @@ class Found:
     reports: list[SourceReport] = field(default_factory=list)
     left_out: list[Path] = field(default_factory=list)
     excluded: Exclusions = field(default_factory=Exclusions)
+    unread: dict[Path, SourceReport] = field(default_factory=dict)
 
     def skip(self, path: Path, reason: str) -> None:
+        self.unread[path] = SourceReport(display_name(path), "skipped", message=reason)
+        self.reports.append(self.unread[path])
+
+    def leave_out(self, path: Path, reason: str) -> None:
+        self.left_out.append(path)
         self.reports.append(SourceReport(display_name(path), "skipped", message=reason))
 
     def add_graph(self, path: Path, root: Path) -> None:
         self.graphs.add(path)
+        self.unread.pop(path, None)
         self.sources.setdefault(path, root)
         self.reports[:] = [each for each in self.reports if each.source != display_name(path)]
 
@@ -64,13 +72,13 @@ class Found:
         """Apply patterns that came to light after the walk."""
         for path in [path for path in self.sources if excluded.covers(path, path.is_dir())]:
             del self.sources[path]
-            self.left_out.append(path)
-            self.skip(path, EXCLUDED)
+            self.leave_out(path, EXCLUDED)
         return replace(self, excluded=excluded)
 
     def fail(self, path: Path, reason: str) -> None:
         self.unreadable.append(path)
-        self.reports.append(SourceReport(display_name(path), "failed", message=reason))
+        self.unread[path] = SourceReport(display_name(path), "failed", message=reason)
+        self.reports.append(self.unread[path])
 
 
 def display_name(path: Path) -> str:
@@ -103,7 +111,7 @@ def find_sources(
                 f"index: gfmrag remove {shlex.quote(str(given))}"
             )
         path = source_path(given)
-        if not (path.is_dir() or _has_reader(path)):
+        if not (path.is_dir() or has_reader(path)):
             raise InputError(f"Cannot index {given}. {_unsupported(path)}")
         found.roots.append(path)
         root = path if path.is_dir() else path.parent
@@ -116,6 +124,7 @@ def find_sources(
     found.reports[:] = [report for report in found.reports if report.source not in beside]
     for caption in found.captions:
         found.sources.pop(caption, None)
+        found.unread.pop(caption, None)
     for given in graphs:
         if not os.path.isfile(given):  # noqa: PTH113
             raise InputError(f"{given} is not a file. Give a file with a triple on each line.")
@@ -138,8 +147,7 @@ class _Walk:
         try:
             str(path).encode()
             if found.excluded.covers(path, is_folder := path.is_dir()):
-                found.left_out.append(path)
-                found.skip(path, EXCLUDED + _TO_UNDO * (path == self.given))
+                found.leave_out(path, EXCLUDED + _TO_UNDO * (path == self.given))
             elif path.is_symlink():
                 found.skip(path, "Links are not followed. Index what it points to.")
             elif not is_folder:
@@ -162,9 +170,8 @@ class _Walk:
         reader, found = reader_for(path), self.found
         is_screened = path != self.given and (not reader or reader.is_screened)
         if is_screened and (reason := around.against(path)):
-            found.left_out.append(path)
-            found.skip(path, reason)
-        elif _has_reader(path) and path.is_file():
+            found.leave_out(path, reason)
+        elif has_reader(path) and path.is_file():
             found.sources[path] = self.root
         else:
             if _lacking(path.suffix.lower()):  # it stays, if it was indexed before
@@ -180,7 +187,7 @@ class _Walk:
                 self.found.skip(entry, "It is not a part of the dataset. Index it on its own.")
 
 
-def _has_reader(path: Path) -> bool:
+def has_reader(path: Path) -> bool:
     return reader_for(path) is not None and not _lacking(path.suffix.lower())
 
 
@@ -196,7 +203,12 @@ def _lacking(suffix: str) -> str:
 def _unsupported(path: Path) -> str:
     if remedy := _lacking(suffix := path.suffix.lower()):
         return remedy
-    remedy = f" Save it as {_CONVERTED[suffix]}." if suffix in _CONVERTED else ""
-    remedy += " Unpack it." * (suffix in _ARCHIVES)
     kind = f"{suffix} files" if suffix else "files without a suffix"
-    return f"There is no reader for {kind}.{remedy}"
+    return f"There is no reader for {kind}. {conversion(path)}".strip()
+
+
+def conversion(path: Path) -> str:
+    """Say how a file of a well-known format that has no reader can be made one that has."""
+    if (suffix := path.suffix.lower()) in _CONVERTED:
+        return f"Save it as {_CONVERTED[suffix]}."
+    return "Unpack it." * (suffix in _ARCHIVES)

@@ -24,12 +24,13 @@ from gfmrag.server.chat import chatting
 from gfmrag.server.chat_errors import OpenAIErrors
 from gfmrag.server.guard import Access, Guard
 from gfmrag.server.lanes import OverloadedError
+from gfmrag.server.library_routes import library
 from gfmrag.server.log import Logged, RequestLog
 from gfmrag.server.mcp_endpoint import McpEndpoint
 from gfmrag.server.metrics import LaneCollector, Measured
 from gfmrag.server.record_routes import records
-from gfmrag.server.requests import MAX_BODY_BYTES, MAX_UPLOAD_BYTES
-from gfmrag.server.routes import reading, writing
+from gfmrag.server.requests import MAX_BODY_BYTES
+from gfmrag.server.routes import reading
 from gfmrag.server.service import Service
 from gfmrag.server.streaming import explained
 
@@ -57,7 +58,7 @@ def create_app(service: Service, access: Access, log: RequestLog | None = None) 
     app.state.service = service
     keyed = [Depends(HTTPBearer(auto_error=False))] if access.needs_key else []  # only documents it
     problems: dict[int | str, Any] = {"4XX": {"model": Problem}}
-    for router in (reading, writing, records, chatting):
+    for router in (reading, library, records, chatting):
         app.include_router(router, dependencies=keyed, responses=problems)
     registry = CollectorRegistry()
     documents = Gauge("gfmrag_documents", "Documents in the index.", registry=registry)
@@ -133,12 +134,12 @@ def run(
 
 
 def _limited(app: ASGIApp) -> ASGIApp:
+    """The route that takes a file holds it to its own limit."""
     small = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)
-    large = RequestBodyLimitMiddleware(app, MAX_UPLOAD_BYTES)
 
     async def choose(scope: Scope, receive: Receive, send: Send) -> None:
         is_file = scope.get("method") == "PUT" and scope["path"].startswith("/api/sources/")
-        await (large if is_file else small)(scope, receive, send)
+        await (app if is_file else small)(scope, receive, send)
 
     return choose
 

@@ -15,6 +15,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _LONGEST_LINE = 4_000
 """A pipe that has any room has this much. Lines are ASCII."""
+_POLLED = "/api/activity", 200
+"""An open page asks for this every second or so, which gets no line."""
 _questions: ContextVar[list[str] | None] = ContextVar("questions", default=None)
 
 
@@ -62,7 +64,8 @@ class Logged:
         finally:
             _questions.reset(token)
             with suppress(OSError):  # a log that no one reads any more fails no request
-                self._log.write(_line(scope, status, time.perf_counter() - start, asked))
+                if (scope["path"], status) != _POLLED:
+                    self._log.write(_line(scope, status, time.perf_counter() - start, asked))
 
 
 def _line(scope: Scope, status: int, seconds: float, questions: list[str]) -> str:

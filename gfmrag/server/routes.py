@@ -3,19 +3,16 @@
 from asyncio import wrap_future
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.responses import JSONResponse, Response, StreamingResponse
-from starlette.concurrency import run_in_threadpool
 
 from gfmrag.browse.neighbours import Entity
 from gfmrag.browse.originals import Evidence
 from gfmrag.plan_records import KnowledgeMap
-from gfmrag.records import Answer, Hit, IndexInfo, SearchResult, SourceReport
-from gfmrag.server.requests import MAX_K, Ask, FactSearch, Name, Search
+from gfmrag.records import Answer, Hit, IndexInfo, SearchResult
+from gfmrag.server.requests import MAX_K, MAX_UPLOAD_BYTES, Ask, FactSearch, Name, Search
 from gfmrag.server.service import Service
 from gfmrag.server.streaming import streamed
 
@@ -31,9 +28,7 @@ async def refuse_unknown_parameters(request: Request) -> None:
             raise HTTPException(422, f"The parameter {name!r} is repeated. Give it once.")
 
 
-reading, writing = (
-    APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown_parameters)]) for _ in range(2)
-)
+reading = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown_parameters)])
 
 
 async def _service(request: Request) -> Service:
@@ -60,13 +55,18 @@ def _sends(media_type: str) -> dict[str, Any]:
 
 @dataclass(frozen=True, slots=True)
 class About:
-    """As the caller has it. `key` is its key's name, and `restricted` that this has a filter."""
+    """As the caller has it. `key` is its key's name, and `restricted` that this has a filter.
+
+    `pictures` is whether a question can come with one, and `upload_limit` is in bytes.
+    """
 
     index: IndexInfo
     model: bool
     writable: bool
     restricted: bool
     key: str | None
+    pictures: bool
+    upload_limit: int
 
 
 @reading.post("/search", response_model=SearchResult)
@@ -135,31 +135,6 @@ def info(request: Request, service: Served) -> About:
     """Count what the index holds for this caller, and say what the caller can do."""
     index = service.index
     rights = bool(service.uploads), not index.permission.sees_all
-    return About(index.info(), bool(service.model), *rights, request.state.key)
-
-
-@reading.get("/sources")
-def sources(service: Served) -> list[str]:
-    """List the sources."""
-    return list(service.index.sources())
-
-
-_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-
-
-@writing.put("/sources/{name}", openapi_extra={"requestBody": {"content": _FILE}})
-async def add(name: Name, request: Request, service: Served) -> list[SourceReport]:
-    """Index the body as a file of this name, in place of any that was sent under it before."""
-    uploads = service.check_writable()
-    uploads.check(name)
-    with TemporaryDirectory(dir=uploads.top, prefix=".") as folder:
-        with (received := Path(folder, "received")).open("wb") as file:
-            async for chunk in request.stream():
-                file.write(chunk)
-        return await run_in_threadpool(uploads.add, name, received)
-
-
-@writing.delete("/sources/{name:path}")
-def remove(name: Name, service: Served) -> list[SourceReport]:
-    """Take a source out of the index, by the name that hits give it."""
-    return service.check_writable().remove(name)
+    model, key = bool(service.model), request.state.key
+    pictures = model or index.compares_pictures()  # a model puts a picture into words
+    return About(index.info(), model, *rights, key, pictures, MAX_UPLOAD_BYTES)

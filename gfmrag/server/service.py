@@ -1,7 +1,6 @@
 """What the routes stand on: an open index, the server's own choices, and where work is run."""
 
 import pickle
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from copy import copy
@@ -18,6 +17,7 @@ from gfmrag.filters import Filter, Permission
 from gfmrag.index import Index
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.records import Answer, SearchResult
+from gfmrag.server.activity import Activity, Writing
 from gfmrag.server.lanes import Lane
 from gfmrag.server.log import note_question
 from gfmrag.server.requests import Ask, FactSearch, Search
@@ -62,8 +62,9 @@ class Service:
             raise UsageError("The workers and the queue cannot be negative. Give 0 or more.")
         self.index = index
         self.model = model
-        self.writing = threading.Lock()
-        self.uploads = Uploads(index, writable, self.writing) if writable else None
+        self.writing = Writing()
+        reporting = index.reporting(self.writing.progress)
+        self.uploads = Uploads(reporting, writable, self.writing) if writable else None
         self.lanes: dict[str, Lane] = {}
         self._permission = Permission(writable=True)
         self._allows_writing = bool(writable)
@@ -106,6 +107,12 @@ class Service:
         if not self.uploads:
             raise ForbiddenError("This key is read-only. Use one that was added with --write.")
         return self.uploads
+
+    def activity(self) -> Activity:
+        """A caller with a filter is told of no work, since even its own may wait for another's."""
+        changes = self.index.version()
+        is_whole = self.index.permission.sees_all
+        return self.writing.activity(changes) if is_whole else Activity(changes=changes)
 
     def submit(self, job: Callable[[Index], T], lane: str = "search") -> Future[T]:
         """Run a job, which can be pickled, on the caller's view of the index."""

@@ -11,6 +11,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ImageContent, Tool, ToolAnnotations
 
+from gfmrag.browse.files import File
 from gfmrag.errors import GfmragError
 from gfmrag.filters import Filter
 from gfmrag.index import Index
@@ -138,10 +139,11 @@ class Tools:
         offset: p.Offset = 0,
     ) -> Reply:
         """List the files and records by name, each with its title, its number of documents and
-        the id of the `first`. With a filter, only the documents that pass it count."""
+        the id of the `first`, and any `message` on what could not be read. With a filter, only the
+        documents that pass it count."""
         only = Filter(source=source, kind=kind, metadata=where or {})
         found = self._caller(context).index.files(offset, k, where=only)
-        reply = {"files": [*map(_brief, found.files)], "total": found.total}
+        reply = {"files": [*map(_brief_file, found.files)], "total": found.total}
         return paged(reply, ["files"], offset, offset + k < found.total)
 
     def outline(
@@ -250,6 +252,12 @@ def _narrowing(source: p.Sources, kind: p.OfKind, where: p.Where, **more: Any) -
 def _found(result: SearchResult, offset: int) -> Reply:
     reply, lists = result.to_dict(), ["hits", "facts"]
     return paged(reply | {key: reply[key][offset:] for key in lists}, lists, offset)
+
+
+def _brief_file(file: File) -> Reply:
+    """The tools change nothing, and most files are simply indexed."""
+    unsaid = "uploaded", "removable", "status" * (file.status == "indexed")
+    return {name: own for name, own in _brief(file).items() if name not in unsaid}
 
 
 def _brief(record: Any) -> Reply:

@@ -2,31 +2,37 @@
 
 import json
 import os
-import threading
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 import regex
 
-from gfmrag.build.sources.uploaded import mark_of, upload_folder
+from gfmrag.build.sources.uploaded import discard, upload_folder, was_sent, writers_folder
 from gfmrag.errors import ForbiddenError, GfmragError, InputError, NotFoundError, UsageError
 from gfmrag.index import Index
 from gfmrag.keys import KEY_FILES
 from gfmrag.readers.datasets.raw import CORPUS, MULTIMODAL
+from gfmrag.readers.formats import reader_for
 from gfmrag.readers.media.sidecars import sidecars
+from gfmrag.readers.noise import by_content
+from gfmrag.readers.walk import conversion, has_reader, source_path
 from gfmrag.records import SourceReport
 from gfmrag.settings import UPLOAD_MARKS, UPLOADS
 from gfmrag.store.tables import RECORDS
 
 _MAX_NAME_BYTES = 200
+_MAX_PATH_BYTES = 700
+_MAX_DEPTH = 16
 _NAME_FAULTS = {
+    r"\A\Z": "is empty",
     r"[\p{Cc}\p{Cs}]": "has a character that cannot be shown",
-    r"[/\\]": "has a slash",
+    r"\\": "has a slash that leans backwards",
     r":": "has a colon",
     r"\A[. ]": "starts with a dot or a space",
     r"\A~\$": "starts with ~$, as Office's temporary files do",
-    r"\A(?!.+\.\w+\Z)": "does not end in the file's type, such as .pdf",
 }
 _INDEX_ENTRY = regex.compile(
     r"(gfmrag|replies|vectors)\.(sqlite(-\w+)?|lock|unswept|unpurged)|arrays|pictures|uploads"
@@ -45,7 +51,7 @@ class Uploads:
         folder: the one that has the caller's.
     """
 
-    def __init__(self, index: Index, folder: Path, writing: threading.Lock) -> None:
+    def __init__(self, index: Index, folder: Path, writing: AbstractContextManager[object]) -> None:
         self._home = Path(os.path.realpath(os.path.expanduser(folder)))  # noqa: PTH111
         self.top = self.folder = self._home / UPLOADS
         self._index = self._view = index
@@ -73,30 +79,35 @@ class Uploads:
                     (marks / path.name).touch()
 
     def check(self, name: str) -> None:
-        for pattern, fault in _NAME_FAULTS.items():
-            if regex.search(pattern, name):
-                raise UsageError(f"The file's name {fault}. Rename it.")
-        if len(name.encode()) > _MAX_NAME_BYTES:
-            raise UsageError(f"The file's name is over {_MAX_NAME_BYTES} bytes long. Shorten it.")
-        if name.casefold() in (CORPUS, MULTIMODAL):
-            raise UsageError(
-                f"{name} is a part of a dataset, and cannot be sent alone. Index the dataset on "
-                "the server, or send its documents as JSON Lines."
-            )
-        if os.path.lexists(self.folder / name) and not self._was_sent(self.folder / name):
+        """Refuse a name under which no file can be kept or read."""
+        _check_name(name)
+        path = self._path(name)
+        if not has_reader(path):
+            raise InputError(_unreadable(path))
+        if os.path.lexists(path) and not self._was_sent(path):
+            if path.is_dir():
+                raise UsageError(f"There is already a folder named {name}. Rename the file.")
             raise UsageError(f"The server has a file of its own named {name}. Rename yours.")
+        for above in path.parents[: name.count("/")]:
+            if above.is_symlink() or above.is_file():
+                shown = above.relative_to(self.folder).as_posix()
+                raise UsageError(f"There is already a file named {shown}. Rename the folder.")
 
     def add(self, name: str, received: Path) -> list[SourceReport]:
         """Index a file under a name. If it cannot be read, the earlier one of that name stays."""
-        path, earlier = self.folder / name, self.folder / ".earlier"
         with self._writing:
-            self.folder.mkdir(exist_ok=True)
-            self._mark(path).parent.mkdir(exist_ok=True)
+            self.check(name)
+            path = self._path(name)
+            earlier = path.with_name(".earlier")
+            for each in (path, self._mark(path)):
+                each.parent.mkdir(parents=True, exist_ok=True)
             self._mark(path).write_text(json.dumps(self._view.permission.stamp))
             if had_one := path.exists():
                 path.replace(earlier)
             received.replace(path)
             try:
+                if "/" in name and (reason := _screened(path)):
+                    raise InputError(f"{name} was left out. {reason} To add it, send it alone.")
                 reports = self._indexed(path)
                 if failed := [report for report in reports if report.status == "failed"]:
                     raise InputError(failed[0].message)
@@ -106,7 +117,7 @@ class Uploads:
                     with suppress(GfmragError):
                         self._indexed(path)  # so that it no longer counts as out of date
                 else:
-                    self._delete(path)
+                    discard(self._home, path)
                 raise
             earlier.unlink(missing_ok=True)
             return reports
@@ -114,21 +125,28 @@ class Uploads:
     def remove(self, source: str) -> list[SourceReport]:
         """Take out one source, by the name that hits give it or that it was sent under."""
         with self._writing:
-            known, sent = self._sources(), self.folder / source
-            if not (path := known.get(source, sent if sent in known.values() else None)):
-                raise NotFoundError(f"The index has no source {source!r}. Give a hit's source.")
+            path = self._meant(source)
             if str(path).startswith(RECORDS):
-                return self._view.delete(self._record_id(source, known))
-            if self._is_restricted and not (path.parent == self.folder and self._was_sent(path)):
+                return self._view.delete(self._record_id(source))
+            is_own = writers_folder(self._home, path) == self.folder and self._was_sent(path)
+            if self._is_restricted and not is_own:
                 raise ForbiddenError(
                     f"{source!r} was not sent with this key's filter, and so is read-only here. "
                     "Ask the server's owner to remove it."
                 )
+            if path.is_symlink():
+                raise UsageError(f"{source} is a link to another file. Delete it in its folder.")
             beside = [*filter(self._was_sent, sidecars(path))] if self._was_sent(path) else []
-            reports = self._index.remove(path)  # which deletes it, if it was sent
+            try:
+                reports = self._index.remove(path, exclude=True)  # which deletes it, if it was sent
+            except InputError:
+                if not is_own:
+                    raise
+                discard(self._home, path)  # the server was stopped before it was indexed
+                return [SourceReport(source, "removed")]
             if path == self.folder:  # a dataset that the uploads were once taken for
                 for each in filter(self._was_sent, (path / CORPUS, path / MULTIMODAL)):
-                    self._delete(each)
+                    discard(self._home, each)
             for each in beside:
                 if each.stem != path.name and each.suffix == ".txt":  # a caption only by its name
                     reports += self._indexed(each)
@@ -138,39 +156,100 @@ class Uploads:
     def _is_restricted(self) -> bool:
         return self.folder != self.top
 
-    def _sources(self) -> dict[str, Path]:
-        """Return those that the caller can see, and those of its files that have no documents."""
-        known = self._view.sources()
-        for name, path in self._index.sources().items() if self._is_restricted else ():
-            if path.parent.name == self.folder.name:  # the index may have moved since
-                known[name] = self.folder / path.name
-        return known
+    def _path(self, name: str) -> Path:
+        """A Mac writes "é" as two characters, and other systems as one. Both are one name."""
+        path = self.folder / name
+        return path if self._was_sent(path) else self.folder / normalize("NFC", name)
 
-    def _record_id(self, source: str, known: dict[str, Path]) -> str:
+    def _meant(self, source: str) -> Path:
+        try:
+            return self._view.locate(source)
+        except NotFoundError:
+            with suppress(UsageError):
+                _check_parts(source)
+                if self._was_sent(sent := self._path(source)):
+                    return sent
+                if not self._is_restricted and sent in self._view.sources().values():
+                    return sent
+            raise
+
+    def _record_id(self, source: str) -> str:
         prefix = self._view.permission.prefix
-        if not source.startswith(prefix) and prefix + source in known:
+        if not source.startswith(prefix) and prefix + source in self._view.sources():
             raise UsageError(f"Two records have the id {source!r}. Delete {prefix}{source} first.")
         return source.removeprefix(prefix)
 
     def _indexed(self, path: Path) -> list[SourceReport]:
-        """A client is not told of the server's other sources."""
-        stamp = None if path.parent == self.top else json.loads(self._mark(path).read_text())
+        """Return the reports on the file, and on any caption that it has taken in."""
+        folder = writers_folder(self._home, path)
+        stamp = None if folder == self.top else json.loads(self._mark(path).read_text())
+        reports = [r for r in self._index.add(path, metadata=stamp) if r.status != "missing"]
+        own = source_path(path)
+
+        def is_told(report: SourceReport) -> bool:
+            with suppress(NotFoundError):
+                return self._index.locate(report.source) == own
+            return report.status in ("removed", "failed")
+
         return [
-            report
-            for report in self._index.add(path, metadata=stamp)
-            if report.status != "missing"
-            if not self._is_restricted or Path(report.source).parent.name == self.folder.name
+            replace(report, message=report.message.replace(f"{folder}{os.sep}", ""))
+            for report in sorted(
+                filter(is_told, reports), key=lambda each: each.status == "removed"
+            )
         ]
 
     def _mark(self, path: Path) -> Path:
         return self._home / UPLOAD_MARKS / path.relative_to(self.top)
 
     def _was_sent(self, path: Path) -> bool:
-        return bool((mark := mark_of(self._home, path)) and mark.is_file())
+        return was_sent(self._home, path)
 
-    def _delete(self, path: Path) -> None:
-        path.unlink(missing_ok=True)
-        self._mark(path).unlink(missing_ok=True)
+
+def _check_name(name: str) -> None:
+    _check_parts(name)
+    if not regex.fullmatch(r".+\.\w+", last := name.rpartition("/")[2]):
+        raise UsageError(
+            "The file's name does not end in the file's type, such as .pdf. Rename it."
+        )
+    if last.casefold() in (CORPUS, MULTIMODAL):
+        raise UsageError(
+            f"{name} is a part of a dataset, and cannot be sent alone. Index the dataset on "
+            "the server, or send its documents as JSON Lines."
+        )
+
+
+def _check_parts(name: str) -> None:
+    """A name that passes stays inside the folder that it is joined to."""
+    parts = name.split("/")
+    for at, part in enumerate(parts, 1):
+        whose = "The file's name" if at == len(parts) else "The name of a folder that it is in"
+        for pattern, fault in _NAME_FAULTS.items():
+            if regex.search(pattern, part):
+                raise UsageError(f"{whose} {fault}. Rename it.")
+        if len(part.encode()) > _MAX_NAME_BYTES:
+            raise UsageError(f"{whose} is over {_MAX_NAME_BYTES} bytes long. Shorten it.")
+    if len(parts) > _MAX_DEPTH + 1:
+        raise UsageError(f"The file lies over {_MAX_DEPTH} folders deep. Move it up.")
+    if len(name.encode()) > _MAX_PATH_BYTES:
+        raise UsageError(
+            f"With its folders, the file's name is over {_MAX_PATH_BYTES} bytes long. Move it up."
+        )
+
+
+def _unreadable(path: Path) -> str:
+    if reader_for(path):
+        return (
+            f"{path.name} cannot be added, as this server is not set up for {path.suffix} files. "
+            "Ask whoever runs it to add them."
+        )
+    remedy = conversion(path) or "Save it as a PDF, a Word document or plain text."
+    return f"{path.name} cannot be added, as {path.suffix} files cannot be read. {remedy}"
+
+
+def _screened(path: Path) -> str:
+    """Whoever sends a whole folder has not chosen each file, so keys stay out as in a walk."""
+    reader = reader_for(path)
+    return by_content(path) if reader and reader.is_screened else ""
 
 
 def _holds_only_an_index(folder: Path) -> bool:

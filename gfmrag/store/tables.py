@@ -12,7 +12,7 @@ import numpy as np
 
 from gfmrag.graph.pixels import Pixels
 from gfmrag.graph.ragged import Array
-from gfmrag.records import Document
+from gfmrag.records import Document, Omission, SourceReport
 from gfmrag.store import codec
 
 ARRAYS = "arrays"
@@ -28,6 +28,11 @@ RECORDS = "record:"
 """The root of a source that is a caller's record, and the start of its path."""
 OUTDATED = "outdated "
 """With a source's name after it, the state of a source whose file has changed since it was read."""
+PROBLEM = "problem "
+"""With a file's path after it, the state that holds the last report on a file that was not read, or
+on which a model left something out."""
+STATUSES = "statuses"
+"""The state that changes whenever what is said of a file does, even if no document changes."""
 REMOVALS = "removals"
 """The state that changes whenever something goes that a cached entry may be made of."""
 
@@ -76,6 +81,16 @@ def listed(values: Array | Iterable[object]) -> str:
     return json.dumps(values.tolist() if isinstance(values, np.ndarray) else list(values))
 
 
+def storable(text: Path | str) -> str:
+    """What is not valid Unicode is no source's path or name, and SQLite would refuse it."""
+    return str(text).encode(errors="replace").decode()
+
+
+def problem_state(path: Path) -> str:
+    """The path is written as JSON, since one that is not valid Unicode is a problem too."""
+    return PROBLEM + json.dumps(str(path))
+
+
 class Tables:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -99,6 +114,43 @@ class Tables:
 
     def source_names(self) -> dict[str, Path]:
         return {name: Path(path) for name, path in self._ask("SELECT name, path FROM sources")}
+
+    def states(self, start: str) -> dict[str, str]:
+        """Return the states whose names start so, by the rest of their names."""
+        query = "SELECT name, value FROM state WHERE name BETWEEN ?1 AND ?1 || char(0x10FFFF)"
+        return {name.removeprefix(start): value for name, value in self._ask(query, [start])}
+
+    def problems(self) -> dict[Path, SourceReport]:
+        found = {}
+        for path, report in self.states(PROBLEM).items():
+            values = json.loads(report)
+            omissions = tuple(Omission(**each) for each in values.pop("omissions"))
+            found[Path(json.loads(path))] = SourceReport(**values, omissions=omissions)
+        return found
+
+    def warnings(self) -> dict[str, str]:
+        """Return what readers said of the files that they read, by the sources' names."""
+        query = """SELECT name, json_extract(stamp, '$.warning')
+                   FROM stamps CROSS JOIN sources ON path = source
+                   WHERE NOT instr(stamp, '"warning": ""') AND instr(source, ?) != 1"""
+        return {name: warning for name, warning in self._ask(query, [RECORDS]) if warning}
+
+    def source_named(self, name: str) -> Path | None:
+        row = self._ask("SELECT path FROM sources WHERE name = ?", [storable(name)]).fetchone()
+        return Path(row[0]) if row else None
+
+    def empty_sources(self) -> dict[str, Path]:
+        """Return those that have no documents, by name."""
+        query = """SELECT name, path FROM sources
+                   WHERE NOT EXISTS (SELECT 1 FROM live WHERE source = path)"""
+        return {name: Path(path) for name, path in self._ask(query)}
+
+    def consulting(self, path: Path, folder: Path) -> list[Path]:
+        """Return the sources in a folder whose readers looked for this other file."""
+        query = """SELECT source FROM stamps WHERE source BETWEEN ?1 AND ?1 || char(0x10FFFF)
+                   AND instr(stamp, ?2) AND source != ?3"""
+        values = [f"{folder}{os.sep}", json.dumps(str(path)), str(path)]
+        return [Path(source) for (source,) in self._ask(query, values)]
 
     def roots(self) -> dict[Path, bool]:
         """Return the sources' roots, each with whether it has a source in a subfolder."""

@@ -154,9 +154,19 @@ class View:
 
     def source_sizes(self) -> dict[str, int]:
         """Return how many documents it holds of each source that has any, by the source's name."""
+        return dict(self._by_source("count(*) AS size", "size"))
+
+    def source_titles(self) -> dict[str, str]:
+        """Return the title of each source's document with the lowest id, by the source's name."""
+        title = "(SELECT json_extract(record, '$.title') FROM documents WHERE row = document)"
+        return dict(self._by_source("document, min(id)", title))
+
+    def _by_source(self, gathered: str, shown: str) -> Iterator[tuple[str, Any]]:
         own = "WHERE document IN (SELECT value FROM json_each(?))" * self.is_part
-        query = f"SELECT name, count(*) FROM live JOIN sources ON path = source {own} GROUP BY name"
-        return dict(self._connection.execute(query, [listed(self.graph.rows)] if own else []))
+        query = f"""SELECT name, {shown}
+                    FROM (SELECT source, {gathered} FROM live {own} GROUP BY source)
+                    CROSS JOIN sources ON path = source"""
+        return self._connection.execute(query, [listed(self.graph.rows)] if own else [])
 
     def ids_in(self, source: str) -> list[str]:
         """Return, in no order, the ids of the documents that it holds of a source of this name."""

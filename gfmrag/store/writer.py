@@ -5,10 +5,11 @@ import os
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 from gfmrag.graph.ragged import Array
-from gfmrag.records import Document, Reading
+from gfmrag.records import Document, Reading, SourceReport
 from gfmrag.store import codec
 from gfmrag.store.holdings import Holdings
 from gfmrag.store.tables import (
@@ -17,10 +18,13 @@ from gfmrag.store.tables import (
     PASSAGES,
     PICTURES,
     RECORDS,
+    STATUSES,
     Linking,
     StoredSource,
     Tables,
     listed,
+    problem_state,
+    storable,
 )
 
 _CACHE_KILOBYTES = 128 * 1024  # for the indexes of digests, which come in random order
@@ -134,10 +138,22 @@ class Writer(Tables):
         return self.state(OUTDATED + source.name) is not None
 
     def set_outdated(self, source: StoredSource, is_outdated: bool) -> None:
-        if is_outdated:
-            self.set_state(OUTDATED + source.name, "")
+        if is_outdated != self.is_outdated(source):
+            self._set_status(OUTDATED + source.name, "" if is_outdated else None)
+
+    def set_problem(self, path: Path, report: SourceReport | None) -> None:
+        self._set_status(problem_state(path), json.dumps(asdict(report)) if report else None)
+
+    def note_new_status(self) -> None:
+        count = "INSERT INTO state VALUES (?, 1) ON CONFLICT DO UPDATE SET value = value + 1"
+        self._ask(count, [STATUSES])
+
+    def _set_status(self, name: str, value: str | None) -> None:
+        if value is None:
+            self._ask("DELETE FROM state WHERE name = ?", [name])
         else:
-            self._ask("DELETE FROM state WHERE name = ?", [OUTDATED + source.name])
+            self.set_state(name, value)
+        self.note_new_status()
 
     def sources(self, within: Iterable[Path] | None = None) -> dict[Path, StoredSource]:
         """Return all, or those that are at or under some paths."""
@@ -145,7 +161,7 @@ class Writer(Tables):
         rows: Iterable[tuple[str, str, str]] = self._ask(query) if within is None else ()
         if within is not None:
             query += " WHERE path = ?1 OR path BETWEEN ?2 AND ?2 || char(0x10FFFF)"
-            bounds = ((path, os.path.join(path, "")) for path in map(_stored, within))  # noqa: PTH118
+            bounds = ((path, os.path.join(path, "")) for path in map(storable, within))  # noqa: PTH118
             rows = (row for each in bounds for row in self._ask(query, each))
         found = (StoredSource(Path(path), name, Path(root)) for path, name, root in rows)
         return {source.path: source for source in found}
@@ -153,10 +169,6 @@ class Writer(Tables):
     def file_paths(self) -> list[str]:
         query = "SELECT path FROM sources WHERE path < ?1 OR path > ?1 || char(0x10FFFF)"
         return [path for (path,) in self._ask(query, [RECORDS])]
-
-    def source_named(self, name: str) -> Path | None:
-        row = self._ask("SELECT path FROM sources WHERE name = ?", [_stored(name)]).fetchone()
-        return Path(row[0]) if row else None
 
     def knowledge_graphs(self, among: Iterable[Path]) -> set[Path]:
         """Return the sources that were read as triples."""
@@ -207,6 +219,7 @@ class Writer(Tables):
     def drop_source(self, path: Path) -> None:
         marks = "DELETE FROM state WHERE name IN (SELECT ? || name FROM sources WHERE path = ?)"
         self._ask(marks, [OUTDATED, str(path)])
+        self._ask("DELETE FROM state WHERE name = ?", [problem_state(path)])
         self._ask("DELETE FROM sources WHERE path = ?", [str(path)])
 
     def add_source(self, source: StoredSource, documents: Mapping[str, int]) -> None:
@@ -264,8 +277,3 @@ class Writer(Tables):
             "DELETE FROM vectors WHERE space = ? AND key = ?",
             [(space, key) for key in stored.difference(keys)],
         )
-
-
-def _stored(text: Path | str) -> str:
-    """What is not valid Unicode is no source's path or name, and SQLite would refuse it."""
-    return str(text).encode(errors="replace").decode()

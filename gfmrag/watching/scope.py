@@ -10,7 +10,7 @@ from gfmrag.readers.exclusions import Exclusions
 from gfmrag.readers.formats import is_mail, reader_for
 from gfmrag.readers.media.sidecars import CLIP_SUFFIXES, PICTURE_SUFFIXES
 from gfmrag.readers.noise import by_name
-from gfmrag.readers.walk import source_path
+from gfmrag.readers.walk import conversion, source_path
 
 _GITIGNORE = ".gitignore"
 
@@ -43,10 +43,13 @@ class Scope:
         """Tell, without asking the index, whether a walk of a root could come upon this path."""
         return bool(self._roots_of(path)) and not _is_own_output(path)
 
-    def plan(self, changed: Collection[Path], known: Collection[Path]) -> Plan:
-        """`known` are the index's sources."""
-        holding = {*map(os.path.dirname, known)}
+    def plan(
+        self, changed: Collection[Path], known: Collection[Path], unread: Collection[Path] = ()
+    ) -> Plan:
+        """`known` are the index's sources, and `unread` the files that it lists as problems."""
+        holding = {*map(os.path.dirname, (*known, *unread))}
         occupied = {each for folder in map(Path, holding) for each in (folder, *folder.parents)}
+        occupied.update(unread)
         mattering = [
             path
             for path in changed
@@ -72,7 +75,9 @@ class Scope:
 
 
 def _may_be_read(path: Path) -> bool:
-    """Editors' backups and unfinished downloads have no reader."""
+    """Editors' backups and unfinished downloads have no reader, and no one misses them."""
+    if conversion(path):
+        return True
     return path.name == _GITIGNORE or reader_for(path) is not None or os.path.isdir(path)  # noqa: PTH112
 
 

@@ -9,6 +9,7 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
+from gfmrag.build.sources.excluding import NONE
 from gfmrag.engine.core import Engine
 from gfmrag.errors import BusyError, GfmragError, ModelError, StoreError, UsageError
 from gfmrag.readers.formats import reader_for
@@ -124,7 +125,9 @@ class Watcher:
             synced: Sequence[Path] = self._given
             reports = self._add(*self._sources, triples=self._graphs, **self._options)
         else:
-            plan = self._scope.plan(self._changed, set(known.values()))
+            with self._engine.tables() as tables:
+                unread = tables.problems() if tables else {}
+            plan = self._scope.plan(self._changed, set(known.values()), unread)
             # Imported triples are checked against all documents, and a deleted index needs all.
             if self._is_first or (plan.paths and (self._options.get("openie") or not known)):
                 plan = Plan.walking(roots)
@@ -147,9 +150,10 @@ class Watcher:
         sources = [path for path in present if path not in graphs]
         # Patterns belong to the sources that they are given with, and the index has the roots'.
         # The index keeps the metadata from the first sync, for the places that it was given for.
-        options = {**self._options, "metadata": None} | (
-            {} if plan.is_walk and sources else {"exclude": ()}
-        )
+        given = self._options.get("exclude", ()) if plan.is_walk and sources else ()
+        patterns = [given] if isinstance(given, str) else given
+        exclude = [each for each in patterns if each != NONE]  # or what was removed would come back
+        options = {**self._options, "metadata": None, "exclude": exclude}
         reports = self._add(*sources, triples=graphs, **options) if present else []
         gone = {display_name(root) for root in self._scope.roots if not os.path.exists(root)}  # noqa: PTH110
         gone -= {report.source for report in reports}

@@ -67,7 +67,7 @@ def test_files_are_added_shown_and_removed(serve, tmp_path, report_pdf, write):
     ]
     page = Image.open(io.BytesIO(client.get(f"/api/pages/{quote(hit['id'])}").content))
     assert (hit["page"], page.convert("L").getextrema()[0] < 100) == (2, True)
-    assert client.get("/api/sources").json() == [hit["source"], "note.txt"]
+    assert client.get("/api/sources").json() == ["note.txt", hit["source"]]
     for source in client.get("/api/sources").json():
         assert client.delete(f"/api/sources/{source}").json()[0]["status"] == "removed"
     assert (list(Path("index/uploads").iterdir()), Path("note.txt").exists()) == ([], True)
@@ -138,7 +138,7 @@ def test_every_data_route_needs_the_key(serve):
     routes = [
         (verb, re.sub(r"{\w+}", "1", p)) for p in paths for verb in paths[p] if p != "/health"
     ]
-    assert len(routes) == 23
+    assert len(routes) == 25
     for given in (None, "Bearer wrong", "Bearer ", "Basic right", "Bearer right"):
         headers = {"Authorization": given.strip()} if given else {}
         refused = {client.request(*r, headers=headers).status_code == 401 for r in routes}

@@ -26,6 +26,7 @@ MARKERS = {"acme": "Zorvathine", "globex": "Quillambre"}
 PLACES = ["Orin Pier", "Tern Point", "Sable Ropeworks", "Skerrow Light"]
 IDS = ["1", "2", "tickets/3"]
 FILES = ["kite.png", "kite.txt", "notes.md", "rows.csv", "rows.jsonl", "first.eml", "reply.eml"]
+FILES += ["Yard/log.txt", "Yard/empty.txt"]
 VARYING = re.compile(rb'"(seconds|created)": ?[\d.e-]+|chatcmpl-\w+')
 
 
@@ -73,6 +74,8 @@ class Customer:
         quoted = "The crane on the northern quay has been stuck since the storm on Monday night."
         return {
             "kite.txt": text,
+            "Yard/log.txt": text,
+            "Yard/empty.txt": "",
             "notes.md": f"---\nCustomer: [{self.other}, {self.name}]\n---\n{text}\n\n![[kite.png]] "
             f"![a](../{theirs.name}/kite.png) ![b]({theirs.resolve()}/kite.png)",
             "rows.csv": f"place,keeper\n{self.pick(*PLACES)},{marker} Works\n",
@@ -86,6 +89,7 @@ class Customer:
 
     def sources(self):
         files = [folder_of(who) / name for who in MARKERS for name in FILES]
+        files += [f"customer={who}/{name}" for who in MARKERS for name in FILES]
         theirs = folder_of(self.other)
         places = [theirs, theirs.resolve() / "notes.md", f"../{theirs.name}/notes.md", "index"]
         return [*map(str, [*self.record_ids(), *FILES, *files, *places, "handbook.md"])]
@@ -93,7 +97,7 @@ class Customer:
     def documents(self, *names):
         """The second document of notes.md is a picture that it refers to."""
         ids = [f"{name}#{1 + (name == 'notes.md')}" for name in names]
-        return [str(folder_of(who) / id_) for who in MARKERS for id_ in ids]
+        return [f"customer={who}/{id_}" for who in MARKERS for id_ in ids]
 
     def question(self):
         marker, place = MARKERS[self.other], self.pick(*PLACES)
@@ -102,7 +106,8 @@ class Customer:
     def asking(self):
         """The first has no filter, and the second one that points at the other."""
         filters = [{"where": {"customer": self.other}}, {"where": {"customer": {"!=": self.name}}}]
-        filters += [{"source": [str(folder_of(self.other))]}, {"kind": ["image", "table"]}]
+        theirs = [str(folder_of(self.other).resolve()), f"customer={self.other}"]
+        filters += [{"source": theirs}, {"kind": ["image", "table"]}]
         return [{"json": {"question": self.question()} | f} for f in ({}, self.pick(*filters))]
 
     def some(self, choices, count):
@@ -132,6 +137,10 @@ CALLS = {
     "GET /api/map/{unit}": lambda c: each("unit", [1, 2, 99]),
     "GET /api/info": lambda c: [{}],
     "GET /api/sources": lambda c: [{}],
+    "GET /api/files": lambda c: [
+        {"params": asked} for asked in ({}, {"problems": True}, {"find": c.other}, {"find": "pier"})
+    ],
+    "GET /api/activity": lambda c: [{}],
     "PUT /api/sources/{name}": lambda c: [
         {"path": {"name": name}, "content": c.pick(c.file(name), c.file(name), b"\0\xff")}
         for name in c.some(FILES, 2)
@@ -139,7 +148,7 @@ CALLS = {
     "DELETE /api/sources/{name}": lambda c: each(
         "name",
         [
-            *(s for s in c.sources() if folder_of(c.other).name in s),
+            *(s for s in c.sources() if folder_of(c.other).name in s or c.other in s),
             *c.some(c.sources(), 3),
             "rows.csv",
         ],
@@ -180,7 +189,8 @@ def script(customer, rounds):
         yield "PUT /api/sources/{name}", {"path": {"name": name}, "content": customer.file(name)}
     mixed = [(route, call) for route in [*CALLS] * rounds for call in CALLS[route](customer)]
     yield from customer.some(mixed, len(mixed))
-    for route in ("POST /api/search", "GET /api/info", "GET /api/sources", "GET /api/records/{id}"):
+    last = "POST /api/search", "GET /api/info", "GET /api/sources", "GET /api/records/{id}"
+    for route in (*last, "GET /api/files", "GET /api/activity"):
         yield from ((route, call) for call in CALLS[route](customer))
 
 

@@ -174,7 +174,7 @@ def test_a_customers_files_stay_its_own_through_moves_and_removals(start, index,
 
     client.put("/api/sources/kite.txt", content="Another kite.", headers=globex)
     (theirs,) = client.get("/api/sources", headers=globex).json()
-    Path(theirs).rename("copy.txt")
+    index.locate(theirs).rename("copy.txt")
     index.add("copy.txt")
     assert sources(globex) == ["kite.txt"]
     index.remove(*client.get("/api/sources", headers=acme).json())

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -46,6 +47,13 @@ def with_patterns(
     own = [each for each in listed if each != NONE]
     own += [each.replace("[", "\\[") for each in own if "[" in each]  # as in "report [1].pdf"
     return kept.adding({str(root): [m for p in own for m in _meant(p, root)] for root in roots})
+
+
+def keeping_out(excluded: Exclusions, path: Path) -> Exclusions:
+    """Exclude one file or folder. A file comes back when it is given by its name."""
+    if not path.is_dir():
+        return excluded.adding({str(path): [ALL]})
+    return excluded.adding({str(path.parent): ["/" + re.sub(r"([][*?\\ ])", r"\\\1", path.name)]})
 
 
 def after_moves(excluded: Exclusions, moved: Mapping[Path, Path]) -> Exclusions:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from gfmrag.build.context import Build
 from gfmrag.build.pipeline import apply_changes
+from gfmrag.build.sources.departures import under
 from gfmrag.build.sources.excluding import keep_exclusions, remembered
 from gfmrag.build.sources.metadata import forget_metadata
+from gfmrag.build.sources.problems import forget_problems
 from gfmrag.build.sources.relocation import known_sources
 from gfmrag.build.sources.roots import forget_walked
 from gfmrag.build.sources.uploaded import discard_uploads
@@ -41,7 +43,7 @@ def remove_sources(build: Build, given: Sequence[Path]) -> list[SourceReport]:
     keep_exclusions(writer, remembered(writer, writer.folder).without(places))
     forget_walked(writer, places)
     forget_metadata(writer, places)
-    return erased(build, reports)
+    return erased(build, reports + forget_problems(writer, places))
 
 
 def erased(build: Build, reports: list[SourceReport]) -> list[SourceReport]:
@@ -76,6 +78,8 @@ def _meant(given: Path, writer: Writer) -> dict[Path, StoredSource]:
     path = Path(os.path.realpath(given))
     if inside := known_sources(writer, [path]):
         return {path: inside[path]} if path in inside else inside
+    if under(writer.problems(), [path]):
+        return {}
     known, removed = writer.sources(), writer.listed(_REMOVED)
     if (dataset := dataset_folder(path)) and dataset in known:
         return {dataset: known[dataset]}

@@ -13,7 +13,8 @@ from gfmrag.store.writer import Writer
 
 def keep_walked(writer: Writer, found: Found) -> None:
     earlier = set(writer.listed(WALKED))
-    if found.sources and (new := {str(root) for root in found.roots if root.is_dir()} - earlier):
+    is_filled = found.sources or found.unread
+    if is_filled and (new := {str(root) for root in found.roots if root.is_dir()} - earlier):
         writer.set_listed(WALKED, earlier | new)
 
 

@@ -9,10 +9,13 @@ from gfmrag.build.seeing import picture_digests
 from gfmrag.build.sources.carrying import carried, covered
 from gfmrag.build.sources.reading import Read
 from gfmrag.build.sources.stamps import Stamp
+from gfmrag.build.sources.uploaded import was_sent
 from gfmrag.models.owners import content_key
 from gfmrag.records import Document, Omission, Progress, Reading, Sight, SourceReport, Status
 from gfmrag.store.tables import StoredSource
 from gfmrag.store.writer import Writer
+
+NO_TEXT = "It has no text to index."
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +71,10 @@ class Staging:
         self.reports[source.name] = _reported(
             SourceReport(source.name, "unchanged", count, stamp.warning)
         )
+
+    def is_kept(self, path: Path) -> bool:
+        """Tell whether a source needed no reading."""
+        return path in self._kept
 
     def must_store(self, path: Path) -> bool:
         """Tell whether a source's stamp is to be written."""
@@ -191,8 +198,10 @@ class Staging:
                 if not owner or owner in gone or id_ not in changing.get(owner, [id_]):
                     owner = claimed.setdefault(id_, source.path)
                 if owner != source.path:
+                    is_upload = was_sent(self._writer.folder, source.path)
+                    user = "another source" if is_upload else owner
                     return source, (
-                        f"The document id {id_!r} is also used by {owner}. "
+                        f"The document id {id_!r} is also used by {user}. "
                         "Remove that source from the index, or use another index."
                     )
         return None
@@ -203,4 +212,4 @@ def _reported(report: SourceReport) -> SourceReport:
     if report.documents:
         return report
     status: Status = "updated" if report.status == "updated" else "skipped"
-    return replace(report, status=status, message=report.message or "It has no text to index.")
+    return replace(report, status=status, message=report.message or NO_TEXT)

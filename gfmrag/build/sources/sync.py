@@ -1,7 +1,7 @@
 """Compare files and folders with what an index holds of them, and make the index match."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +17,8 @@ from gfmrag.build.seeing import Viewer
 from gfmrag.build.sources.departures import Departures, under
 from gfmrag.build.sources.excluding import after_moves, keep_exclusions, with_unindexed_mail
 from gfmrag.build.sources.metadata import keep_metadata
+from gfmrag.build.sources.naming import named
+from gfmrag.build.sources.problems import keep_problems
 from gfmrag.build.sources.reading import Read, groups, read_all
 from gfmrag.build.sources.relocation import known_sources
 from gfmrag.build.sources.removal import removals
@@ -64,10 +66,13 @@ def sync_sources(
     given = keep_metadata(writer, [*found.roots, *found.graphs], metadata, departures.moved)
     found = replace(found, excluded=with_unindexed_mail(found, known.keys() - departures.gone))
 
-    def is_taken(name: str) -> bool:
-        return (path := writer.source_named(name)) is not None and path not in departures.gone
+    unread = {report.source: path for path, report in writer.problems().items()}
 
-    sources = _named(found, known, is_taken)
+    def is_taken(name: str, by_other_than: Path) -> bool:
+        owner = writer.source_named(name) or unread.get(name)
+        return owner not in (None, by_other_than) and owner not in departures.gone
+
+    sources = named(found, known, writer.folder, is_taken)
     staging = Staging(writer, enricher, known, earlier, departures.moved)
     staging.reports |= {report.source: report for report in found.reports}
     fresh = _unchanged(earlier, sources, found, staging.work, listener)
@@ -99,6 +104,8 @@ def sync_sources(
     looked_for = under(known, [*found.roots, *found.graphs]) - gone
     _mark_outdated(writer, [known[path] for path in looked_for], staging)
     _publish(build, staging, gone, viewer.see(staging.put, gone))
+    keep_problems(writer, found, sources, staging)
+    build.sweep(PATIENCE_SECONDS)
     for name, warning in viewer.warnings.items():
         report = staging.reports.get(name) or SourceReport(name, "unchanged")
         staging.reports[name] = replace(report, message=f"{report.message} {warning}".strip())
@@ -109,7 +116,7 @@ def sync_sources(
 def estimate_sync(found: Found, enricher: Enricher, progress: Progress) -> Estimate:
     """Count the model calls that syncing would make. Files that cannot be read need none."""
     with TemporaryDirectory() as scratch, closing(LocalExecutor()) as executor:
-        sources = list(_named(found, {}, lambda _: False).values())
+        sources = list(named(found, {}, Path(scratch), lambda *_: False).values())
         reads = read_all(sources, found, Path(scratch), {}, executor, progress)
         documents = [d.located(Path(scratch)) for read in reads for d in read.documents]
         return replace(enricher.estimate(documents), sources=len({d.source for d in documents}))
@@ -123,20 +130,6 @@ def _concerned(writer: Writer, found: Found) -> dict[Path, StoredSource]:
     missing = (Path(path) for path in writer.file_paths() if not os.access(path, os.F_OK))
     others = {*found.sources, *found.graphs, *found.captions, *missing} - known.keys()
     return known | writer.sources(others)
-
-
-def _named(
-    found: Found, known: Mapping[Path, StoredSource], is_taken: Callable[[str], bool]
-) -> dict[Path, StoredSource]:
-    sources = {}
-    for path, root in found.sources.items():
-        if old := known.get(path):
-            sources[path] = replace(old, root=min(old.root, root))  # the wider: one holds the other
-        else:
-            # A name is relative to where the command ran, so another file may have it.
-            name = display_name(path)
-            sources[path] = StoredSource(path, path.as_posix() if is_taken(name) else name, root)
-    return sources
 
 
 def _unchanged(
@@ -200,4 +193,3 @@ def _publish(build: Build, staging: Staging, gone: set[Path], swaps: Mapping[int
     with writer.transaction():
         unpublished = writer.holdings.unpublished()
         writer.holdings.release(path for path in unpublished if not os.access(path, os.F_OK))
-    build.sweep(PATIENCE_SECONDS)

@@ -1,10 +1,13 @@
 """The files that were sent to a server, of which the index's folder has the only copy."""
 
+import json
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from gfmrag.filters import Permission
+from gfmrag.filters import Filter, Permission
 from gfmrag.readers.media.sidecars import sidecars
 from gfmrag.settings import UPLOAD_MARKS, UPLOADS
 
@@ -21,14 +24,49 @@ def upload_folder(index: Path, permission: Permission) -> Path:
 
 def is_private(index: Path, path: Path) -> bool:
     """Tell whether a file lies in a restricted writer's folder."""
-    return path.parent.name.startswith(_PRIVATE) and path.parent.parent == index / UPLOADS
+    return writers_folder(index, path) not in (None, index / UPLOADS)
+
+
+def writers_folder(index: Path, path: Path) -> Path | None:
+    """Return the `upload_folder` that a file lies in, at any depth."""
+    if (top := index / UPLOADS) not in path.parents:
+        return None
+    first, *rest = path.relative_to(top).parts
+    return top / first if rest and first.startswith(_PRIVATE) else top
 
 
 def mark_of(index: Path, path: Path) -> Path | None:
     """Return the file that exists if this one was sent, or None if none is ever sent there."""
-    if path.parent == index / UPLOADS or is_private(index, path):
+    if writers_folder(index, path):
         return index / UPLOAD_MARKS / path.relative_to(index / UPLOADS)
     return None
+
+
+def was_sent(index: Path, path: Path) -> bool:
+    return bool((mark := mark_of(index, path)) and os.path.isfile(mark))  # noqa: PTH113
+
+
+def sent_as(index: Path, path: Path) -> tuple[str, Path] | None:
+    """Return an upload's name and its root. A restricted writer's is named as its records are."""
+    mark, folder = mark_of(index, path), writers_folder(index, path)
+    if not (mark and folder and mark.is_file()):
+        return None
+    stamp = json.loads(mark.read_text() or "{}") if is_private(index, path) else {}
+    prefix = Permission((Filter(metadata=stamp),)).prefix
+    return prefix + path.relative_to(folder).as_posix(), folder
+
+
+def discard(index: Path, path: Path) -> None:
+    """Delete an upload and its mark, and the folders that this leaves empty."""
+    mark, folder = mark_of(index, path), writers_folder(index, path)
+    if not (mark and folder):
+        return
+    depth = len(path.relative_to(folder).parts) - 1
+    for file in (path, mark):
+        file.unlink(missing_ok=True)
+        with suppress(OSError):
+            for above in file.parents[:depth]:
+                above.rmdir()
 
 
 def discard_uploads(index: Path, sources: Iterable[Path]) -> None:
@@ -39,6 +77,5 @@ def discard_uploads(index: Path, sources: Iterable[Path]) -> None:
     index = index.resolve()
     for source in (path for path in sources if mark_of(index, path)):
         for path in [*(each for each in sidecars(source) if each.stem == source.name), source]:
-            if (mark := mark_of(index, path)) and mark.is_file():
-                path.unlink(missing_ok=True)
-                mark.unlink()
+            if was_sent(index, path):
+                discard(index, path)

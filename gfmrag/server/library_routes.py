@@ -1,0 +1,82 @@
+"""The routes that list, add and remove files. Their docstrings are their descriptions."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from starlette.concurrency import run_in_threadpool
+
+from gfmrag.browse.files import FileList
+from gfmrag.records import SourceReport
+from gfmrag.server.activity import Activity
+from gfmrag.server.requests import MAX_UPLOAD_BYTES, Name
+from gfmrag.server.routes import Count, Offset, Served, refuse_unknown_parameters
+
+library = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown_parameters)])
+
+_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+
+@library.get("/files")
+def files(
+    service: Served,
+    find: Annotated[str, Query(max_length=500)] = "",
+    problems: bool = False,
+    offset: Offset = 0,
+    k: Count = 50,
+) -> FileList:
+    """List the files, or those with some words in their name or title, each with its status."""
+    found = service.index.files(offset, k, find=find, problems=problems)
+    if service.uploads:
+        return found
+    return replace(found, files=tuple(replace(each, removable=False) for each in found.files))
+
+
+@library.get("/activity")
+async def activity(service: Served) -> Activity:
+    """Say what the server is indexing now. `changes` differs once the index has changed."""
+    return await asyncio.to_thread(service.activity)  # waiting uploads may fill the usual threads
+
+
+@library.get("/sources")
+def sources(service: Served) -> list[str]:
+    """List the sources."""
+    return list(service.index.sources())
+
+
+@library.put("/sources/{name:path}", openapi_extra={"requestBody": {"content": _FILE}})
+async def add(name: Name, request: Request, service: Served) -> list[SourceReport]:
+    """Index the body as a file of this name, in place of any that was sent under it before.
+
+    The name may start with folders, as in Reports/2024/q1.pdf.
+    """
+    uploads = service.check_writable()
+    uploads.check(name)
+    _check_size(int(request.headers.get("content-length", 0)))
+    with TemporaryDirectory(dir=uploads.top, prefix=".") as folder:
+        with (received := Path(folder, "received")).open("wb") as file:
+            async for chunk in request.stream():
+                _check_size(file.tell() + len(chunk))
+                file.write(chunk)
+        return await run_in_threadpool(uploads.add, name, received)
+
+
+@library.delete("/sources/{name:path}")
+def remove(name: Name, service: Served) -> list[SourceReport]:
+    """Take a source out of the index, by the name that hits give it.
+
+    Only an upload's file is deleted. Any other stays out of later syncs of its folder.
+    """
+    return service.check_writable().remove(name)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_UPLOAD_BYTES:
+        raise HTTPException(
+            413,
+            f"The file is larger than the limit of {MAX_UPLOAD_BYTES >> 20:,} MB. Split it, or "
+            "save a smaller copy.",
+        )
