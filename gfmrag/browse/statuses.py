@@ -1,5 +1,6 @@
 """Tell which files are not cleanly indexed, and why."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from gfmrag.store.view import View
 Outcome = Literal["indexed", "skipped", "failed"]
 
 _OUTDATED = "It has changed or gone since it was read. The earlier version is still searched."
+_LIBRARYS_WORDS = re.compile(r"(?: \(\w+: .*\)|: cannot identify image file '.*')(?=\. [A-Z])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,11 @@ class FileStatus:
     status: Outcome = "indexed"
     message: str = ""
     omissions: tuple[Omission, ...] = ()
+
+
+def plainly(message: str) -> str:
+    """Leave out what a parser said of a damaged file, which helps only a programmer."""
+    return _LIBRARYS_WORDS.sub("", message)
 
 
 def statuses(view: View, shows_empty: Callable[[Path], bool]) -> dict[str, FileStatus]:
@@ -35,7 +42,7 @@ def statuses(view: View, shows_empty: Callable[[Path], bool]) -> dict[str, FileS
     for path, report in problems.items():
         name, status = report.source, report.status
         outcome: Outcome = status if status == "failed" or status == "skipped" else "indexed"
-        found[name] = FileStatus(outcome, report.message, report.omissions)
+        found[name] = FileStatus(outcome, plainly(report.message), report.omissions)
         if not tables.source_named(name):
             empty[name] = path
     held = view.source_sizes() if view.is_part and found else found

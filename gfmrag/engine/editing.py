@@ -19,7 +19,7 @@ from gfmrag.engine.core import Engine
 from gfmrag.errors import BusyError, NoIndexError, UsageError
 from gfmrag.readers.exclusions import ALL
 from gfmrag.readers.media.sidecars import sidecars
-from gfmrag.readers.walk import Found, display_name, find_sources, source_path
+from gfmrag.readers.walk import Found, display_name, find_sources, has_reader, source_path
 from gfmrag.records import SourceReport
 from gfmrag.retrieve.compact import adapted
 from gfmrag.retrieve.kamr import trained
@@ -92,17 +92,17 @@ def remove_for_good(engine: Engine, given: Sequence[Path]) -> list[SourceReport]
         return reports
     with engine.building() as build:
         keep_exclusions(build.writer, reduce(keeping_out, inside, engine.exclusions()))
-    words = [each for path in inside for each in _to_bring_back(path)]
-    words += ["--index", str(engine.folder)] * (engine.folder != Path(DEFAULT_INDEX).resolve())
-    said = (
-        "The file is still in its folder, and is left out from now on. To bring it back, run: "
-        f"gfmrag index {storable(shlex.join(words))}"
-    )
+    said = "The file is still in its folder, and is left out from now on."
+    if words := [each for path in inside for each in _to_bring_back(path)]:
+        words += ["--index", str(engine.folder)] * (engine.folder != Path(DEFAULT_INDEX).resolve())
+        said += f" To bring it back, run: gfmrag index {storable(shlex.join(words))}"
     return [replace(each, message=f"{each.message} {said}".strip()) for each in reports]
 
 
 def _to_bring_back(path: Path) -> list[str]:
-    return [str(path.parent), "--exclude", NONE] if path.is_dir() else [str(path)]
+    if path.is_dir():
+        return [str(path.parent), "--exclude", NONE]
+    return [str(path)] * has_reader(path)
 
 
 def _upload_meant(index: Path, tables: Tables, given: Path) -> Path:

@@ -145,10 +145,11 @@ class _Walk:
         """Note a source, or return what a folder holds."""
         found = self.found
         try:
-            str(path).encode()
             if found.excluded.covers(path, is_folder := path.is_dir()):
                 found.leave_out(path, EXCLUDED + _TO_UNDO * (path == self.given))
-            elif path.is_symlink():
+                return []
+            str(path).encode()
+            if path.is_symlink():
                 found.skip(path, "Links are not followed. Index what it points to.")
             elif not is_folder:
                 self._file(path, around)

@@ -10,6 +10,7 @@ from unicodedata import normalize
 
 import regex
 
+from gfmrag.browse.statuses import plainly
 from gfmrag.build.sources.uploaded import discard, upload_folder, was_sent, writers_folder
 from gfmrag.errors import ForbiddenError, GfmragError, InputError, NotFoundError, UsageError
 from gfmrag.index import Index
@@ -110,7 +111,7 @@ class Uploads:
                     raise InputError(f"{name} was left out. {reason} To add it, send it alone.")
                 reports = self._indexed(path)
                 if failed := [report for report in reports if report.status == "failed"]:
-                    raise InputError(failed[0].message)
+                    raise InputError(plainly(failed[0].message))
             except BaseException:
                 if had_one:
                     earlier.replace(path)
