@@ -63,8 +63,9 @@ class Service:
         self.index = index
         self.model = model
         self.writing = Writing()
-        reporting = index.reporting(self.writing.progress)
-        self.uploads = Uploads(reporting, writable, self.writing) if writable else None
+        self.uploads: Uploads | None = None
+        if writable:
+            self.uploads = Uploads(index.reporting(self.writing.progress), writable, self.writing)
         self.lanes: dict[str, Lane] = {}
         self._permission = Permission(writable=True)
         self._allows_writing = bool(writable)
