@@ -146,7 +146,7 @@ class Tables:
         return {name: Path(path) for name, path in self._ask(query)}
 
     def consulting(self, path: Path, folder: Path) -> list[Path]:
-        """Return the sources in a folder whose readers looked for another file of this one's name."""
+        """Return the sources in a folder whose readers looked for another file of this name."""
         query = """SELECT source FROM stamps WHERE source BETWEEN ?1 AND ?1 || char(0x10FFFF)
                    AND instr(stamp, ?2) AND source != ?3"""
         values = [f"{folder}{os.sep}", json.dumps(os.sep + path.name)[1:], str(path)]
