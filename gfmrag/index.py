@@ -12,9 +12,10 @@ from inspect import signature
 from os import PathLike
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from gfmrag.answer.facts import as_evidence
+from gfmrag.browse.contents.groups import Group, group_of, members
 from gfmrag.browse.files import (
     FileList,
     FileOutline,
@@ -22,8 +23,9 @@ from gfmrag.browse.files import (
     outline_of,
     surroundings,
 )
-from gfmrag.browse.neighbours import Entity, entity_named
-from gfmrag.browse.originals import Evidence, draw_page, has_page, page_file, picture_file
+from gfmrag.browse.neighbours import Entity, Name, entity_named, names_in
+from gfmrag.browse.originals import Evidence, evidence_of, page_file, picture_file
+from gfmrag.browse.pages import SIDE, PageMarks, draw_page, find_marks
 from gfmrag.browse.references import present_id
 from gfmrag.build.enrich.enricher import JOBS, Enricher
 from gfmrag.build.sources.sync import estimate_sync
@@ -524,6 +526,10 @@ class Index:
         """Return the path of one of the `files`, by its name."""
         return library.locate(self._engine, source)
 
+    def original(self, source: str) -> BinaryIO:
+        """Open one of the `files` as it was indexed. Close it when you have read it."""
+        return library.original(self._engine, source)
+
     def compares_pictures(self) -> bool:
         """Tell whether there are pictures, and the means to compare a question's with them."""
         return compares_pictures(self._engine)
@@ -547,8 +553,7 @@ class Index:
     def document(self, id_: str) -> Evidence:
         """Here, as for a picture, a page or facts, a saved `reference` may stand for the id."""
         with self._engine.view() as view:
-            found = view.document_with(present_id(view, id_))
-            return Evidence(Hit.of(found, 1.0), found.prose, found.tables, has_page(view, found))
+            return evidence_of(view, present_id(view, id_))
 
     def around(self, id_: str, before: int = 1, after: int = 1) -> Surroundings:
         """Return a document with up to so many of those before and after it in its file."""
@@ -561,23 +566,47 @@ class Index:
             path = picture_file(view, present_id(view, id_), number)
         return Picture.load(path, _PICTURE_SIDE).data
 
-    def page(self, id_: str) -> bytes:
-        """Return the PDF page that a document is on, as a PNG."""
+    def page(self, id_: str, number: int | None = None, side: int = SIDE) -> bytes:
+        """Return the PDF page that a document is on, or another of its file, as a PNG."""
         with self._engine.view() as view:
-            path, number = page_file(view, present_id(view, id_))
-        return draw_page(path, number)
+            path, number = page_file(view, present_id(view, id_), number)
+        return draw_page(path, number, side)
+
+    def marks(self, id_: str, quote: str, words: str = "", context: str = "") -> PageMarks:
+        """Find where a step's `quote` stands on a document's PDF page.
+
+        Args:
+            words, context: an answer's `short_answer` and `context`, to mark that more strongly.
+        """
+        with self._engine.view() as view:
+            document = view.document_with(present_id(view, id_))
+            path, _ = page_file(view, document.id)
+        return find_marks(path, document, quote, words, context)
 
     def facts_in(self, document: str) -> list[Fact]:
         """Return the facts that a document states, by its id."""
         with self._engine.view() as view:
             return view.facts(present_id(view, document))
 
-    def entity(self, name: str, k: int = 50) -> Entity:
-        """Return up to k facts that have a name at one end, and up to k documents that hold it."""
-        if k < 1:
-            raise UsageError(f"k is {k}, and must be at least 1.")
+    def names_in(self, document: str) -> list[Name]:
+        """Return the names in a document, first the rare ones that others have too."""
         with self._engine.view() as view:
-            return entity_named(view, name, k)
+            return names_in(view, present_id(view, document))
+
+    def entity(self, name: str, k: int = 50, offset: int = 0) -> Entity:
+        """Return up to k facts that have a name at one end, and up to k documents that hold it."""
+        with self._engine.view() as view:
+            return entity_named(view, name, k, offset)
+
+    def group(self, id_: str = "") -> Group:
+        """Return the top of the table of contents, or one of its groups, with those in it."""
+        with self._engine.view() as view:
+            return group_of(view, id_)
+
+    def members(self, group: str, offset: int = 0, k: int = 20) -> tuple[Hit, ...]:
+        """Return k documents of a `group`, in reading order."""
+        with self._engine.view() as view:
+            return members(view, group, offset, k)
 
     def map(self, *, model: ChatModel | None = None) -> KnowledgeMap:
         """Return the units into which the documents fall, largest first.

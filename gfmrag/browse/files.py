@@ -43,7 +43,7 @@ class File:
         message: why it was not read, or what its reader left out.
         omissions: what a model left out.
         uploaded: whether the index has the server's only copy, which a removal deletes.
-        removable: by this caller.
+        removable, downloadable: by this caller.
     """
 
     source: str
@@ -56,6 +56,7 @@ class File:
     omissions: tuple[Omission, ...] = ()
     uploaded: bool = False
     removable: bool = False
+    downloadable: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +114,7 @@ def list_files(
     view: View, said: Mapping[str, FileStatus], offset: int, k: int, find: str, problems: bool
 ) -> FileList:
     """`said` has the files that are not cleanly indexed. With `problems`, only those are listed."""
-    _check_at_least(offset=(offset, 0), k=(k, 1))
+    check_at_least(offset=(offset, 0), k=(k, 1))
     sizes, words = view.source_sizes(), _folded(find).split()
     every = [*sizes, *(said.keys() - sizes.keys())]
     names = sorted(said if problems else every)
@@ -126,9 +127,9 @@ def list_files(
 
 def outline_of(view: View, given: str, offset: int, k: int) -> FileOutline:
     """`given` is a source's name, or the id or reference of one of its documents."""
-    _check_at_least(offset=(offset, 0), k=(k, 1))
+    check_at_least(offset=(offset, 0), k=(k, 1))
     source = given if view.ids_in(given) else _source_of(view, given)
-    ids = sorted(view.ids_in(source), key=_reading_order)
+    ids = sorted(view.ids_in(source), key=reading_order)
     runs = groupby(map(view.document_with, ids), _section_key)
     sections = [_section(run) for _, run in islice(runs, offset, offset + k + 1)]
     return FileOutline(source, len(ids), tuple(sections[:k]), len(sections) > k)
@@ -136,12 +137,12 @@ def outline_of(view: View, given: str, offset: int, k: int) -> FileOutline:
 
 def surroundings(view: View, given: str, before: int, after: int) -> Surroundings:
     """A record's passages have only each other as neighbours, and a dataset's documents none."""
-    _check_at_least(before=(before, 0), after=(after, 0))
+    check_at_least(before=(before, 0), after=(after, 0))
     document = view.document_with(present_id(view, given))
     whole, ids = document.id.rpartition("#")[0], [document.id]
     if document.is_part:
         ids = [id_ for id_ in view.ids_in(document.source) if id_.rpartition("#")[0] == whole]
-        ids.sort(key=_reading_order)
+        ids.sort(key=reading_order)
     at = ids.index(document.id)
     start, end = max(at - before, 0), at + after + 1
     earlier, later = (
@@ -155,7 +156,7 @@ def _file(view: View, name: str, said: FileStatus) -> File:
     status = said.status, said.message, said.omissions
     if not (ids := view.ids_in(name)):
         return File(name, "", 0, "", False, *status)
-    first = view.document_with(min(ids, key=_reading_order))
+    first = view.document_with(min(ids, key=reading_order))
     return File(name, first.title, len(ids), first.id, first.outdated, *status)
 
 
@@ -185,7 +186,7 @@ def _source_of(view: View, given: str) -> str:
     return view.document_with(id_).source
 
 
-def _reading_order(id_: str) -> tuple[list[str | int], str]:
+def reading_order(id_: str) -> tuple[list[str | int], str]:
     """Put "a.md#2" before "a.md#10"."""
     return [int(part) if at % 2 else part for at, part in enumerate(_NUMBER.split(id_))], id_
 
@@ -219,7 +220,7 @@ def _columns(document: Document) -> tuple[str, ...]:
     return document.tables[0].columns if document.tables else ()
 
 
-def _check_at_least(**bounds: tuple[int, int]) -> None:
+def check_at_least(**bounds: tuple[int, int]) -> None:
     for name, (value, least) in bounds.items():
         if value < least:
             raise UsageError(f"{name} is {value}, and must be at least {least}.")

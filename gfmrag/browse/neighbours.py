@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gfmrag.browse.files import check_at_least
 from gfmrag.errors import NotFoundError
 from gfmrag.graph.dual import DualGraph
 from gfmrag.graph.ragged import find
@@ -21,6 +22,14 @@ class Entity:
     facts: tuple[FoundFact, ...]
     documents: tuple[Hit, ...]
     more: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    """A name, and how many `documents` hold it."""
+
+    name: str
+    documents: int
 
 
 def holders(graph: DualGraph, entity: int, most: int) -> list[int]:
@@ -43,8 +52,10 @@ def ends(fact: FoundFact) -> tuple[int, int]:
     return key_of(fact.head), key_of(fact.tail)
 
 
-def entity_named(view: View, name: str, most: int) -> Entity:
-    key = key_of(name)
+def entity_named(view: View, name: str, k: int, offset: int) -> Entity:
+    """Leave out the first `offset` facts, and as many documents."""
+    check_at_least(k=(k, 1), offset=(offset, 0))
+    key, most = key_of(name), offset + k
     (entity,) = find(view.graph.macro.keys, np.array([key], np.uint64)).tolist()
     if entity < 0 or not key:
         raise NotFoundError(f"The index has no entity {name!r}. Give a name from a path or a fact.")
@@ -53,5 +64,20 @@ def entity_named(view: View, name: str, most: int) -> Entity:
     for number in numbers:
         if len(facts) <= most:
             facts += (fact for fact in facts_of(view, number, 1.0) if key in ends(fact))
-    documents = tuple(Hit.of(view.document(number), 1.0) for number in numbers[:most])
-    return Entity(name, tuple(facts[:most]), documents, max(len(facts), len(numbers)) > most)
+    documents = tuple(Hit.of(view.document(number), 1.0) for number in numbers[offset:most])
+    return Entity(name, tuple(facts[offset:most]), documents, max(len(facts), len(numbers)) > most)
+
+
+def names_in(view: View, id_: str) -> list[Name]:
+    """Those that lead on to other documents come first, and of these the rarest, which say most."""
+    macro, spelt = view.graph.macro, dict[int, str]()
+    for fact in view.facts(id_):
+        for name in (fact.head, fact.tail):
+            spelt.setdefault(key_of(name), name)
+    entities = find(macro.keys, np.array([*spelt], np.uint64)).tolist()
+    names = [
+        Name(name, len(np.union1d(macro.mentioned_in[entity], macro.described_in[entity])))
+        for name, entity in zip(spelt.values(), entities, strict=True)
+        if entity >= 0 and macro.named[entity]
+    ]
+    return sorted(names, key=lambda each: (each.documents < 2, each.documents))

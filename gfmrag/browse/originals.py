@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from gfmrag.browse.pages import draw_page as draw_page
 from gfmrag.build.sources.stamps import Stamp, State, file_state
 from gfmrag.errors import NotFoundError
 from gfmrag.readers.datasets.raw import dataset_files
@@ -67,11 +66,9 @@ class _Origin:
     @property
     def version(self) -> str:
         digest = "".join(self.digests.values())
-        is_one = len(digest) == 64 and digest.isalnum()
-        short = (digest if is_one else hashlib.sha256(digest.encode()).hexdigest())[
-            :_VERSION_DIGITS
-        ]
-        return short if digest else ""
+        if digest and not (len(digest) == 64 and digest.isalnum()):  # not one file's
+            digest = hashlib.sha256(digest.encode()).hexdigest()
+        return digest[:_VERSION_DIGITS]
 
     @property
     def is_changed(self) -> bool:
@@ -103,10 +100,6 @@ def evidence_of(view: View, id_: str) -> Evidence:
     origin = _Origin.of(view, id_)
     changed = origin.is_changed
     return Evidence(*parts, _is_paged(document, origin) and not changed, origin.version, changed)
-
-
-def has_page(view: View, document: Document) -> bool:
-    return evidence_of(view, document.id).has_page
 
 
 def picture_file(view: View, id_: str, number: int) -> Path:

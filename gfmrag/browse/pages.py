@@ -11,7 +11,7 @@ from gfmrag.errors import InputError, NotFoundError, UsageError
 from gfmrag.readers.isolated import child_environment
 from gfmrag.records import Document
 
-MAX_SIDE = 3_200
+SIDE, MAX_SIDE = 1_600, 3_200
 _PATIENCE_SECONDS = 30
 
 
@@ -39,7 +39,7 @@ class PageMarks:
     marks: tuple[Mark, ...]
 
 
-def draw_page(path: Path, page: int, side: int = 1_600) -> bytes:
+def draw_page(path: Path, page: int, side: int = SIDE) -> bytes:
     """Return a PNG whose longer side has so many pixels."""
     if not 1 <= side <= MAX_SIDE:
         raise UsageError(f"A page is drawn with a side of 1 to {MAX_SIDE:,} pixels, not {side:,}.")

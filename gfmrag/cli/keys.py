@@ -77,6 +77,7 @@ def _stored(index: IndexChoice) -> "Keys":
 def _rights(key: "Key") -> str:
     sources, kinds, conditions = key.where.terms
     named = [("source", "=", sources), ("kind", "=", kinds), *conditions]
+    named.append(("files", "=", key.where.file_names))
     parts = [
         f"{name}{sign}{'|'.join(values)}" for name, sign, values in named if values is not None
     ]

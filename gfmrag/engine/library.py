@@ -1,19 +1,21 @@
-"""What a list of files needs beyond one view: who may remove each, and whether any has changed."""
+"""What a list of files needs beyond one view: the rights to each, and whether any has changed."""
 
 import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from gfmrag.browse.files import File, FileList, list_files
+from gfmrag.browse.originals import original_file
 from gfmrag.browse.statuses import FileStatus, statuses
 from gfmrag.build.sources.relocation import following
 from gfmrag.build.sources.uploaded import upload_folder, was_sent, writers_folder
 from gfmrag.engine.core import Engine
 from gfmrag.engine.records import may_delete
-from gfmrag.errors import NotFoundError
+from gfmrag.errors import ForbiddenError, NotFoundError
 from gfmrag.filters import Filter
 from gfmrag.retrieve.filtering import narrowed
 from gfmrag.store import codec
@@ -40,6 +42,7 @@ def files(
                 file,
                 uploaded=was_sent(engine.folder, path),
                 removable=_may_remove(engine, view.tables, file.source, path),
+                downloadable=_may_have(engine, path) and file.documents > 0 and not file.outdated,
             )
 
         return replace(found, files=tuple(map(with_rights, found.files)))
@@ -52,6 +55,13 @@ def locate(engine: Engine, name: str) -> Path:
         if not (path and (view.ids_in(name) or name in _statuses(engine, view))):
             raise NotFoundError(f"The index has no source {name!r}. Give a hit's source.")
         return _present(path, following(tables, engine.folder))
+
+
+def original(engine: Engine, name: str) -> BinaryIO:
+    if not _may_have(engine, locate(engine, name)):
+        raise ForbiddenError(f"{name} cannot be downloaded. Ask whoever added it for a copy.")
+    with engine.view() as view:
+        return original_file(view, name)
 
 
 def version(engine: Engine) -> int:
@@ -92,6 +102,13 @@ def _may_remove(engine: Engine, tables: Tables, name: str, path: Path) -> bool:
         return permission.writable and may_delete(tables, permission, name)
     if permission.sees_all:
         return permission.writable and not os.path.islink(path)  # noqa: PTH114
+    return _is_own_upload(engine, path)
+
+
+def _may_have(engine: Engine, path: Path) -> bool:
+    """A file holds what was never indexed, such as hidden text, so it takes a writer's rights."""
+    if engine.permission.sees_all:
+        return engine.permission.writable and os.path.isfile(path)  # noqa: PTH113
     return _is_own_upload(engine, path)
 
 

@@ -20,6 +20,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gfmrag import errors
+from gfmrag.server.browse_routes import browsing
 from gfmrag.server.chat import chatting
 from gfmrag.server.chat_errors import OpenAIErrors
 from gfmrag.server.guard import Access, Guard
@@ -33,12 +34,14 @@ from gfmrag.server.requests import MAX_BODY_BYTES
 from gfmrag.server.routes import reading
 from gfmrag.server.service import Service
 from gfmrag.server.streaming import explained
+from gfmrag.server.uploads import NameTakenError
 
 _WEB = Path(__file__).with_name("web")
 _STATUSES: list[tuple[type[Exception], int]] = [
     (errors.ChangedError, 410),
     (errors.NotFoundError, 404),
     (errors.ForbiddenError, 403),
+    (NameTakenError, 412),
     (errors.UsageError, 400),
     (errors.InputError, 400),
     (ClientDisconnect, 400),
@@ -58,7 +61,7 @@ def create_app(service: Service, access: Access, log: RequestLog | None = None) 
     app.state.service = service
     keyed = [Depends(HTTPBearer(auto_error=False))] if access.needs_key else []  # only documents it
     problems: dict[int | str, Any] = {"4XX": {"model": Problem}}
-    for router in (reading, library, records, chatting):
+    for router in (reading, browsing, library, records, chatting):
         app.include_router(router, dependencies=keyed, responses=problems)
     registry = CollectorRegistry()
     documents = Gauge("gfmrag_documents", "Documents in the index.", registry=registry)

@@ -15,7 +15,7 @@ from gfmrag.keys import Keys
 from gfmrag.models.addresses import is_loopback
 
 _AUTHORITY = regex.compile(r"(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
-_PUBLIC = regex.compile(r"/|/openapi\.json|/web/[\w-]+\.\w+")
+_PUBLIC = regex.compile(r"/|/openapi\.json|/web(/[\w-]+)+(\.\w+)+")
 _MAIN_KEY = "(main)"
 """What the server's own key is called. No stored key can have this name."""
 _HEADERS = {

@@ -1,23 +1,28 @@
-"""The routes that list, add and remove files. Their docstrings are their descriptions."""
+"""The routes that list, add, give and remove files. Their docstrings are their descriptions."""
 
 import asyncio
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi.responses import Response, StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from gfmrag.browse.files import FileList
 from gfmrag.records import SourceReport
 from gfmrag.server.activity import Activity
 from gfmrag.server.requests import MAX_UPLOAD_BYTES, Name
-from gfmrag.server.routes import Count, Offset, Served, refuse_unknown_parameters
+from gfmrag.server.routes import Count, Offset, Served, refuse_unknown_parameters, sends
 
 library = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown_parameters)])
 
-_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_BYTES = "application/octet-stream"
+_FILE = {_BYTES: {"schema": {"type": "string", "format": "binary"}}}
 
 
 @library.get("/files")
@@ -32,7 +37,22 @@ def files(
     found = service.index.files(offset, k, find=find, problems=problems)
     if service.uploads:
         return found
-    return replace(found, files=tuple(replace(each, removable=False) for each in found.files))
+    kept = (replace(each, removable=False, downloadable=False) for each in found.files)
+    return replace(found, files=tuple(kept))
+
+
+@library.get("/originals/{name:path}", **sends(_BYTES))
+def original(name: Name, service: Served) -> Response:
+    """Download a file as it was indexed. This takes the right to write."""
+    service.check_writable()
+    file = service.index.original(name)
+
+    def chunks() -> Iterator[bytes]:
+        with file:
+            yield from iter(partial(file.read, 2**20), b"")
+
+    saved_as = f"attachment; filename*=UTF-8''{quote(Path(name).name, safe='')}"
+    return StreamingResponse(chunks(), media_type=_BYTES, headers={"Content-Disposition": saved_as})
 
 
 @library.get("/activity")
@@ -51,7 +71,8 @@ def sources(service: Served) -> list[str]:
 async def add(name: Name, request: Request, service: Served) -> list[SourceReport]:
     """Index the body as a file of this name, in place of any that was sent under it before.
 
-    The name may start with folders, as in Reports/2024/q1.pdf.
+    The name may start with folders, as in Reports/2024/q1.pdf. With `If-None-Match: *`, a
+    different file of that name stays, and the reply is 412.
     """
     uploads = service.check_writable()
     uploads.check(name)
@@ -61,7 +82,8 @@ async def add(name: Name, request: Request, service: Served) -> list[SourceRepor
             async for chunk in request.stream():
                 _check_size(file.tell() + len(chunk))
                 file.write(chunk)
-        return await run_in_threadpool(uploads.add, name, received)
+        replaces = request.headers.get("if-none-match") != "*"
+        return await run_in_threadpool(uploads.add, name, received, replaces)
 
 
 @library.delete("/sources/{name:path}")

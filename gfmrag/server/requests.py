@@ -31,6 +31,7 @@ Where = Annotated[
     BeforeValidator(_as_values),
 ]
 Question = Annotated[str, StringConstraints(min_length=1, max_length=MAX_QUESTION_CHARACTERS)]
+Quotation = Annotated[str, StringConstraints(max_length=20_000)]
 Confidence = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=MAX_K)]
 
@@ -81,3 +82,12 @@ class Ask(Search):
     rerank: bool = Field(True, description=Search.model_fields["rerank"].description)
     min_confidence: Confidence | None = Field(None, description="Below this, it declines.")
     instructions: Name | None = Field(None, description="For the model, after the server's own.")
+
+
+class Marking(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    document: Name = Field(description="Its id or its reference.")
+    quote: Quotation = Field("", description="A step's.")
+    words: Quotation = Field("", description="The part of it that answers.")
+    context: Quotation = Field("", description="The answer's, which ends with a cell's column.")

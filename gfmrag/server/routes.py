@@ -1,18 +1,18 @@
-"""The data routes. Their docstrings are their descriptions in the OpenAPI document."""
+"""The routes that search and answer, and what all routes share.
+
+Their docstrings are their descriptions in the OpenAPI document.
+"""
 
 from asyncio import wrap_future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.responses import JSONResponse, Response, StreamingResponse
 
-from gfmrag.browse.neighbours import Entity
-from gfmrag.browse.originals import Evidence
-from gfmrag.plan_records import KnowledgeMap
-from gfmrag.records import Answer, Hit, IndexInfo, SearchResult
-from gfmrag.server.requests import MAX_K, MAX_UPLOAD_BYTES, Ask, FactSearch, Name, Search
+from gfmrag.records import Answer, IndexInfo, SearchResult
+from gfmrag.server.requests import MAX_K, MAX_UPLOAD_BYTES, Ask, FactSearch, Search
 from gfmrag.server.service import Service
 from gfmrag.server.streaming import streamed
 
@@ -49,7 +49,7 @@ async def _writing(service: Served) -> Service:
 Writing = Annotated[Service, Depends(_writing)]
 
 
-def _sends(media_type: str) -> dict[str, Any]:
+def sends(media_type: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
@@ -81,7 +81,7 @@ async def ask(asked: Ask, service: Served) -> Response:
     return JSONResponse((await wrap_future(service.ask(asked))).to_dict())
 
 
-@reading.post("/ask/stream", **_sends("text/event-stream"))
+@reading.post("/ask/stream", **sends("text/event-stream"))
 async def ask_streamed(asked: Ask, service: Served) -> StreamingResponse:
     """Send `text` events as the answer is written, and then an `answer` or an `error` event."""
     return await streamed(partial(service.ask, asked))
@@ -91,43 +91,6 @@ async def ask_streamed(asked: Ask, service: Served) -> StreamingResponse:
 async def facts(asked: FactSearch, service: Served) -> Response:
     """Find the facts that a question needs."""
     return JSONResponse((await wrap_future(service.facts(asked))).to_dict())
-
-
-@reading.get("/documents/{id:path}")
-def document(id: Name, service: Served) -> Evidence:
-    """Get a document by its id or a saved reference, with its prose and its tables apart."""
-    return service.index.document(id)
-
-
-@reading.get("/pictures/{id:path}", **_sends("image/jpeg"))
-def picture(id: Name, service: Served, number: Offset = 0) -> Response:
-    """Get one of a document's pictures."""
-    return Response(service.index.picture(id, number), media_type="image/jpeg")
-
-
-@reading.get("/pages/{id:path}", **_sends("image/png"))
-def page(id: Name, service: Served) -> Response:
-    """Draw the PDF page that a document is on."""
-    return Response(service.index.page(id), media_type="image/png")
-
-
-@reading.get("/entity")
-def entity(name: Name, service: Served, k: Count = 50) -> Entity:
-    """Get an entity's facts and documents."""
-    return service.index.entity(name, k)
-
-
-@reading.get("/map")
-def knowledge_map(service: Served) -> KnowledgeMap:
-    """List the units of the KnowledgeMap, without their members."""
-    found = service.index.map()
-    return replace(found, units=tuple(replace(unit, members=()) for unit in found.units))
-
-
-@reading.get("/map/{unit}")
-def members(unit: int, service: Served, offset: Offset = 0, k: Count = 20) -> list[Hit]:
-    """List a unit's documents, most central first."""
-    return list(service.index.unit(unit, offset, k))
 
 
 @reading.get("/info")

@@ -11,6 +11,7 @@ from unicodedata import normalize
 import regex
 
 from gfmrag.browse.statuses import plainly
+from gfmrag.build.sources.stamps import file_state
 from gfmrag.build.sources.uploaded import discard, upload_folder, was_sent, writers_folder
 from gfmrag.errors import ForbiddenError, GfmragError, InputError, NotFoundError, UsageError
 from gfmrag.index import Index
@@ -39,6 +40,10 @@ _INDEX_ENTRY = regex.compile(
     r"(gfmrag|replies|vectors)\.(sqlite(-\w+)?|lock|unswept|unpurged)|arrays|pictures|uploads"
     r"|(compact|facts)\.safetensors|unit_titles\.json|\.(?!git$).*|lost\+found"
 )
+
+
+class NameTakenError(UsageError):
+    """An upload would replace another, and its sender asked that it should not."""
 
 
 class Uploads:
@@ -94,11 +99,13 @@ class Uploads:
                 shown = above.relative_to(self.folder).as_posix()
                 raise UsageError(f"There is already a file named {shown}. Rename the folder.")
 
-    def add(self, name: str, received: Path) -> list[SourceReport]:
+    def add(self, name: str, received: Path, replaces: bool = True) -> list[SourceReport]:
         """Index a file under a name. If it cannot be read, the earlier one of that name stays."""
         with self._writing:
             self.check(name)
             path = self._path(name)
+            if not replaces and path.exists() and not _are_same(path, received):
+                raise NameTakenError(f"A different file named {name} is already here.")
             earlier = path.with_name(".earlier")
             for each in (path, self._mark(path)):
                 each.parent.mkdir(parents=True, exist_ok=True)
@@ -204,6 +211,10 @@ class Uploads:
 
     def _was_sent(self, path: Path) -> bool:
         return was_sent(self._home, path)
+
+
+def _are_same(one: Path, other: Path) -> bool:
+    return file_state(one, None)[1] == file_state(other, None)[1]
 
 
 def _check_name(name: str) -> None:

@@ -61,9 +61,12 @@ def arguments(label, function):
             yield f"{label}({each.name}) optional"
 
 
+RESULTS = re.compile(r"records$|\.browse\.")
+
+
 def results(label, kind, depth=0):
     """Records are named by how a program reaches them, since most are not exported."""
-    if dataclasses.is_dataclass(kind) and kind.__module__.endswith("records") and depth < 3:
+    if dataclasses.is_dataclass(kind) and RESULTS.search(kind.__module__) and depth < 3:
         for name, part in get_type_hints(kind).items():
             yield f"{label}.{name}"
             yield from results(f"{label}.{name}", part, depth + 1)

@@ -138,7 +138,7 @@ def test_every_data_route_needs_the_key(serve):
     routes = [
         (verb, re.sub(r"{\w+}", "1", p)) for p in paths for verb in paths[p] if p != "/health"
     ]
-    assert len(routes) == 25
+    assert len(routes) == 31
     for given in (None, "Bearer wrong", "Bearer ", "Basic right", "Bearer right"):
         headers = {"Authorization": given.strip()} if given else {}
         refused = {client.request(*r, headers=headers).status_code == 401 for r in routes}

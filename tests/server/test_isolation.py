@@ -129,6 +129,16 @@ CALLS = {
     ),
     "GET /api/pictures/{id}": lambda c: each("id", c.documents("kite.png", "notes.md")),
     "GET /api/pages/{id}": lambda c: each("id", c.documents("report.pdf")),
+    "POST /api/marks": lambda c: [
+        {"json": {"document": id_, "quote": "Tern Point"}} for id_ in c.documents("report.pdf")
+    ],
+    "GET /api/around/{id}": lambda c: each("id", c.documents("notes.md", "rows.csv")),
+    "GET /api/names/{id}": lambda c: each("id", [*c.documents("notes.md"), "handbook.md#1"]),
+    "GET /api/groups": lambda c: [{}],
+    "GET /api/members": lambda c: [{}],
+    "GET /api/originals/{name}": lambda c: each(
+        "name", [*(f"customer={who}/report.pdf" for who in MARKERS), "handbook.md"]
+    ),
     "GET /api/entity": lambda c: [
         {"params": {"name": name}}
         for name in (*PLACES, f"{MARKERS[c.other]} Works", f"{MARKERS[c.other][:-1]} Works")
@@ -296,7 +306,7 @@ def test_every_route_is_walked_and_holds_to_a_keys_rights(world):
         for route in CALLS:
             call = CALLS[route](customer)[0]
             assert send(client, revoked, route, call).status_code == (200 if route in OPEN else 401)
-            if route in WRITES:
+            if route in WRITES or route == "GET /api/originals/{name}":
                 assert [send(client, key, route, call).status_code for key in readers] == [403, 403]
         assert [send(client, key, "GET /metrics", {}).status_code for key in readers] == [403, 200]
         assert send(client, "main", "GET /api/info", {}).json() == before

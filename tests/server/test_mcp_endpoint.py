@@ -185,7 +185,7 @@ def calls_for(index, random):
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.long) for n in (1, 2, 3))])
 def test_no_tool_tells_one_customer_of_another(seed, encoder, write, as_customer, monkeypatch):
-    monkeypatch.setattr("gfmrag.index.draw_page", lambda path, _: path.read_bytes())
+    monkeypatch.setattr("gfmrag.index.draw_page", lambda path, *_: path.read_bytes())
 
     async def replies(index):
         async with as_customer(index, "b") as (client, _):

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gfmrag.browse.files import _reading_order
+from gfmrag.browse.files import reading_order
 from gfmrag.graph.ragged import Array, offsets
 from gfmrag.models.encoder import normalised
 from gfmrag.records import Document
@@ -50,9 +50,9 @@ class Catalogue:
         own: dict[str, list[int]] = {}
         for number, name in enumerate(self._view.sources()):
             own.setdefault(name, []).append(number)
-        names, numbers = sorted(own, key=_reading_order), []
+        names, numbers = sorted(own, key=reading_order), []
         for name in names:
-            numbers += sorted(own[name], key=lambda number: _reading_order(ids[number]))
+            numbers += sorted(own[name], key=lambda number: reading_order(ids[number]))
         sizes = np.array([len(own[name]) for name in names], int)
         positions, starts = np.arange(len(numbers)), offsets(sizes).tolist()
         files = {name: positions[starts[at] : starts[at + 1]] for at, name in enumerate(names)}

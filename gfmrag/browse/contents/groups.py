@@ -8,7 +8,7 @@ import numpy as np
 from gfmrag.browse.contents import naming, tree
 from gfmrag.browse.contents.catalogue import Catalogue
 from gfmrag.browse.contents.nodes import Node
-from gfmrag.browse.files import _check_at_least
+from gfmrag.browse.files import check_at_least
 from gfmrag.graph.ragged import Array
 from gfmrag.records import Hit
 from gfmrag.store.view import View
@@ -72,7 +72,7 @@ def group_of(view: View, id_: str = "") -> Group:
 
 def members(view: View, id_: str = "", offset: int = 0, k: int = 20) -> tuple[Hit, ...]:
     """Return k of a group's documents, in reading order."""
-    _check_at_least(offset=(offset, 0), k=(k, 1))
+    check_at_least(offset=(offset, 0), k=(k, 1))
     catalogue = Catalogue(view)
     positions = tree.find(catalogue, id_).documents[offset : offset + k]
     return tuple(Hit.of(catalogue.document(at), 1.0) for at in positions.tolist())

@@ -1,51 +1,55 @@
 // Calls to the server, which ask for the key when it is needed.
 
-import { byId } from "./dom.js";
+import { answerOf, byId } from "./dom.js";
 
+const KEY = "gfmrag-key";
+const UNREACHABLE = "The server cannot be reached. Check that it is still running.";
 let unlocking = null;
 
-function unlock() {
-  unlocking ??= new Promise((resolve) => {
-    const lock = byId("lock");
-    byId("lock-reason").textContent = sessionStorage.getItem("gfmrag-key")
-      ? "That key was not accepted. Check it, and try again."
-      : "Enter the one that you were given. It is kept until you close this tab.";
-    lock.returnValue = byId("key").value = "";
-    lock.addEventListener("close", () => {
-      if (lock.returnValue) sessionStorage.setItem("gfmrag-key", byId("key").value.trim());
-      unlocking = null;
-      resolve(Boolean(lock.returnValue));
-    }, { once: true });
-    lock.showModal();
-  });
-  return unlocking;
+async function askForKey() {
+  byId("lock-reason").textContent = sessionStorage.getItem(KEY)
+    ? "That key was not accepted. Check it, and try again."
+    : "Enter the one that you were given. It is kept until you close this tab.";
+  byId("key").value = "";
+  if (!await answerOf(byId("lock"))) throw new Error("This server needs a key. Ask whoever runs it for one, and try again.");
+  sessionStorage.clear(); // the answers that were given to another key
+  sessionStorage.setItem(KEY, byId("key").value.trim());
+}
+
+const unlock = () => unlocking ??= askForKey().finally(() => { unlocking = null; });
+
+function authorization() {
+  const key = sessionStorage.getItem(KEY);
+  return key ? { Authorization: `Bearer ${key}` } : {};
 }
 
 /** If a model failed, `result` has the evidence that was found. */
-const failure = ({ detail, result }) => Object.assign(new Error(detail), { result });
+const failure = ({ detail, result }, status) =>
+  Object.assign(new Error(detail ?? `The server failed, with the code ${status}. Try again.`), { result, status });
 
-async function call(path, body, signal) {
-  const key = sessionStorage.getItem("gfmrag-key");
-  const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
-  const method = body ? "POST" : "GET";
+/** A call that is made `inBackground` fails where others would ask for the key. */
+async function call(path, options = {}) {
+  const { body, method = body ? "POST" : "GET", signal, inBackground } = options;
+  const headers = { "Content-Type": "application/json", ...authorization() };
   const response = await fetch(`api/${path}`, { method, headers, signal, body: body && JSON.stringify(body) })
-    .catch(() => { throw new Error("The server cannot be reached. Check that it is still running."); });
+    .catch(() => { throw new Error(UNREACHABLE); });
   if (response.ok) return response;
-  if (response.status === 401) {
-    if (await unlock()) return call(path, body, signal);
-    throw new Error("This server needs a key. Ask whoever runs it for one, and try again.");
-  }
-  const { detail, result } = await response.json().catch(() => ({}));
-  throw failure({ detail: detail ?? `The server answered ${response.status} ${response.statusText}.`, result });
+  if (response.status !== 401 || inBackground) throw failure(await response.json().catch(() => ({})), response.status);
+  await unlock();
+  return call(path, options);
 }
 
-export const json = async (path, body, signal) => (await call(path, body, signal)).json();
-export const blob = async (path) => (await call(path)).blob();
-export const evidence = (id, signal) => json(`documents/${encodeURIComponent(id)}`, undefined, signal);
+/** The path of a route, for the document, file or group of this `name`, if it takes one. */
+export const route = (base, name, query) =>
+  `${base}${name ? `/${encodeURIComponent(name)}` : ""}${query ? `?${new URLSearchParams(query)}` : ""}`;
+
+export const json = async (path, options) => (await call(path, options)).json();
+export const blob = async (path, options) => (await call(path, options)).blob();
+export const evidence = (id, options) => json(route("documents", id), options);
 
 /** Pass on the answer's text as it is written, and return the whole result. */
 export async function ask(body, signal, onText) {
-  const response = await call("ask/stream", body, signal);
+  const response = await call("ask/stream", { body, signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let held = "";
   for (let read; !(read = await reader.read().catch(() => ({ done: true }))).done;) {
@@ -59,4 +63,20 @@ export async function ask(body, signal, onText) {
     }
   }
   throw new Error("The answer broke off. Check that the server is still running.");
+}
+
+/** Send a file, and return the reports on it. `fetch` cannot tell `onProgress` what share has gone. */
+export async function upload(name, file, replaces, onProgress) {
+  const request = new XMLHttpRequest();
+  request.open("PUT", `api/${route("sources", name)}`);
+  request.responseType = "json";
+  const headers = { ...authorization(), ...(!replaces && { "If-None-Match": "*" }) };
+  for (const header of Object.entries(headers)) request.setRequestHeader(...header);
+  request.upload.onprogress = ({ loaded, total }) => onProgress(total ? loaded / total : 1);
+  await new Promise((resolve) => { request.onloadend = resolve; request.send(file); });
+  if (request.status === 200) return request.response;
+  if (!request.status) throw new Error("It could not be sent. Check that the file is still there, and that the server is running.");
+  if (request.status !== 401) throw failure(request.response ?? {}, request.status);
+  await unlock();
+  return upload(name, file, replaces, onProgress);
 }

@@ -1,6 +1,6 @@
 // The words of an answer: a model's with its citations and doubts, or a quotation with its point.
 
-import { el } from "./dom.js";
+import { el } from "../dom.js";
 
 // As the server reads them: [1], [1, 2], [1-3], [^1] and 【1】.
 const CITATION = /([[【]\^?[\d\s,;–-]{1,40}[\]】])/;

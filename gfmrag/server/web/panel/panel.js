@@ -1,0 +1,41 @@
+// The panel that shows a document or an entity: beside the page where there is room, and else over it.
+
+import { NO_PANEL, go, state } from "../address.js";
+import { byId, cancel, fill, load } from "../dom.js";
+import { documentView } from "./document.js";
+import { entityView } from "./entity.js";
+
+const panel = byId("panel"), body = byId("panel-body"), roomy = matchMedia("(min-width: 1100px)");
+let shown;
+
+function name(kind, title) {
+  fill(byId("panel-kind"), kind);
+  fill(byId("panel-title"), title);
+}
+
+export function showPanel({ doc, quote, words, context, entity, panels }) {
+  const wanted = (doc || entity) && JSON.stringify([doc, quote, words, context, entity]);
+  byId("back").hidden = panels < 2;
+  if (shown === (shown = wanted)) return;
+  if (!wanted) {
+    cancel(body);
+    return panel.close();
+  }
+  name(doc ? "Passage" : "Name", entity ?? "Opening");
+  if (!panel.open) panel[roomy.matches ? "show" : "showModal"]();
+  byId("panel-title").focus({ preventScroll: true });
+  load(body, "Loading", (signal) => doc ? documentView(doc, { quote, words, context }, name, signal) : entityView(entity, signal));
+}
+
+const close = () => go(NO_PANEL);
+
+byId("back").onclick = () => history.back();
+byId("close").onclick = close;
+panel.onclick = (event) => event.target === panel && close();
+panel.onclose = () => panel.open || close();
+addEventListener("keydown", (event) => event.key === "Escape" && panel.open && !document.querySelector(":modal") && close());
+roomy.onchange = () => {
+  shown = undefined;
+  panel.close();
+  showPanel(state);
+};
