@@ -69,7 +69,10 @@ def entity_named(view: View, name: str, k: int, offset: int) -> Entity:
 
 
 def names_in(view: View, id_: str) -> list[Name]:
-    """Those that lead on to other documents come first, and of these the rarest, which say most."""
+    """Those that lead on to other documents come first, and of these the rarest, which say most.
+
+    The document's own title leads only to the rest of its file, so it follows them.
+    """
     macro, spelt = view.graph.macro, dict[int, str]()
     for fact in view.facts(id_):
         for name in (fact.head, fact.tail):
@@ -78,6 +81,7 @@ def names_in(view: View, id_: str) -> list[Name]:
     names = [
         Name(name, len(np.union1d(macro.mentioned_in[entity], macro.described_in[entity])))
         for name, entity in zip(spelt.values(), entities, strict=True)
-        if entity >= 0 and macro.named[entity]
+        if entity >= 0 and macro.named[entity] and len(name) > 1
     ]
-    return sorted(names, key=lambda each: (each.documents < 2, each.documents))
+    title = view.document_with(id_).title
+    return sorted(names, key=lambda n: (n.documents < 2, title.startswith(n.name), n.documents))

@@ -7,6 +7,7 @@ import { counted, cut, el } from "./dom.js";
 export const KINDS = { text: "Passage", table: "Table", image: "Picture", audio: "Sound", video: "Video" };
 const BRIEF_ROWS = 5;
 const BRIEF_LEAD = 140;
+const BRIEF_CELL = 12;
 const NAME_END = 18;
 
 export function citation({ source, place, page, id, document, outdated }) {
@@ -67,7 +68,7 @@ export function table({ name, columns, rows }, quotes, brief, { words, context =
   const first = brief ? Math.max(Math.min(rows.findIndex(isQuoted) - 1, rows.length - BRIEF_ROWS), 0) : 0;
   const shown = brief ? rows.slice(first, first + BRIEF_ROWS) : rows;
   const answers = (row, at) => row[at] === words && (row.indexOf(words) === row.lastIndexOf(words) || context.endsWith(`; ${columns[at]}`));
-  const cells = (row) => row.map((cell, at) => el("td", {}, isQuoted(row) ? el(answers(row, at) ? "mark.strong" : "mark", {}, cell) : cell));
+  const cells = (row) => row.map((cell, at) => el(cell.length > BRIEF_CELL ? "td" : "td.brief", {}, isQuoted(row) ? el(answers(row, at) ? "mark.strong" : "mark", {}, cell) : cell));
   return [
     el("div.sheet", { tabindex: 0, role: "group", "aria-label": name || "Table" }, el("table", {},
       name && el("caption", {}, name),

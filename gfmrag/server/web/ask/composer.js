@@ -18,7 +18,7 @@ function attach(chosen) {
 export function showComposer({ turns, scope }, isNew) {
   const remove = (pair) => { go({ scope: scope.filter((each) => each !== pair) }); byId("limit").focus(); };
   if (limits !== (limits = JSON.stringify(scope))) fill(byId("limits"), scopeChips(scope, remove));
-  question.placeholder = turns.length ? "Ask a follow-up, or something else" : "Ask your files a question";
+  question.placeholder = turns.length ? "Ask another question" : "Ask your files a question";
   byId("afresh").hidden = !turns.length;
   byId("ask-view").classList.toggle("begun", turns.length > 0);
   if (isNew) question.focus({ preventScroll: true });

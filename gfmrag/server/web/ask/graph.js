@@ -9,7 +9,7 @@ import { hitsIn, pathChoices } from "./grounds.js";
 import { Neighbourhood } from "./neighbourhood.js";
 
 const MARGIN = 20, PATH_WEIGHT = 20;
-const LEAST_FITTED_ZOOM = 0.75, LEAST_ZOOM = 0.3, MOST_ZOOM = 2, ZOOM_STEP = 1.25;
+const LEAST_FITTED_ZOOM = 0.7, LEAST_ZOOM = 0.3, MOST_ZOOM = 2, ZOOM_STEP = 1.25;
 
 export class Graph {
   #lines = el("svg", { "aria-hidden": true });
@@ -28,7 +28,7 @@ export class Graph {
     const zoom = (label, sign, factor) => el("button", { "aria-label": label, onclick: () => this.#scale(this.#zoom * factor) }, sign);
     this.node = el("div.graph", {},
       el("div.toolbar", {},
-        el("p.source", {}, "Rounded boxes are names, and square ones the passages that hold them. Choose one with a + to see more around it."),
+        el("p.source", {}, "Names, and the passages that hold them. Choose one with a + to see more around it."),
         pathChoices(result, chosen), zoom("Zoom out", "−", 1 / ZOOM_STEP), zoom("Zoom in", "+", ZOOM_STEP)),
       this.#fault, this.#frame);
     this.#frame.onpointermove = ({ pointerType, buttons, movementX, movementY }) =>
@@ -76,17 +76,19 @@ export class Graph {
     for (const { key, more } of nodes) boxes.get(key).classList.toggle("more", more);
 
     const sizeOf = (node) => ({ width: node?.offsetWidth ?? 0, height: node?.offsetHeight ?? 0 });
-    const placed = new Layout().setGraph({ rankdir: "LR", nodesep: 12, edgesep: 8, ranksep: 44, marginx: MARGIN, marginy: MARGIN });
+    const placed = new Layout().setGraph({ rankdir: "LR", nodesep: 12, edgesep: 8, ranksep: 36, marginx: MARGIN, marginy: MARGIN });
     for (const [key, box] of boxes) placed.setNode(key, sizeOf(box));
     edges.forEach(({ from, to, onPath }, at) => placed.setEdge(from, to, { ...sizeOf(this.#labels[at]), labelpos: "c", weight: onPath ? PATH_WEIGHT : 1 }));
     layout(placed);
 
     const put = (node, { x, y, width, height }) => Object.assign(node.style, { left: `${x - width / 2}px`, top: `${y - height / 2}px` });
     for (const [key, box] of boxes) put(box, placed.node(key));
+    const columns = new Map();
+    for (const { x, width } of placed.nodes().map((key) => placed.node(key))) columns.set(x, Math.max(width, columns.get(x) ?? 0));
     fill(this.#lines, edges.map(({ from, to, onPath }, at) => {
       const edge = placed.edge(from, to);
       if (this.#labels[at]) put(this.#labels[at], edge);
-      return el(onPath ? "path.on-path" : "path", { d: curve(placed.node(from), edge.points.slice(1, -1), placed.node(to)) });
+      return el(onPath ? "path.on-path" : "path", { d: curve(placed.node(from), edge.points.length > 3 || this.#labels[at] ? edge.points.slice(1, -1) : [], placed.node(to), columns) });
     }));
     const { width, height } = placed.graph();
     for (const [name, value] of Object.entries({ width, height })) this.#frame.style.setProperty(`--${name}`, `${value}px`);
@@ -98,10 +100,14 @@ export class Graph {
   }
 }
 
-/** From the side of one box to the side of another, level at each point on the way. */
-function curve(from, through, to) {
-  const way = Math.sign(to.x - from.x), side = ({ x, y, width }, sign) => ({ x: x + sign * width / 2, y });
-  const points = [side(from, way), ...(through.length > 1 ? through : through.map(({ x }) => ({ x, y: to.y }))), side(to, -way)];
+/** From one box to another. It bends only between the `columns`, whose widths are by their x, so it passes behind no box. */
+function curve(from, through, to, columns) {
+  const way = Math.sign(to.x - from.x), side = ({ x, y }, sign, width) => ({ x: x + sign * width / 2, y });
+  const points = [
+    side(from, way, from.width), side(from, way, columns.get(from.x)),
+    ...through,
+    side(to, -way, columns.get(to.x)), side(to, -way, to.width),
+  ];
   return points.map(({ x, y }, at) => {
     const last = points[at - 1], middle = last && (last.x + x) / 2;
     return last ? `C${middle} ${last.y} ${middle} ${y} ${x} ${y}` : `M${x} ${y}`;

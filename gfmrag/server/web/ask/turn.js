@@ -12,7 +12,7 @@ import { filterOf, scopeChips } from "./scope.js";
 
 /** The server reads no further back. */
 const HISTORY_TURNS = 4;
-const TABS = { evidence: "Evidence", graph: "Graph", flat: "Compare with flat search" };
+const TABS = { evidence: "Evidence", graph: "Graph", flat: "Flat search" };
 
 export class Turn {
   #card = el("div.reply");

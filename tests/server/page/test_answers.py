@@ -1,49 +1,12 @@
-"""The web page, in headless Chromium."""
+"""Answers, their paths and their evidence."""
 
 import shutil
 from dataclasses import replace
 
-import pytest
-
 from gfmrag import Index
+from paging import MARKUP, PHONE, ask, button, expect
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-expect.set_options(timeout=30_000)
-
-MARKUP = "<img src=x onerror=alert(1)>"
 SIDES = "What both find", "What only flat search finds", "What only the graph finds"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not installed.")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a server's page. It must raise no error and load nothing from elsewhere."""
-    faults = []
-    with browser.new_context() as context:
-
-        def open_page(client):
-            page, own = context.new_page(), (str(client.base_url), "blob:")
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
-            page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
-            page.goto(own[0])
-            return page
-
-        yield open_page
-    assert faults == []
-
-
-def ask(page, question):
-    page.get_by_label("Question").fill(question)
-    page.keyboard.press("Enter")
 
 
 def test_the_examples_path_leads_to_a_row_and_a_picture(serve, visit, question):
@@ -51,35 +14,34 @@ def test_the_examples_path_leads_to_a_row_and_a_picture(serve, visit, question):
     expect(page.get_by_text("Ask, and see why")).to_be_visible()
     ask(page, question)
     expect(page.locator(".answer blockquote")).to_contain_text("green")
-    expect(page.locator(".graph .entity").first).to_have_text("Sable Ropeworks")
+    expect(page.locator(".chain .entity").first).to_have_text("Sable Ropeworks")
     panel = page.locator("#panel")
     for kind, shown in (("text", "mark"), ("table", "tr.quoted"), ("image", "img")):
-        page.locator(f".graph .step.{kind}").first.focus()
+        page.locator(f".chain .step.{kind}").first.focus()
         page.keyboard.press("Enter")
         expect(panel.locator(shown)).to_be_visible()
         page.keyboard.press("Escape")
     page.get_by_role("group", name="Citations").get_by_role("button").first.click()
-    expect(panel.locator(".source")).to_contain_text("Skerrow_Light.png")
+    expect(panel.locator(".origin")).to_contain_text("Skerrow_Light.png")
     page.keyboard.press("Escape")
 
-    page.locator(".graph .entity").first.click()
-    expect(panel.get_by_text("Neighbours")).to_be_visible()
+    page.locator(".chain .entity").first.click()
+    expect(panel.get_by_role("heading", name="Neighbours")).to_be_visible()
     panel.locator("button.row").first.click()
     expect(panel.locator(".prose")).to_contain_text("Sable Ropeworks")
     page.keyboard.press("Escape")
 
-    page.set_viewport_size({"width": 360, "height": 700})
-    expect(page.locator(".graph.tall")).to_be_visible()
+    page.set_viewport_size(PHONE)
+    expect(page.locator(".chain.tall")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.get_by_text("Flat search", exact=True).click()
+    button(page, "Flat search").click()
     expect(page.get_by_text("What only the graph finds")).to_be_visible()
-    found = [page.locator(f"#results > section:has(> h2:text('{who}')) .card") for who in SIDES]
+    found = [page.locator(f".section:has(> h3:text('{who}')) .card") for who in SIDES]
     both, flat, graph = (cards.count() for cards in found)
     assert both + flat == both + graph == 5
-    expect(page.locator(".answer")).to_contain_text(f"finds {flat} more, and the graph {graph}.")
-    page.get_by_role("link", name="Map").click()
-    page.locator(".tile").first.click()
-    expect(panel.locator("button.row").first).to_be_visible()
+    expect(page.locator(".comparison")).to_contain_text(
+        f"finds {flat} more, and the graph {graph}."
+    )
 
 
 def test_markup_stays_text(serve, visit, write, tmp_path, model, server):
@@ -94,6 +56,17 @@ def test_markup_stays_text(serve, visit, write, tmp_path, model, server):
         expect(page.locator(place).filter(has_text=MARKUP)).to_have_count(1)
     page.get_by_label("Citation 1").click()
     expect(page.locator("#panel-body")).to_contain_text(MARKUP)
+    button(page, "Graph").click()
+    expect(page.locator(".node.document").filter(has_text="onerror").first).to_be_visible()
+    button(page, "Limit to…").click()
+    page.get_by_role("checkbox", name=MARKUP).check()
+    button(page, "Apply").click()
+    expect(page.locator("#limits")).to_contain_text(MARKUP)
+    for view, place in (("Library", ".file"), ("Map", ".tile")):
+        page.get_by_role("link", name=view, exact=True).click()
+        expect(page.locator(place).filter(has_text=f"{MARKUP}.txt")).to_have_count(1)
+    page.goto(f"{page.url}&entity={MARKUP}")
+    expect(page.locator("#panel-title")).to_have_text(MARKUP)
     assert page.locator("img[onerror]").count() == 0
 
 
@@ -123,15 +96,14 @@ def test_a_key_unlocks_a_pdf_page_and_a_failure_can_be_tried_again(serve, visit,
 
 def test_the_page_shows_confidence_context_and_a_refusal(visit, serve):
     page = visit(serve())
-    ask(page, "How tall is Skerrow Light?")
-    answer = page.locator(".answer")
+    answer = ask(page, "How tall is Skerrow Light?").locator(".answer")
     expect(answer.locator("blockquote")).to_have_text("31")
     expect(answer).to_contain_text("Skerrow Light; Height (m)")
     expect(answer).to_contain_text("Confidence")
-    ask(page, "Which lighthouse is the tallest?")
-    expect(answer).to_contain_text("No answer")
+    answer = ask(page, "Which lighthouse is the tallest?").locator(".answer")
+    expect(answer).to_contain_text("Not found")
     expect(answer.locator("tbody tr")).to_have_count(6)
-    expect(page.get_by_role("heading", name="Closest documents")).to_be_visible()
+    expect(page.get_by_role("heading", name="Closest passages")).to_be_visible()
     assert "Row:" not in page.content()
 
 
@@ -176,29 +148,42 @@ def test_the_short_answer_comes_first_and_is_marked(serve, visit, monkeypatch):
     expect(page.locator(".answer blockquote")).to_have_text(quoted["answer"])
 
 
-def test_a_picture_stays_with_its_own_question(serve, visit, root):
-    page, sent = visit(serve()), []
+def test_a_picture_stays_with_its_own_question(serve, visit, root, model):
+    page, sent = visit(serve(model=model)), []
     page.route("**/api/ask/stream", lambda r: (sent.append(r.request.post_data_json), r.abort()))
-    chip = page.get_by_label("Remove Skerrow_Light.png")
 
-    def has_picture(step):
-        with page.expect_event("requestfailed"):
-            step()
-        assert chip.count() == ("image" in sent[-1])
-        return "image" in sent[-1]
+    def pictured(step):
+        """Return whether each question that was asked had a picture, and each turn shows one."""
+        sent.clear()
+        step()
+        expect(page.get_by_role("progressbar")).to_have_count(0)
+        expect(page.get_by_role("alert")).to_have_count(page.locator(".turn").count())
+        shown = [turn.locator(".chip img").count() == 1 for turn in page.locator(".turn").all()]
+        return ["image" in each for each in sent], shown
 
-    assert not has_picture(lambda: ask(page, "Who built it?"))
-    page.locator("#file").set_input_files(next(root.glob("data/example/**/Skerrow_Light.png")))
-    expect(chip).to_be_visible()
-    assert has_picture(lambda: ask(page, "How tall is it?"))
-    assert not has_picture(page.go_back)
-    assert has_picture(page.go_forward)
-    assert has_picture(page.reload)
-    page.get_by_role("link", name="Map").click()
-    assert has_picture(page.get_by_role("link", name="Ask").click)
+    assert pictured(lambda: ask(page, "Who built it?")) == ([False], [False])
+    with page.expect_file_chooser() as chooser:
+        button(page, "Add a picture").click()
+    chooser.value.set_files(next(root.glob("data/example/**/Skerrow_Light.png")))
+    expect(page.get_by_label("Remove Skerrow_Light.png")).to_be_visible()
+    assert pictured(lambda: ask(page, "How tall is it?")) == ([True], [False, True])
+    assert pictured(page.go_back) == ([], [False])
+    assert pictured(page.go_forward) == ([True], [False, True])
+    assert pictured(page.reload) == ([False, True], [False, True])
+    assert pictured(lambda: ask(page, "And its keeper?")) == ([False], [False, True, False])
     copied = page.context.new_page()
+    copied.route("**/api/ask/stream", lambda route: route.abort())
     copied.goto(page.url)
     expect(copied.get_by_text("This question came with a picture")).to_be_visible()
+
+
+def test_nothing_is_offered_that_the_server_cannot_do(serve, visit):
+    page = visit(serve())
+    expect(page.get_by_text("Ask, and see why")).to_be_visible()
+    expect(button(page, "Add a picture")).to_be_hidden()
+    page.get_by_role("link", name="Library", exact=True).click()
+    expect(page.locator(".file").first.get_by_role("button")).to_have_count(2)  # open, and ask
+    expect(button(page, "Choose files")).to_be_hidden()
 
 
 def test_long_content_leaves_room_on_a_phone(serve, visit, write, tmp_path, model, server):
@@ -210,7 +195,7 @@ def test_long_content_leaves_room_on_a_phone(serve, visit, write, tmp_path, mode
         index.add("docs")
     server.reply = lambda request: "It has a lamp [1-2]."
     page = visit(serve(tmp_path / "index", model))
-    page.set_viewport_size({"width": 360, "height": 720})
+    page.set_viewport_size(PHONE)
     ask(page, "What is at Tern Point?")
     chips = page.get_by_role("group", name="Citations").get_by_role("button")
     for end in ("2023.md", "2024.csv"):
@@ -218,4 +203,4 @@ def test_long_content_leaves_room_on_a_phone(serve, visit, write, tmp_path, mode
     assert max(card.bounding_box()["height"] for card in page.locator(".card").all()) < 560
     chips.filter(has_text="2023.md").click()
     expect(page.locator("#panel-title")).to_contain_text("winding")
-    assert page.locator("#panel > header").bounding_box()["height"] < 180
+    assert page.locator("#panel > .head").bounding_box()["height"] < 180
