@@ -9,6 +9,7 @@ from benchmarks.sets import parse_arguments
 from benchmarks.timing import seconds
 from gfmrag import Index
 from gfmrag.models.cross_encoder import cross_encoder
+from gfmrag.records import Certainty
 from gfmrag.retrieve.rerank import passage_scores
 from gfmrag.settings import DEFAULT_READER, MIN_CONFIDENCE
 from gfmrag.terminal import progress_bars
@@ -25,11 +26,14 @@ class Outcome:
     is_answerable: bool
     is_right: bool
     confidence: float
+    certainty: Certainty
 
 
 def guess(index: Index, asked: Labelled) -> Outcome:
     answer = index.ask(asked.question, where=asked.where, history=asked.history, min_confidence=0)
-    return Outcome(bool(asked.places), asked.is_right(answer), answer.confidence or 0)
+    return Outcome(
+        bool(asked.places), asked.is_right(answer), answer.confidence or 0, answer.certainty
+    )
 
 
 def timing(index: Index, questions: Sequence[Labelled]) -> str:
@@ -78,6 +82,11 @@ def main() -> None:
         if own := [each.is_right for each in every if min(each.confidence // 0.2, 4) == fifth]:
             band = f"{fifth / 5:.1f} to {fifth / 5 + 0.2:.1f}"
             print(f"| {band} | {len(own)} | {100 * fmean(own):.0f} |")
+    print("\n| Certainty | Answers | Right |\n|---|--:|--:|")
+    given = [each for each in every if each.confidence >= MIN_CONFIDENCE]
+    for certainty in ("sure", "doubtful"):
+        if own := [each.is_right for each in given if each.certainty == certainty]:
+            print(f"| `{certainty}` | {len(own)} | {100 * fmean(own):.0f} |")
 
 
 if __name__ == "__main__":

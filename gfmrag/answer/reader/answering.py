@@ -10,6 +10,7 @@ from gfmrag.answer.reader.clauses import named_clause
 from gfmrag.answer.reader.graph_lines import accounted_for, graph_path
 from gfmrag.answer.reader.head import SHORTLIST, shipped_heads
 from gfmrag.answer.reader.looking import looks_at, names_colour
+from gfmrag.answer.reader.measures import pointed_at, wanted_measure
 from gfmrag.answer.reader.passages import Passages
 from gfmrag.answer.reader.pictures import must_be_picture, recognised, requested_picture
 from gfmrag.answer.reader.sides import comparison_in, sides_of
@@ -166,6 +167,8 @@ def _short_answer(chosen: Sequence[Choice], whole: Passages, must_guess: bool) -
     if len(chosen) == 1:
         parsed = whole.asked.parsed  # no words of a quotation say yes or no
         is_closed = parsed.intent.yes_or_no and all(word.folded != "or" for word in parsed.words)
+        if not is_closed and (measure := wanted_measure(parsed.text)):
+            return pointed_at(measure, statements[0].text, values[0])
         return None if is_closed else values[0]
     if not (comparison := comparison_in(whole.asked)):
         return None

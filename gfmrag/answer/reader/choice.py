@@ -10,6 +10,7 @@ import numpy as np
 from gfmrag.answer.reader.asked import read_asked
 from gfmrag.answer.reader.candidates import Candidate, extents, find_candidates, model_pair
 from gfmrag.answer.reader.features import Features, Retrieved, with_model, word_features
+from gfmrag.answer.reader.fitting import fitting
 from gfmrag.answer.reader.head import FINALISTS, SHORTLIST, Head, Heads
 from gfmrag.answer.reader.outdated import overtaken
 from gfmrag.answer.reader.passages import Passages, strength
@@ -93,6 +94,8 @@ class ReaderInput:
         if not (candidates := find_candidates(passages, self.found.paths)):
             return None
         features, head = word_features(candidates, passages, self.found), heads.foreign
+        if (fits := fitting(candidates, passages)).any():
+            candidates, features = _keeping(np.flatnonzero(fits), candidates, features)
         finder = self._finder if self.model else None
         if self.model:
             candidates, features = _shortlisted(heads.words, candidates, features, shortlist)
@@ -111,7 +114,9 @@ class ReaderInput:
             spans = [spans[at] for at in current]
         chosen, evidence = head.weigh(features, extents(candidates, passages))
         best = _joined([candidates[at] for at in chosen], passages)
-        is_void = not passages.asked.weights.any() or is_about_sibling(best, passages)
+        is_void = not (passages.asked.weights.any() and fits.any()) or is_about_sibling(
+            best, passages
+        )
         chance = 0.0 if is_void else min(head.confidence(evidence), _chance_of_look(best, passages))
         if not finder:
             return Choice(best, chance, passages)

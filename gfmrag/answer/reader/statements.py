@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
+from pathlib import PurePath
 
 import numpy as np
 
@@ -55,6 +56,11 @@ class Statement:
 
 def heading(document: Document) -> str:
     return opening(document.title, _MAX_HEADING)
+
+
+def titles(document: Document) -> str:
+    """Return its title with the name of its file."""
+    return f"{document.title}; {PurePath(document.source).stem}".replace("_", " ")
 
 
 def spanning(statement: Statement, spans: range, passages: Passages) -> Statement:
