@@ -51,7 +51,7 @@ def marked_text(page, pdf, selector=".mark"):
             left, top = (box["x"] - sheet["x"]) * scale, height - (box["y"] - sheet["y"]) * scale
             right, middle = left + box["width"] * scale, top - box["height"] * scale / 2
             texts.append(text.get_text_bounded(left + 1, middle - 2, right - 1, middle + 1))
-    return " ".join(" ".join(texts).split())
+    return " ".join(" ".join(texts).split()).rstrip(".")
 
 
 def check_access(page):

@@ -58,6 +58,8 @@ class Writing:
 
     def progress(self, task: str, done: int, total: int) -> None:
         """The pages of a file are counted only if it is the one file that is being read."""
+        if not self._lock.locked():  # the work of no turn, whose end would never be told
+            return
         if task == _READING:
             self._files = total
         elif task.startswith(f"{_READING} "):

@@ -73,7 +73,7 @@ def as_data(answer: Answer) -> dict[str, Any]:
         {"number": number, **{name: getattr(hit, name) for name in _CITED_FIELDS}, "text": hit.text}
         for number, hit in cited(answer).items()
     ]
-    names = ("answer", "answered", "confidence", "context", "notes")
+    names = ("answer", "answered", "certainty", "confidence", "context", "notes")
     return {name: getattr(answer, name) for name in names} | {"citations": citations}
 
 
@@ -114,6 +114,8 @@ def _excerpt(hit: Hit) -> str:
 
 
 def _notes(answer: Answer) -> Iterator[str]:
+    if answer.certainty == "doubtful":
+        yield "This answer is doubtful. Check its source."
     for claim in answer.claims:
         if claim.supported is False:
             yield f"No support was found for “{claim.text}” {claim.reason}"

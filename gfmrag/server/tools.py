@@ -88,10 +88,11 @@ class Tools:
         offset: p.Offset = 0,
     ) -> Reply:
         """Quote the sentence or cell that answers a question, with its `context`, the chain that
-        leads to it, and the `confidence` that it is right, from 0 to 1. `short_answer`, if not
-        null, is the few words of the quotation that answer. If `answered` is false, it found none,
-        or the question needs arithmetic: read the k `hits` yourself. A server that has a language
-        model writes the answer with it, and `quotation` is then false."""
+        leads to it, and the `confidence` that it is right, from 0 to 1. Unless `certainty` is
+        "sure", check it. `short_answer`, if not null, is the few words of the quotation that
+        answer. If `answered` is false, it found none, or the question needs arithmetic: read the k
+        `hits` yourself. A server that has a language model writes the answer with it, and
+        `quotation` is then false."""
         more = _narrowing(source, kind, where, history=history)
         asked = Ask(question=question, k=k, min_confidence=min_confidence, **more)
         return _found(await wrap_future(self._caller(context).ask(asked)), offset)

@@ -51,7 +51,7 @@ def harbour_pdf():
     from reportlab.lib.styles import getSampleStyleSheet
     from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Table
 
-    def write(name="docs/harbour.pdf", surveyor="Ada Brook", season="spring"):
+    def write(name="docs/harbour.pdf", surveyor="Ada Brook", season="spring", appendices=0):
         styles, story = getSampleStyleSheet(), []
         for heading, text in [
             ("Dredging", f"The harbour was dredged in {season}."),
@@ -61,7 +61,11 @@ def harbour_pdf():
             story += [PageBreak(), Paragraph(heading, styles["Heading1"]), Paragraph(text)]
         table = Table(BERTHS, style=[("GRID", (0, 0), (-1, -1), 0.5, "black")], spaceBefore=20)
         Path(name).parent.mkdir(parents=True, exist_ok=True)
-        SimpleDocTemplate(name, invariant=True).build([*story[1:], table])
+        story.append(table)
+        for n in range(appendices):
+            heading = Paragraph(f"Appendix {n}", styles["Heading1"])
+            story += [PageBreak(), heading, Paragraph(f"Storm number {n} did no harm.")]
+        SimpleDocTemplate(name, invariant=True).build(story[1:])
         return Path(name)
 
     return write

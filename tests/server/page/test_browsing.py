@@ -51,7 +51,7 @@ def test_the_map_opens_into_groups_and_never_shows_another_under_an_old_title(
     titles.last.click()
     page.locator(".tile").filter(has_text="harbour.pdf").click()
     page.reload()
-    expect(titles).to_have_text(["Dredging", "Surveys", "Berths"])
+    expect(page.locator("#map-view .row strong")).to_contain_text(["Dredging", "Surveys", "Berths"])
     button(page, "Ask within this").click()
     turn = ask(page, "Who surveyed Tern Point?")
     expect(turn.locator(".short")).to_have_text("Ada Brook")

@@ -67,10 +67,10 @@ def test_a_question_is_limited_to_files_folders_kinds_or_dates(serve, visit, wri
 
 def test_back_reload_and_a_link_keep_the_path_the_entity_and_the_document(serve, visit):
     page = visit(client := serve())
-    ask(page, "Which is taller, Skerrow Light or Tern Point Light?")
+    ask(page, "Which is taller, Skerrow Light or Gannet Rock Light?")
     button(page, "Path 2").click()
     name = page.locator(".chain .entity").first
-    expect(name).to_contain_text("Tern Point")
+    expect(name).to_contain_text("Gannet Rock")
     name.click()
     entity = name.inner_text()
     page.locator("#panel .row").first.click()

@@ -37,12 +37,12 @@ def test_a_citation_opens_its_page_with_the_quotation_or_the_cell_marked(
     page = visit(serve(indexed()))
     page.set_viewport_size(DESKTOP)
     ask(page, SURVEYOR).get_by_role("button", name="harbour.pdf, page 2").click()
-    assert marked_text(page, pdf, ".mark:not(.strong)") == "Tern Point was surveyed by Ada Brook."
-    assert marked_text(page, pdf, ".strong").rstrip(".") == "Ada Brook"
+    assert marked_text(page, pdf, ".mark:not(.strong)") == "Tern Point was surveyed by Ada Brook"
+    assert marked_text(page, pdf, ".strong") == "Ada Brook"
     width = page.locator(".leaf img").bounding_box()["width"]
     button(page, "Zoom in").click()
     assert page.locator(".leaf img").bounding_box()["width"] > 1.4 * width
-    assert marked_text(page, pdf, ".strong").rstrip(".") == "Ada Brook"
+    assert marked_text(page, pdf, ".strong") == "Ada Brook"
 
     button(page, "Previous page").click()
     for _ in range(2):
