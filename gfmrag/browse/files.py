@@ -161,11 +161,14 @@ def _file(view: View, name: str, said: FileStatus) -> File:
 
 
 def _folders(names: Iterable[str], words: Sequence[str]) -> tuple[Folder, ...]:
+    """A folder that holds nothing but one other is left out."""
     sizes = Counter[str]()
     for folder, size in Counter(name[: name.rfind("/") + 1] for name in names).items():
         for slash in _FOLDER_END.finditer(folder):
             sizes[folder[: slash.end()]] += size
-    found = sorted((name.strip("/").count("/"), name) for name in sizes if _has(name, words))
+    parents = {name: name[: name.rfind("/", 0, -1) + 1] for name in sizes}
+    own = sizes.keys() - {up for name, up in parents.items() if sizes[up] == sizes[name]}
+    found = sorted((name.strip("/").count("/"), name) for name in own if _has(name, words))
     return tuple(Folder(name, sizes[name]) for _, name in found[:_MOST_FOLDERS])
 
 

@@ -14,7 +14,9 @@ from gfmrag.store.view import View
 Outcome = Literal["indexed", "skipped", "failed"]
 
 _OUTDATED = "It has changed or gone since it was read. The earlier version is still searched."
-_LIBRARYS_WORDS = re.compile(r"(?: \(\w+: .*\)|: cannot identify image file '.*')(?=\. [A-Z])")
+_LIBRARYS_WORDS = re.compile(
+    r"(?: \(\w+: .*\)|(?<=video file) \(.*\)|: cannot identify image file '.*')(?=\. [A-Z])"
+)
 
 
 @dataclass(frozen=True, slots=True)

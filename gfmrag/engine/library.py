@@ -9,7 +9,8 @@ from typing import BinaryIO
 import numpy as np
 
 from gfmrag.browse.files import File, FileList, list_files
-from gfmrag.browse.originals import original_file
+from gfmrag.browse.originals import Evidence, evidence_of, original_file
+from gfmrag.browse.references import present_id
 from gfmrag.browse.statuses import FileStatus, statuses
 from gfmrag.build.sources.relocation import following
 from gfmrag.build.sources.uploaded import upload_folder, was_sent, writers_folder
@@ -55,6 +56,13 @@ def locate(engine: Engine, name: str) -> Path:
         if not (path and (view.ids_in(name) or name in _statuses(engine, view))):
             raise NotFoundError(f"The index has no source {name!r}. Give a hit's source.")
         return _present(path, following(tables, engine.folder))
+
+
+def evidence(engine: Engine, given: str) -> Evidence:
+    with engine.view() as view:
+        found = evidence_of(view, id_ := present_id(view, given))
+        is_whole = bool(found.version) and not found.changed
+        return replace(found, downloadable=is_whole and _may_have(engine, view.origin(id_)[0]))
 
 
 def original(engine: Engine, name: str) -> BinaryIO:

@@ -24,7 +24,8 @@ Reach = Annotated[int, Query(ge=0, le=MAX_K)]
 @browsing.get("/documents/{id:path}")
 def document(id: Name, service: Served) -> Evidence:
     """Get a document by its id or a saved reference, with its prose and its tables apart."""
-    return service.index.document(id)
+    found = service.index.document(id)
+    return found if service.uploads else replace(found, downloadable=False)
 
 
 @browsing.get("/around/{id:path}")

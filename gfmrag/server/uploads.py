@@ -106,6 +106,8 @@ class Uploads:
             path = self._path(name)
             if not replaces and path.exists() and not _are_same(path, received):
                 raise NameTakenError(f"A different file named {name} is already here.")
+            if path.exists() and path.stat().st_size and not received.stat().st_size:
+                raise InputError(f"{name} is empty, so the earlier one stays. Save it again.")
             earlier = path.with_name(".earlier")
             for each in (path, self._mark(path)):
                 each.parent.mkdir(parents=True, exist_ok=True)

@@ -83,3 +83,10 @@ def test_what_is_removed_for_good_stays_out_until_it_is_named(index, write):
     index.add("docs")
     assert [*listed(index)] == ["docs/a.txt"]
     assert index.add("docs/b [1].txt")[0].status == "added"
+
+
+def test_a_folder_that_holds_only_another_is_not_listed(index, write):
+    write("a/b/c/one.md", "One.")
+    write("a/b/two.md", "Two.")
+    index.add("a")
+    assert [each.name for each in index.files().folders] == ["a/b/", "a/b/c/"]

@@ -49,7 +49,9 @@ def test_any_page_is_drawn_at_the_size_asked_for(serve, folder, encoder):
 
 def test_an_original_takes_the_right_to_write_it(serve, folder, encoder, report_pdf):
     """It holds what was never indexed, such as hidden text or where a photo was taken."""
-    assert serve(folder, encoder=encoder).get("/api/originals/report.pdf").status_code == 403
+    client = serve(folder, encoder=encoder)
+    assert client.get("/api/originals/report.pdf").status_code == 403
+    assert not client.get("/api/documents/report.pdf%231").json()["downloadable"]
     keys = Keys(folder)
     team = keys.add("team", Filter(metadata={"team": "a"}), writable=True)
     owner, reader = keys.add("owner", writable=True), keys.add("reader")
@@ -64,6 +66,8 @@ def test_an_original_takes_the_right_to_write_it(serve, folder, encoder, report_
         offered = {file["source"] for file in listed if file["downloadable"]}
         given = {n for n in ("report.pdf", own) if call(key, f"/api/originals/{n}").is_success}
         assert given == offered & {"report.pdf", own} == allowed
+        cited = {n: call(key, f"/api/documents/{n}%231").json() for n in ("report.pdf", own)}
+        assert {name for name, found in cited.items() if found["downloadable"]} == allowed
     reply = call(team, f"/api/originals/{own}")
     assert (reply.content, reply.headers["content-type"]) == (
         b"<p>Ours.</p>",

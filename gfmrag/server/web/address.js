@@ -48,8 +48,8 @@ export const addressWith = (changes) => hashOf({ ...state, ...changes });
 
 /** Go to a place that Back returns from. `panels` counts those in a row that had the panel open. */
 export function go(changes) {
-  if (addressWith(changes) === addressWith({})) return;
   const next = { ...state, ...changes };
+  if (hashOf(next) === hashOf(state) && next.turns.every(({ id }, at) => id === state.turns[at].id)) return;
   enter({ ...next, panels: next.doc || next.entity ? state.panels + 1 : 0 }, "pushState");
 }
 
@@ -58,7 +58,10 @@ export const amend = (changes) => enter({ ...state, ...changes }, "replaceState"
 
 export function follow(onChange) {
   show = onChange;
-  const arrive = () => enter(read(), "replaceState");
+  function arrive() {
+    for (const dialog of document.querySelectorAll("dialog.box:not(#lock)")) dialog.close();
+    enter(read(), "replaceState");
+  }
   addEventListener("popstate", arrive);
   arrive();
 }

@@ -4,16 +4,22 @@ import { answerOf, byId } from "./dom.js";
 
 const KEY = "gfmrag-key";
 const UNREACHABLE = "The server cannot be reached. Check that it is still running.";
+const MALFORMED = "The server cannot use something in this address. It may have been cut short or edited.";
 let unlocking = null;
 
 async function askForKey() {
-  byId("lock-reason").textContent = sessionStorage.getItem(KEY)
+  const earlier = sessionStorage.getItem(KEY);
+  byId("lock-reason").textContent = earlier
     ? "That key was not accepted. Check it, and try again."
     : "Enter the one that you were given. It is kept until you close this tab.";
   byId("key").value = "";
-  if (!await answerOf(byId("lock"))) throw new Error("This server needs a key. Ask whoever runs it for one, and try again.");
-  sessionStorage.clear(); // the answers that were given to another key
+  if (!await answerOf(byId("lock"))) throw failure({ detail: "This server needs a key. Ask whoever runs it for one, and try again." }, 401);
+  sessionStorage.clear();
   sessionStorage.setItem(KEY, byId("key").value.trim());
+  if (earlier) { // nothing that was shown to another key may stay
+    location.reload();
+    await new Promise(() => {});
+  }
 }
 
 const unlock = () => unlocking ??= askForKey().finally(() => { unlocking = null; });
@@ -34,6 +40,7 @@ async function call(path, options = {}) {
   const response = await fetch(`api/${path}`, { method, headers, signal, body: body && JSON.stringify(body) })
     .catch(() => { throw new Error(UNREACHABLE); });
   if (response.ok) return response;
+  if (response.status === 422) throw failure({ detail: MALFORMED }, 422);
   if (response.status !== 401 || inBackground) throw failure(await response.json().catch(() => ({})), response.status);
   await unlock();
   return call(path, options);

@@ -33,18 +33,32 @@ function showActivity({ busy, task, done, total, error }) {
       el("label", { "aria-live": "off" }, task, el("progress", total ? { value: done, max: total } : {}))));
 }
 
+export const look = (options = { inBackground: true }) => api.json("activity", options);
+
 /** Look now, and again in a while. A hidden tab does not ask. */
 export async function watchServer() {
   clearTimeout(timer);
-  const now = !document.hidden && await api.json("activity", { inBackground: true }).catch(() => null);
+  const now = !document.hidden && await look().catch((error) => !error.status && { error: error.message });
   clearTimeout(timer);
-  timer = setTimeout(watchServer, now?.busy ? BUSY_MILLISECONDS : IDLE_MILLISECONDS);
+  timer = setTimeout(watchServer, now.busy ? BUSY_MILLISECONDS : IDLE_MILLISECONDS);
   if (!now) return;
-  showActivity(activity = now);
+  showActivity(now);
   const mark = JSON.stringify([now.changes, now.busy]), hasChanged = seen === undefined ? now.busy : seen !== mark;
   seen = mark;
+  if (now.changes === undefined) return; // the server is away, and the views keep what they show
+  activity = now;
   if (hasChanged) changed();
   else about({ inBackground: true }).catch(() => {}); // each view shows its own error
+}
+
+/** Wait for the first files, if they are being read. Return the number that changes with the index. */
+export async function readiness(signal, onWait) {
+  for (;;) {
+    const { busy, changes } = await look({ signal });
+    if (!busy || (await api.json("info", { signal })).index.documents) return changes;
+    onWait();
+    await new Promise((resolve) => setTimeout(resolve, BUSY_MILLISECONDS));
+  }
 }
 
 /** Have the views read the index again. */

@@ -1,6 +1,9 @@
 """Follow-ups, scopes, and the address."""
 
-from paging import ask, button, expect
+import shutil
+
+from gfmrag import Filter, Keys
+from paging import ask, button, expect, look_again
 
 
 def test_a_follow_up_keeps_the_earlier_answer_which_can_be_copied(serve, visit):
@@ -87,3 +90,45 @@ def test_back_reload_and_a_link_keep_the_path_the_entity_and_the_document(serve,
     expect(page.locator("#panel")).to_be_hidden()
     page.go_back()
     expect(button(page, "Path 1")).to_have_attribute("aria-pressed", "true")
+
+
+def test_a_limit_that_holds_nothing_or_is_garbled_can_be_dropped(serve, visit):
+    client = serve()
+    for limit, said in [("file=gone.md", "nothing was searched"), ("kind=x", "cannot be used")]:
+        page = visit(client, f"#q=How+tall+is+Skerrow+Light%3F&{limit}")
+        expect(page.locator(".reply")).to_contain_text(said)
+        button(page, "Ask without the limit").click()
+        expect(page.locator(".answer blockquote")).to_have_text("31")
+        expect(page.locator(".chip")).to_have_count(0)
+    button(page, "Limit to…").click()
+    page.go_back()
+    expect(page.locator("#scope")).to_be_hidden()
+
+
+def test_another_key_sees_nothing_that_the_first_was_shown(serve, visit, example_folder):
+    keys = Keys(folder := shutil.copytree(example_folder, "copy"))
+    first, second = keys.add("first"), keys.add("second", Filter(kind="image"))
+    page = visit(serve(folder))
+    page.get_by_label("Key", exact=True).fill(first)
+    page.keyboard.press("Enter")
+    expect(ask(page, "How tall is Skerrow Light?").locator(".cite")).to_contain_text("lighthouses")
+    keys.revoke("first")
+    button(page, "Graph").click()
+    page.get_by_label("Key", exact=True).fill(second)
+    with page.expect_event("load"):
+        page.keyboard.press("Enter")
+    expect(page.locator(".verdict")).to_be_visible()
+    assert "lighthouses.csv" not in page.content() + page.evaluate("JSON.stringify(sessionStorage)")
+
+
+def test_the_page_notices_that_the_server_is_away_and_that_it_is_back(serve, visit):
+    page = visit(serve())
+    expect(page.get_by_text("Ask, and see why")).to_be_visible()
+    page.route("**/api/**", lambda route: route.abort())
+    page.get_by_role("link", name="Library", exact=True).click()
+    for place in ("#files", "#activity"):
+        expect(page.locator(place)).to_contain_text("cannot be reached")
+    page.unroute("**/api/**")
+    look_again(page)
+    expect(page.locator(".file").first).to_be_visible()
+    expect(page.locator("#activity")).to_be_empty()

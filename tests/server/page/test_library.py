@@ -77,7 +77,21 @@ def test_a_different_file_of_the_same_name_is_replaced_only_when_asked(
     assert choose("Another.", "1 not replaced") == "The first."
     button(page, "Replace scan.txt").click()
     expect(summary).to_have_text("1 replaced")
+    assert "is empty" in client.put("/api/sources/scan.txt", content=b"").json()["detail"]
     assert client.get("/api/documents/scan.txt%231").json()["prose"] == "Another."
+
+
+def test_files_that_were_not_sent_are_counted_and_can_follow(serve, visit, write, encoder):
+    page = visit(serve(Path("index"), writable=True, encoder=encoder), "#library")
+    held, summary = [], page.locator("#uploads").get_by_role("status")
+    page.route("**/api/sources/*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/api/sources/*"):
+        page.locator("#chosen-files").set_input_files([write(f"{n}.txt", n) for n in "abc"])
+    button(page, "Stop").click()
+    held[0].continue_()
+    expect(summary).to_have_text("1 added, 2 not sent")
+    button(page, "Continue").click()
+    expect(summary).to_have_text("3 added")
 
 
 def test_what_was_left_out_is_said_and_a_remedy_for_the_terminal_is_folded(

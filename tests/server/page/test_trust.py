@@ -50,6 +50,8 @@ def test_a_citation_opens_its_page_with_the_quotation_or_the_cell_marked(
         expect(page.locator(".mark")).to_have_count(0)
         expect(button(page, "Previous page")).to_be_disabled()
         page.reload()
+    page.goto(page.url.replace("page=1", "page=3"))
+    expect(page.get_by_alt_text("Page 3 of docs/harbour.pdf")).to_be_visible()
     button(page, "Back to the quotation").click()
     expect(page.locator(".mark.strong")).to_be_in_viewport()
 
@@ -72,24 +74,44 @@ def test_it_says_when_a_file_has_changed_since_the_answer(serve, visit, harbour_
     harbour_pdf(season="autumn")
     expect(warning()).to_contain_text("changed or gone since it was read")
     expect(panel.locator(".leaf")).to_have_count(0)
-    page.keyboard.press("Escape")
 
     indexed()
     look_again(page)
-    expect(turn).to_contain_text("Changed or removed since this answer: docs/harbour.pdf")
-    expect(warning()).to_contain_text("It still has this text")
+    expect(turn).to_contain_text(said := "Changed or removed since this answer: docs/harbour.pdf")
+    expect(panel.get_by_role("alert")).to_contain_text("It still has this text")
     expect(panel.locator(".mark.strong")).to_be_visible()
     page.keyboard.press("Escape")
+    button(turn, "Copy").click()
+    expect(button(turn, "Copied")).to_be_visible()
+    assert said in page.evaluate("navigator.clipboard.readText()")
+    expect(ask(page, "When was the harbour dredged?").locator(".short")).to_have_text("autumn")
 
-    harbour_pdf(surveyor="Omar Reyes")
+    harbour_pdf(surveyor="Omar Reyes", season="autumn")
     indexed()
     page.reload()
     expect(turn.locator(".short")).to_have_text("Ada Brook")
     expect(warning()).to_contain_text("no longer has this text")
     expect(panel.locator("mark")).to_contain_text("Ada Brook")
+    with page.expect_request("**/api/ask/stream") as sent:
+        button(turn, "Ask again").click()
+    assert sent.value.post_data_json["history"] == []
+    expect(page.locator(".short")).to_have_text(["Omar Reyes", "autumn"])
+    expect(turn.locator(".warning")).to_have_count(0)
+    page.go_back()
+    expect(page.locator(".short")).to_have_text(["Ada Brook", "autumn"])
+
+
+def test_not_found_is_not_the_last_word_while_files_come(serve, visit, write, indexed, tmp_path):
+    page = visit(serve(tmp_path / "index", writable=True))
+    page.route("**/api/activity", lambda route: route.fulfill(json={"busy": True, "changes": 1}))
+    turn = ask(page, SURVEYOR)
+    expect(turn.get_by_role("progressbar")).to_contain_text("Waiting for the files")
+    page.unroute("**/api/activity")
+    expect(turn.locator(".verdict")).to_have_text("Not found")
+    write("docs/a.md", "Tern Point was surveyed by Ada Brook.")
+    indexed()
     button(turn, "Ask again").click()
-    expect(page.locator(".short")).to_have_text(["Ada Brook", "Omar Reyes"])
-    expect(page.locator(".turn").last.locator(".warning")).to_have_count(0)
+    expect(turn.locator(".short")).to_have_text("Ada Brook")
 
 
 def test_a_passage_with_no_page_opens_between_its_neighbours(serve, visit, write, indexed):

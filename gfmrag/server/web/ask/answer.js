@@ -21,21 +21,22 @@ function citations(answer, found) {
   return answer.citations.filter((id) => found.has(id)).map((id) => [ids.indexOf(id) + 1, found.get(id).document]);
 }
 
-function asText(question, answer, found) {
+function asText(question, answer, found, warning) {
   const quotations = quotationsOf(answer).map(({ text, context }) => `“${text}”${context ? ` (${context})` : ""}`);
   const unsupported = answer.claims.filter((claim) => claim.supported === false).map((claim) => `No support found for “${claim.text}”`);
   return [
     [question],
     [answer.short_answer !== answer.answer && answer.short_answer, ...(quotations.length ? quotations : [answer.answer])],
-    [answer.certainty === "doubtful" && `${VERDICTS.doubtful}.`, ...unsupported],
+    [warning, answer.certainty === "doubtful" && `${VERDICTS.doubtful}.`, ...unsupported],
     citations(answer, found).map(([number, hit]) => `[${number}] ${citation(hit)}`),
   ].map((lines) => lines.filter(Boolean).join("\n")).filter(Boolean).join("\n\n");
 }
 
 /** A page that comes by plain HTTP from another machine has no clipboard, so it offers the text to copy by hand. */
-function copying(text) {
+function copying(textNow) {
   const spare = el("div.spare");
   async function copy() {
+    const text = textNow();
     try {
       await navigator.clipboard.writeText(text);
       announce("The answer and its citations are copied.");
@@ -49,7 +50,8 @@ function copying(text) {
   return [button, spare];
 }
 
-export function answerCard(question, answer, found) {
+/** `warning` gives what is said of changed files by then, for a copy. */
+export function answerCard(question, answer, found, warning) {
   const open = (id) => () => openDocument(answer.hits.find((hit) => hit.id === id)?.reference ?? found.get(id).document.reference, citedIn(answer, id));
   const chips = citations(answer, found).map(([number, hit]) =>
     el("button.cite", { title: citation(hit), onclick: open(hit.id) }, el("span.number", {}, String(number)), shortCitation(hit)));
@@ -67,7 +69,7 @@ export function answerCard(question, answer, found) {
     answer.table && table(answer.table, []),
     answer.answered && el("div.foot", {},
       chips.length && el("div.chips", { role: "group", "aria-label": "Citations" }, chips),
-      copying(asText(question, answer, found))));
+      copying(() => asText(question, answer, found, warning()))));
 }
 
 export const draft = (text) =>

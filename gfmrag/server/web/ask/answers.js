@@ -18,11 +18,11 @@ export async function gather(result, signal) {
 }
 
 /** When the tab's storage is full, the other answers give way. A reload then asks them again. */
-export function keep(id, { answer, found }) {
+export function keep(id, { answer, found, changes }) {
   const others = Object.keys(sessionStorage).filter((key) => key.startsWith(PREFIX));
   do {
     try {
-      return sessionStorage.setItem(PREFIX + id, JSON.stringify({ answer, found: [...found] }));
+      return sessionStorage.setItem(PREFIX + id, JSON.stringify({ answer, found: [...found], changes }));
     } catch {
       sessionStorage.removeItem(others[0]);
     }
@@ -30,8 +30,8 @@ export function keep(id, { answer, found }) {
 }
 
 export function kept(id) {
-  const { answer, found } = JSON.parse(sessionStorage.getItem(PREFIX + id)) ?? {};
-  return answer && { answer, found: new Map(found) };
+  const { answer, found, changes } = JSON.parse(sessionStorage.getItem(PREFIX + id)) ?? {};
+  return answer && { answer, found: new Map(found), changes };
 }
 
 /** Whether a file is no longer as it was when an `earlier` form of one of its documents was fetched. */

@@ -32,7 +32,7 @@ byId("composer").onsubmit = (event) => {
   attach();
 };
 byId("afresh").onclick = () => { go({ ...NO_PANEL, ...NO_DETAILS, turns: [], scope: [] }); question.focus(); };
-byId("limit").onclick = async () => go({ scope: await chooseScope(state.scope) });
+byId("limit").onclick = async () => go({ scope: await chooseScope(state.scope) ?? state.scope });
 byId("attach").onclick = () => byId("picture").click();
 byId("picture").onchange = ({ target }) =>
   readPicture(target.files[0]).then(attach, (error) => { attach(); fill(byId("attached"), problem(error)); });

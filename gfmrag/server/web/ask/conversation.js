@@ -34,7 +34,7 @@ export function showConversation(next, isNew) {
     }
   }
   const added = turns.filter((turn) => !turn.node.isConnected);
-  byId("turns").append(...added.map((turn) => turn.node));
+  for (const turn of added) byId("turns").insertBefore(turn.node, byId("turns").children[turns.indexOf(turn)] ?? null);
   for (const turn of turns) turn.show(next);
   if (added.length || isNew) reveal(turns[Number(next.turn) - 1] ?? turns.at(-1), added.length > 1);
   if (isNew) recheck();

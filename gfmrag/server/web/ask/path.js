@@ -68,8 +68,8 @@ export function drawPath(steps, hits) {
     el(`div.tier.${name}`, {}, el("strong", {}, title), el("span", {}, holds));
   const graph = el(hasMicro ? "div.chain" : "div.chain.level",
     { role: "group", "aria-label": "The path, in order", "--nodes": nodes.length },
-    tier("macro", "Macro graph", "entities, joined by passages"),
-    hasMicro && tier("micro", "Micro graph", "facts in tables and pictures"),
+    tier("macro", "In the text", "the macro graph"),
+    hasMicro && tier("micro", "In tables and pictures", "the micro graph"),
     lines, nodes);
   const watcher = new ResizeObserver(() => requestAnimationFrame(() => {
     if (!graph.isConnected) return watcher.disconnect();

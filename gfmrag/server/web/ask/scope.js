@@ -70,7 +70,7 @@ async function fileChoices(chosen, signal) {
   return [above.length && el("ul.list", {}, above), growing(page(first, 0), async (offset) => page(await fetch(offset), offset))];
 }
 
-/** Return the scope that the person chose, or the present one if they think better of it. */
+/** Return the scope that the person chose, or nothing if they think better of it. */
 export async function chooseScope(scope) {
   const files = new Set(valuesOf(scope, "file")), kinds = new Set(valuesOf(scope, "kind"));
   const [find, from, to] = ["find", "from", "to"].map((name) => byId(`scope-${name}`));
@@ -84,7 +84,7 @@ export async function chooseScope(scope) {
     return Object.entries(KINDS).filter(([kind]) => present[kind] || kinds.has(kind)).map(([kind, text]) => choice(kind, kinds, text));
   });
   const answer = await answerOf(byId("scope"));
-  if (answer !== "apply") return answer === "clear" ? [] : scope;
+  if (answer !== "apply") return answer === "clear" ? [] : undefined;
   return [
     ...scope.filter(([key]) => key === "within"),
     ...[...files].map((name) => ["file", name]),

@@ -2,7 +2,8 @@
 
 import { NO_DETAILS, NO_PANEL, go, newTurn, state } from "../address.js";
 import * as api from "../api.js";
-import { announce, cancel, el, empty, fill, load, note, problem } from "../dom.js";
+import { announce, cancel, el, empty, fill, load, loading, note, problem } from "../dom.js";
+import { look, readiness } from "../server.js";
 import { VERDICTS, answerCard, draft } from "./answer.js";
 import { asCited, changedFiles, gather, keep, kept } from "./answers.js";
 import { Graph } from "./graph.js";
@@ -54,10 +55,12 @@ export class Turn {
 
   #answer() {
     return load(this.#card, "Searching", async (signal) => {
-      const { id, question, picture, hasPicture } = this.#asked;
+      const { id, question, scope, picture, hasPicture } = this.#asked;
       if (hasPicture && !picture) return empty("This question came with a picture", el("p", {}, "A link cannot carry it. Add it, and ask again."));
-      const earlier = kept(id), result = earlier ?? await this.#ask(signal), { answer, found, error } = result;
+      const earlier = kept(id), result = earlier ?? await this.#ask(signal);
       if (signal.aborted) return;
+      if (!result) return this.#unlimiting("This limit cannot be used. What it names may have changed since.");
+      const { answer, found, error } = result;
       this.#result = result;
       this.#shown = this.#graph = undefined;
       for (const each of found.values()) asCited.set(each.document.reference, each);
@@ -67,32 +70,53 @@ export class Turn {
         announce(`${VERDICTS[answer.certainty]}. ${answer.short_answer ?? answer.answer}`);
       }
       this.show(state);
-      return [error ? problem(error, () => this.#answer()) : answerCard(question, answer, found), answer.notes.map(note)];
+      if (error) return [problem(error, () => this.#answer()), answer.notes.map(note)];
+      if (scope.length && !answer.hits.length && !answer.answered) return this.#unlimiting("Nothing lies within this limit, so nothing was searched.");
+      return [
+        answerCard(question, answer, found, () => this.#said),
+        answer.notes.map(note),
+        scope.length && !answer.answered && this.#unlimiting("Only a part of the files was searched."),
+      ];
     });
   }
 
-  /** If a model fails, the evidence that was found is still shown, beside its `error`. */
+  /** If a model fails, the evidence that was found is still shown, beside its `error`. A limit that the server refuses gives nothing. */
   async #ask(signal) {
     await this.#earlier.at(-1)?.settled;
+    const changes = await readiness(signal, () => fill(this.#card, loading("Waiting for the files to be read")));
     let written = "", answer, error;
     try {
       answer = await api.ask(this.#request(), signal, (piece) => signal.aborted || fill(this.#card, draft(written += piece)));
     } catch (failure) {
+      if (this.#asked.scope.length && [410, 422].includes(failure.status)) return undefined;
       if (!failure.result) throw failure;
       [answer, error] = [failure.result, failure];
     }
-    return { answer, error, found: await gather(answer, signal) };
+    return { answer, error, changes, found: await gather(answer, signal) };
   }
 
-  /** Say so if a file that the answer cites is no longer as it was. */
+  /** Ask it anew in its own place, where it follows the same turns. Back returns to the old answer. */
+  #again(scope) {
+    const { id, question, picture } = this.#asked, isLast = state.turns.at(-1).id === id;
+    const turns = state.turns.map((each) => each.id === id ? newTurn(question, scope, picture) : each);
+    go({ ...NO_PANEL, ...NO_DETAILS, turns, turn: isLast ? undefined : this.#earlier.length + 1, ...(isLast && { scope }) });
+  }
+
+  #unlimiting(text) {
+    return el("div.warning", {}, el("p", {}, text), el("button", { onclick: () => this.#again([]) }, "Ask without the limit"));
+  }
+
+  /** Say so if a file that the answer cites is no longer as it was; or where nothing was found, any file. */
   async recheck() {
-    if (!this.#result?.answer.answered) return;
-    const files = (await changedFiles(this.#result)).join(", "), { question, scope, picture } = this.#asked;
-    if (this.#said === (this.#said = files)) return;
-    const again = () => go({ ...NO_PANEL, ...NO_DETAILS, turns: [...state.turns, newTurn(question, scope, picture)], scope });
-    this.node.classList.toggle("stale", Boolean(files));
-    fill(this.#notice, files && el("div.warning", {},
-      el("p", {}, "Changed or removed since this answer: ", el("bdi", {}, files), "."), el("button", { onclick: again }, "Ask again")));
+    if (!this.#result || this.#result.error) return;
+    const { answer, changes } = this.#result, files = await changedFiles(this.#result);
+    const mayBeFound = !answer.answered && (await look().catch(() => ({ changes }))).changes !== changes;
+    const warning = mayBeFound ? "The files have changed since this was asked."
+      : files.length ? `Changed or removed since this answer: ${files.join(", ")}.` : "";
+    if (this.#said === (this.#said = warning)) return;
+    this.node.classList.toggle("stale", Boolean(warning));
+    fill(this.#notice, warning && el("div.warning", {},
+      el("p", {}, warning), el("button", { onclick: () => this.#again(this.#asked.scope) }, "Ask again")));
   }
 
   async #choose(tab) {

@@ -2,7 +2,7 @@
 
 import { amend, askWithin, openDocument, state } from "../address.js";
 import * as api from "../api.js";
-import { announce, answerOf, byId, counted, cut, debounced, el, empty, fill, growing, load, message, problem } from "../dom.js";
+import { answerOf, byId, counted, cut, debounced, el, empty, fill, growing, load, message, note, problem } from "../dom.js";
 import { download } from "../evidence.js";
 import { about, changed, onChange } from "../server.js";
 import "./dropping.js";
@@ -21,10 +21,10 @@ async function remove({ source, uploaded }) {
   fill(byId("confirm-title"), "Remove ", el("bdi", {}, cut(source, 120)), "?");
   fill(byId("confirm-text"), uploaded
     ? "It will no longer be searched, and the server's copy is deleted. Your own copy is not touched."
-    : "It will no longer be searched. The file itself is not touched.");
+    : "It will no longer be searched, even if it changes. The file itself is not touched, but only whoever runs the server can bring it back.");
   if (!await answerOf(byId("confirm"))) return;
-  await api.json(api.route("sources", source), { method: "DELETE" });
-  announce(`${source} is removed.`);
+  const [report] = await api.json(api.route("sources", source), { method: "DELETE" });
+  fill(byId("removed"), note(`Removed ${source}. ${report?.message ?? ""}`));
   find.focus();
   changed();
 }
@@ -80,6 +80,7 @@ async function listing({ library, problems }, least, signal) {
 
 export function showLibrary(next, isNew) {
   if (shown === (shown = JSON.stringify([next.library, next.problems])) && !isNew) return;
+  if (isNew) fill(byId("removed"));
   if (document.activeElement !== find) find.value = next.library;
   onlyProblems.checked = next.problems !== undefined;
   load(list, isNew ? "Loading" : null, (signal) => listing(next, 0, signal));

@@ -12,21 +12,28 @@ const OUTCOMES = {
   failed: ["failed", "Not added"],
   taken: ["partial", "Not replaced"],
 };
-const NAME_IS_TAKEN = 412;
+const NO_KEY = 401, NAME_IS_TAKEN = 412;
 
 const summary = el("p", { role: "status" }), bar = el("progress", { "aria-label": "Files done" }), current = el("p.source");
 const rows = el("ul.list", { tabindex: 0, "aria-label": "How each file fared" });
-const stop = el("button", { onclick: () => { waiting.splice(0); tally(); } }, "Stop");
+const stop = el("button", { onclick: () => { hold(); tally(); } }, "Stop");
+const resume = el("button", { onclick: () => enqueue(held.splice(0)) }, "Continue");
 const replaceAll = el("button", { onclick: () => replace([...taken.keys()]) }, "Replace all");
 const dismiss = el("button.quiet", { onclick: () => { clear(); byId("choose-files").focus(); } }, "Dismiss");
-const box = fill(byId("uploads"), el("div.heading", {}, summary, el("div.actions", {}, stop, replaceAll, dismiss)), bar, current, rows);
+const box = fill(byId("uploads"), el("div.heading", {}, summary, el("div.actions", {}, stop, resume, replaceAll, dismiss)), bar, current, rows);
 
-const waiting = [], outcomes = [];
+/** Files are `held` when the person stops, or gives no key. */
+const waiting = [], held = [], outcomes = [];
 /** The files whose names another has, each with its row. */
 const taken = new Map();
 let sending;
 
+function hold() {
+  for (const each of waiting.splice(0)) held.push(each);
+}
+
 function clear() {
+  held.splice(0);
   outcomes.splice(0);
   taken.clear();
   fill(rows);
@@ -36,9 +43,11 @@ function clear() {
 function tally() {
   const total = outcomes.length + waiting.length + Boolean(sending);
   const counts = Object.entries(OUTCOMES).map(([status, [, words]]) => [outcomes.filter((each) => each === status).length, words.toLowerCase()]);
+  counts.push([held.length, "not sent"]);
   fill(summary, sending ? `Adding ${counted(total, "file")}` : counts.filter(([n]) => n).map((pair) => pair.join(" ")).join(", ") || "There were no files in that.");
   Object.assign(bar, { max: total || 1, value: outcomes.length, hidden: !sending });
   stop.hidden = !waiting.length;
+  resume.hidden = !held.length || Boolean(sending);
   replaceAll.hidden = taken.size < 2;
   dismiss.hidden = Boolean(sending);
   rows.hidden = !rows.children.length;
@@ -80,8 +89,14 @@ async function enqueue(files) {
   if (sending) return tally();
   while ((sending = waiting.shift())) {
     tally();
-    report(sending, await outcomeOf(sending).catch((error) =>
-      ({ status: error.status === NAME_IS_TAKEN ? "taken" : "failed", said: error.message })));
+    try {
+      report(sending, await outcomeOf(sending));
+    } catch ({ status, message: said }) {
+      if (status === NO_KEY) {
+        held.push(sending);
+        hold();
+      } else report(sending, { status: status === NAME_IS_TAKEN ? "taken" : "failed", said });
+    }
   }
   fill(current);
   tally();
@@ -91,8 +106,8 @@ async function enqueue(files) {
 }
 
 export function send(files) {
-  if (!sending && !taken.size) clear();
+  if (!sending && !taken.size && !held.length) clear();
   enqueue(files.toSorted((a, b) => a.name.localeCompare(b.name)));
 }
 
-addEventListener("beforeunload", (event) => waiting.length && event.preventDefault());
+addEventListener("beforeunload", (event) => sending && event.preventDefault());

@@ -4,7 +4,6 @@ import * as api from "../api.js";
 import { asCited, differs } from "../ask/answers.js";
 import { el, fill, problem } from "../dom.js";
 import { KINDS, body, citation, download } from "../evidence.js";
-import { about } from "../server.js";
 import { pages } from "./pages.js";
 
 const warning = (text) => el("div.warning", { role: "alert" }, el("p", {}, text));
@@ -32,11 +31,20 @@ function scrollToMark(node) {
   return node;
 }
 
+const ifPresent = (reference, options) => api.evidence(reference, options).catch((error) => { if (![404, 410].includes(error.status)) throw error; });
+const standing = (reference, found) => JSON.stringify([reference, found?.version, found?.changed, found?.document.outdated]);
+let shown;
+
+/** Whether the document that is open is no longer as it is shown. */
+export const hasChanged = (reference) =>
+  ifPresent(reference, { inBackground: true }).then((found) => standing(reference, found) !== shown, () => false);
+
 /** `name` is told the document's kind and title. */
 export async function documentView(reference, cited, name, signal) {
   const earlier = asCited.get(reference);
   const text = (found) => el("div.part", {}, body(found, [cited.quote].filter(Boolean), false, cited));
-  const found = await api.evidence(reference, { signal }).catch((error) => { if (![404, 410].includes(error.status)) throw error; });
+  const found = await ifPresent(reference, { signal });
+  shown = standing(reference, found);
   const hit = (found ?? earlier)?.document;
   name(hit ? KINDS[hit.kind] : "Passage", hit ? hit.title || hit.source : "No longer there");
   if (!found) {
@@ -47,11 +55,9 @@ export async function documentView(reference, cited, name, signal) {
     ];
   }
   const isUnread = found.changed || hit.outdated, fault = el("div");
-  const { writable, restricted } = await about();
-  const canDownload = writable && !restricted && found.version && !isUnread && hit.id.startsWith(`${hit.source}#`);
   const head = [
     el("div.origin", {}, el("p.source", {}, citation(hit)),
-      canDownload && el("button.link", { onclick: () => download(hit.source).catch((error) => fill(fault, problem(error))) }, "Download the original")),
+      found.downloadable && el("button.link", { onclick: () => download(hit.source).catch((error) => fill(fault, problem(error))) }, "Download the original")),
     fault,
     differs(found, earlier) && warning(isUnread
       ? "This file has changed or gone since it was read. Here is what it said then."

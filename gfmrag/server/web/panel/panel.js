@@ -2,7 +2,8 @@
 
 import { NO_PANEL, go, state } from "../address.js";
 import { byId, cancel, fill, load } from "../dom.js";
-import { documentView } from "./document.js";
+import { onChange } from "../server.js";
+import { documentView, hasChanged } from "./document.js";
 import { entityView } from "./entity.js";
 
 const panel = byId("panel"), body = byId("panel-body"), roomy = matchMedia("(min-width: 1100px)");
@@ -34,8 +35,11 @@ byId("close").onclick = close;
 panel.onclick = (event) => event.target === panel && close();
 panel.onclose = () => panel.open || close();
 addEventListener("keydown", (event) => event.key === "Escape" && panel.open && !document.querySelector(":modal") && close());
-roomy.onchange = () => {
+function reopen() {
   shown = undefined;
-  panel.close();
   showPanel(state);
-};
+}
+
+addEventListener("popstate", () => { shown = null; }); // the same document may be wanted at another page
+roomy.onchange = () => { panel.close(); reopen(); };
+onChange(async () => state.doc && await hasChanged(state.doc) && reopen());
