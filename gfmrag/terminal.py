@@ -3,24 +3,49 @@
 import io
 import os
 import re
+import shlex
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from gfmrag.environment import dotenv_settings
 from gfmrag.errors import GfmragError, UsageError
+from gfmrag.settings import DEFAULT_INDEX
 
 _QUIET_SECONDS = 0.5
 _LOG_SECONDS = 10.0
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_REMEDY = re.compile(
+    r"(?<=: )gfmrag (?:index|ask|remove|merge|train(?:-facts)?|map|keys \w+|planner \w+)"
+    r"(?= |$)(?!.* --index )"
+)
 
 
 def plain(text: str) -> str:
     """Blank whatever a terminal would take as a command."""
     return _CONTROL.sub(" ", text)
+
+
+class Remedies:
+    """Makes a command that a message suggests act on the index in use, and not on the default one.
+
+    Messages cannot do that themselves: the index stores some, and may be moved or served.
+    """
+
+    def __init__(self) -> None:
+        self._option = ""
+
+    def aim_at(self, index: Path) -> Path:
+        is_default = index == Path(os.environ.get("GFMRAG_INDEX") or DEFAULT_INDEX)
+        self._option = "" if is_default else f" --index {shlex.quote(str(index))}"
+        return index
+
+    def __call__(self, message: str) -> str:
+        return _REMEDY.sub(lambda command: command[0] + self._option, message)
 
 
 @contextmanager
@@ -33,7 +58,7 @@ def reporting_errors() -> Iterator[None]:
     except (GfmragError, OSError) as error:
         progress_bars.close()
         remedy = ". Check the path, its permissions and the disk." * isinstance(error, OSError)
-        print(plain(f"Error: {error}{remedy}"), file=sys.stderr)
+        print(plain(remedies(f"Error: {error}{remedy}")), file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
 
 
@@ -86,3 +111,4 @@ class ProgressBars:
 
 
 progress_bars = ProgressBars()
+remedies = Remedies()

@@ -71,7 +71,7 @@ class Viewer:
         self.warnings: dict[str, str] = {}
         if self._named not in (None, NO_MODEL):
             if not extra.has_pictures_extra():
-                raise ModelUnavailableError(f"A picture model needs its extra. {extra.REMEDY}")
+                raise ModelUnavailableError(f"A picture model needs its extra. {extra.remedy()}")
             picture_model(self._name)  # so that a wrong name is reported before any long work
         if self._named:
             self._writer.set_state(_CHOICE, self._named)

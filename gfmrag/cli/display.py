@@ -42,7 +42,7 @@ def unseen_pictures(totals: IndexInfo) -> None:
     if totals.kinds.keys() & {"image", "video"} and not extra.has_pictures_extra():
         notice(
             "Pictures are found only by their names and captions. The pictures extra finds them "
-            f"by what they show, with a model of 813 MB. {extra.REMEDY}, and index again."
+            f"by what they show, from the next sync on, with a model of 813 MB. {extra.remedy()}"
         )
 
 

@@ -14,6 +14,7 @@ from gfmrag.filters import Filter
 from gfmrag.models.chat_model import ChatModel
 from gfmrag.records import FactTraining
 from gfmrag.settings import DEFAULT_FACTS, TRAINING_FACTS, FactOptions
+from gfmrag.terminal import remedies
 
 _DEFAULT = FactOptions()
 
@@ -84,8 +85,8 @@ def _described(report: FactTraining) -> str:
             f"Loss over {report.held_out:,} held-out questions",
             f"{'before':>15}{'after':>8}",
             *(f"{name:<7}{before:8.3f}{after:8.3f}" for name, (before, after) in losses.items()),
-            "This index now uses the training. To undo that: gfmrag train-facts --reset\n"
-            "A gain on generated questions may not hold for real ones."
+            remedies("This index now uses the training. To undo that: gfmrag train-facts --reset")
+            + "\nA gain on generated questions may not hold for real ones."
             if report.kept
             else "The loss was not clearly lower, so nothing was changed.",
         ]

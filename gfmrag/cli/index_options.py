@@ -13,13 +13,20 @@ from gfmrag.cli.groups import option, with_group
 from gfmrag.errors import UsageError
 from gfmrag.filters import KINDS, OPERATORS, Filter
 from gfmrag.settings import DEFAULT_INDEX, DEFAULT_READER, RANKERS, Checkpoint
-from gfmrag.terminal import progress_bars
+from gfmrag.terminal import progress_bars, remedies
 
 if TYPE_CHECKING:
     from gfmrag.index import Index
 
 _Folder = Annotated[
-    Path, typer.Option("--index", metavar="DIR", envvar="GFMRAG_INDEX", help="The index folder.")
+    Path,
+    typer.Option(
+        "--index",
+        metavar="DIR",
+        envvar="GFMRAG_INDEX",
+        help="The index folder.",
+        callback=remedies.aim_at,
+    ),
 ]
 _Encoder = Annotated[
     str | None,

@@ -9,6 +9,7 @@ import typer
 from gfmrag.cli import printing, result_display
 from gfmrag.cli.printing import counted, line
 from gfmrag.plan_records import KnowledgeMap, PlannedAnswer, ReinforcedRun, SupervisedRun, Teaching
+from gfmrag.terminal import remedies
 
 
 def knowledge_map(found: KnowledgeMap, as_json: bool) -> None:
@@ -72,4 +73,4 @@ def training(report: SupervisedRun | ReinforcedRun, output: Path, as_json: bool)
             "Every group of rewards tied, so nothing was learnt. Run gfmrag planner train first."
         )
     elif not as_json:
-        line(f"To use it: gfmrag ask QUESTION --plan --model {output}")
+        line(remedies(f"To use it: gfmrag ask QUESTION --plan --model {output}"))

@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from gfmrag.terminal import plain
+from gfmrag.terminal import plain, remedies
 
 _MAX_WIDTH = 100
 _CELL_CHARACTERS = 40
@@ -21,7 +21,7 @@ def json_line(value: dict[str, Any]) -> None:
 
 
 def notice(message: str) -> None:
-    typer.echo(plain(message), err=True)
+    typer.echo(plain(remedies(message)), err=True)
 
 
 def heading(text: str) -> None:

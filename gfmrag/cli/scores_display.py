@@ -7,6 +7,7 @@ import typer
 
 from gfmrag.cli.printing import json_line, line, notice, printable
 from gfmrag.records import Adaptation, AnswerScores, Recall
+from gfmrag.terminal import remedies
 
 _COLUMN = 17
 
@@ -83,7 +84,7 @@ def adaptation(report: Adaptation, as_json: bool) -> None:
     line(f"Trained on {report.trained_on:,} {kind} questions.")
     _recall_table(rows, "held-out questions")
     line(
-        "This index now uses the trained weights. To undo that: gfmrag train --reset"
+        remedies("This index now uses the trained weights. To undo that: gfmrag train --reset")
         if report.kept
         else "The trained weights were not clearly better, or did worse on other questions, so "
         "nothing was changed."

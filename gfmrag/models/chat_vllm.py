@@ -26,8 +26,9 @@ class VllmBackend:
             import vllm
         except ImportError as error:
             raise ModelUnavailableError(
-                f"The vllm back end needs {error.name}. In an environment of its own, run from "
-                "the checkout: pip install -r requirements-vllm.txt . Or give a server's base URL."
+                f"The vllm back end needs {error.name}. Give a server's base URL instead, or in an "
+                "environment of its own, run in a clone of gfmrag: "
+                "pip install -r requirements-vllm.txt ."
             ) from error
         self.name = name
         self._read_pictures = qwen_vl_utils.process_vision_info

@@ -195,9 +195,9 @@ def has_reader(path: Path) -> bool:
 def _lacking(suffix: str) -> str:
     """Say how to get the extra that such files need, if it is not installed."""
     if suffix in CLIP_SUFFIXES and not decoding.available():
-        return decoding.REMEDY
+        return decoding.remedy()
     if suffix in extra.HEIF_SUFFIXES and not extra.has_pictures_extra():
-        return f"HEIC photos need the pictures extra. {extra.REMEDY}"
+        return f"HEIC photos need the pictures extra. {extra.remedy()}"
     return ""
 
 

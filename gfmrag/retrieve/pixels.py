@@ -145,7 +145,7 @@ def score_pixels(
     if not (described := find_description(question.text, question.words, question.english)):
         return None, ()
     if not extra.has_pictures_extra():
-        return None, (f"Pixels were not searched, which needs an extra. {extra.REMEDY}",)
+        return None, (f"Pixels were not searched, which needs an extra. {extra.remedy()}",)
     whole = described.text if described.first and described.share == 1 else typed or question.text
     try:
         vectors = model_of(view).read([*dict.fromkeys([whole, described.text])])

@@ -1,6 +1,7 @@
 """Open an index's SQLite database, which holds the truth that all else is derived from."""
 
 import os
+import shlex
 import sqlite3
 from pathlib import Path, PurePath
 
@@ -124,9 +125,8 @@ def connect(folder: Path, create: bool) -> sqlite3.Connection:
     """
     check_folder(folder)
     path = folder / DATABASE
-    missing = NoIndexError(
-        f"There is no index at {folder}. Build one with: gfmrag index SOURCE --index {folder}"
-    )
+    command = f"gfmrag index SOURCE --index {shlex.quote(str(folder))}"
+    missing = NoIndexError(f"There is no index at {folder}. Build one with: {command}")
     if not create and not path.exists():
         raise missing
     # A write-ahead log needs files beside the database, which a read-only folder cannot take.

@@ -83,7 +83,7 @@ def test_an_emptied_index_gives_an_empty_graph(index, write):
 
 def test_without_pyg_the_extra_is_named(example, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch_geometric", None)
-    with pytest.raises(ModelUnavailableError, match=r'pip install "\.\[pyg\]"'):
+    with pytest.raises(ModelUnavailableError, match=r'pip install .*"torch-geometric>='):
         example.to_pyg()
 
 

@@ -96,7 +96,7 @@ def test_a_file_that_is_read_again_keeps_what_was_seen_even_without_the_extra(
     index.add("in")
     found = index.search("a green lighthouse")
     assert [each.text for each in found.hits[0].seen] == ["lighthouse"]
-    assert 'pip install ".[pictures]"' in found.notes[0]
+    assert 'pip install "pillow-heif>=' in found.notes[0]
 
 
 def test_a_stopped_run_resumes(put, looked, encoder, monkeypatch):
@@ -210,6 +210,6 @@ def test_the_report_says_once_what_the_extra_would_bring(run, put, monkeypatch):
     monkeypatch.delenv("GFMRAG_PICTURES")
     put("green", "in/a.png")
     put("blue", "in/b.png")
-    assert [run("index", "in")[2].count('".[pictures]"') for _ in range(2)] == [1, 0]
+    assert [run("index", "in")[2].count('install "pillow-heif') for _ in range(2)] == [1, 0]
     status, _, errors = run("index", "in", "--pictures", "acme/eye")
     assert (status, "needs its extra" in errors) == (1, True)

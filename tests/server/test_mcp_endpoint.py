@@ -111,7 +111,7 @@ def test_the_server_starts_without_the_library_and_names_the_extra(serve, monkey
     monkeypatch.setitem(sys.modules, "mcp.server.mcpserver", None)
     client = serve()
     refused = client.post("/mcp", json={})
-    assert (refused.status_code, ".[mcp]" in refused.json()["detail"]) == (503, True)
+    assert (refused.status_code, 'pip install "mcp>=' in refused.json()["detail"]) == (503, True)
     assert client.get("/health").status_code == 200
 
 

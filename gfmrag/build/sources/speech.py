@@ -11,7 +11,7 @@ from gfmrag.models.calls import ReplyCache
 from gfmrag.models.owners import content_key, made_for
 from gfmrag.models.pretrained import has_media_extra
 from gfmrag.models.speech import Transcriber
-from gfmrag.readers.media.decoding import REMEDY, decode
+from gfmrag.readers.media.decoding import decode, remedy
 from gfmrag.readers.source import Source
 from gfmrag.records import Document
 from gfmrag.settings import DEFAULT_SPEECH, NO_MODEL
@@ -49,7 +49,7 @@ class Listener:
         for done, part in enumerate(parts):
             if (clip := part.clip) and clip.digest and not clip.subtitled:
                 if not name:
-                    raise ModelUnavailableError(REMEDY)
+                    raise ModelUnavailableError(remedy())
                 key = blake2b(f"speech {name} {clip.digest}".encode()).digest()
                 owners = made_for(content_key(clip.digest))
                 if (said := self._transcripts.get(key, owners)) is None:

@@ -3,13 +3,18 @@
 from functools import cache
 from importlib.util import find_spec
 
-REMEDY = 'From the checkout, run: pip install ".[pictures]"'
+from gfmrag.models.extras import how_to_install
+
 HEIF_SUFFIXES = (".heic", ".heif")
 _COMMON = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
 
 
 def has_pictures_extra() -> bool:
     return bool(find_spec("pillow_heif"))
+
+
+def remedy() -> str:
+    return how_to_install("pictures")
 
 
 @cache

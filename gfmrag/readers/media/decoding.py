@@ -12,14 +12,13 @@ import numpy as np
 
 from gfmrag.errors import InputError
 from gfmrag.graph.ragged import Array
-from gfmrag.models.extras import require
+from gfmrag.models.extras import how_to_install, require
 from gfmrag.records import Clip
 from gfmrag.settings import MAX_CLIP_SECONDS, SAMPLE_RATE
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-REMEDY = 'Sound and video need the media extra. From the checkout, run: pip install ".[media]"'
 _FRAME_SIDE = 640
 _FRAME_SECONDS = 5.0
 _LEAST_FRAMES = 4
@@ -45,6 +44,10 @@ class Recording:
         if sound_digest(samples := self.between(clip.start, clip.end)) != clip.digest:
             raise InputError(f"{clip.path} has changed since it was read. Index it again.")
         return samples
+
+
+def remedy() -> str:
+    return f"Sound and video need the media extra. {how_to_install('media')}"
 
 
 def available() -> bool:

@@ -73,7 +73,7 @@ def _written(source: Source, image: "Image") -> Iterator[Block]:
         source.lacks_ocr = True
         if _is_scan(upright(image, _GLANCE)):
             source.warnings.append(
-                f"It looks like a scan, which needs OCR to be read. {ocr.REMEDY}"
+                f"It looks like a scan, which needs OCR to be read. {ocr.remedy()}"
             )
         return
     for number, frame in enumerate(islice(ImageSequence.Iterator(image), pages), 1):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gfmrag.models.extras import how_to_install
 from gfmrag.readers.pdf.page import Box, Run
 
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 SIDE = 1_600
 """Pictures are scaled down to this many pixels on their longer side."""
-REMEDY = 'From the checkout, run: pip install ".[ocr]", and index again with GFMRAG_OCR unset.'
 _UPRIGHT_DOUBT = 0.25
 _LETTER_SHARE = 0.75
 """About how much of a recognised box's height is the size of its type."""
@@ -26,6 +26,12 @@ _ONE_AT_A_TIME = threading.Lock()
 
 def available() -> bool:
     return os.environ.get("GFMRAG_OCR") != "off" and find_spec("rapidocr") is not None
+
+
+def remedy() -> str:
+    if find_spec("rapidocr"):
+        return "Index again with GFMRAG_OCR unset."
+    return f"Index again with the ocr extra, and GFMRAG_OCR unset. {how_to_install('ocr')}"
 
 
 def recognise(image: "Image") -> list[Run]:

@@ -91,7 +91,7 @@ def _read_pages(source: Source, pdf: Any) -> list[Page]:
         source.warnings.append(f"Damaged pages were left out: {_listed(broken)}.")
     if scans and not ocr.available():
         source.lacks_ocr = True
-        source.warnings.append(f"These pages need OCR to be read: {_listed(scans)}. {ocr.REMEDY}")
+        source.warnings.append(f"These pages need OCR to be read: {_listed(scans)}. {ocr.remedy()}")
     return pages
 
 

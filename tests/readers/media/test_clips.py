@@ -136,7 +136,7 @@ def test_a_speech_model_that_cannot_be_had_stops_the_run_only_if_it_was_named(
         index.add("song.wav", speech=str(tmp_path))
     monkeypatch.setattr("gfmrag.build.sources.speech.has_media_extra", lambda: False)
     (report,) = index.add("song.wav")
-    assert (report.status, 'pip install ".[media]"' in report.message) == ("added", True)
+    assert (report.status, 'pip install "av>=' in report.message) == ("added", True)
 
 
 def test_without_the_extra_clips_are_skipped_and_none_is_lost(run, index, write, tone, monkeypatch):

@@ -200,7 +200,7 @@ def test_without_its_model_only_a_chat_model_can_use_a_picture(album, model, mon
 def test_only_another_encoder_needs_pytorch(album, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     assert album.search(image="q.png").hits[0].title == "Red Point"
-    with pytest.raises(ModelUnavailableError, match=r'pip install "\.\[media\]"'):
+    with pytest.raises(ModelUnavailableError, match=r'pip install "av>='):
         album.search(image="q.png", media=MediaOptions(picture_encoder="facebook/dinov2-small"))
 
 

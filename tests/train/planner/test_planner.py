@@ -237,6 +237,6 @@ def test_mistakes_are_named_and_leave_nothing(work, example, write, tmp_path, mo
     with pytest.raises(InputError, match="cannot be judged"):
         example.teach_planner("out", write("q.json", [{"question": "Why?"}]))
     monkeypatch.setitem(sys.modules, "trl", None)
-    with pytest.raises(ModelUnavailableError, match=r'pip install ".\[planning\]"'):
+    with pytest.raises(ModelUnavailableError, match=r'planning extra.*pip install .*"trl[<>]'):
         example.train_planner(taught, "out", model=base)
     assert [path.name for path in tmp_path.iterdir()] == ["q.json"]
