@@ -102,9 +102,9 @@ class _Places:
     def __init__(self, batch: Analysis) -> None:
         self.owner, self._opening = batch.owners(analysis.WORD), batch.spans["first"]
         self._tokens = offsets(batch.words["term"] != 0)
-        span_tokens = self._tokens[np.append(self._opening, len(batch.words))]
+        span_tokens = self._tokens[np.append(self._opening, [len(batch.words)])]
         titles = np.flatnonzero(batch.spans["kind"] == SpanKind.TITLE)
-        self.first_spans = np.append(titles, len(batch.spans))
+        self.first_spans = np.append(titles, [len(batch.spans)])
         self.first_tokens, self.span_sizes = span_tokens[self.first_spans], np.diff(span_tokens)
 
     def span(self, words: Array) -> Array:

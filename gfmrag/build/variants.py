@@ -21,7 +21,7 @@ def embed_names(build: Build, pairs: Sequence[tuple[str, str]]) -> None:
     fresh = [name for name in names if writer.vector(NAMES, codec.digest(name)) is None]
     for batch in build.batches(sorted(fresh, key=len), "Embedding names"):
         # Names have different numbers of tokens, so each is stored flat, after its width.
-        flat = [np.append(tokens.shape[1], tokens) for tokens in linker.encode(batch)]
+        flat = [np.append([tokens.shape[1]], tokens) for tokens in linker.encode(batch)]
         with writer.transaction():
             writer.put_vectors(NAMES, linker.name, [*map(codec.digest, batch)], flat)
 

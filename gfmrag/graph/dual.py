@@ -285,4 +285,4 @@ class DualGraph:
     @cached_property
     def _by_row(self) -> tuple[Array, Array]:
         order = np.argsort(self.rows)
-        return self.rows[order], np.append(order, -1)
+        return self.rows[order], np.append(order, [-1])

@@ -157,7 +157,7 @@ class EvidenceReader:
     def said(self, entities: Array) -> Array:
         terms, owner = self._graph.macro.entity_terms.take(entities)
         slots = self._kin_of[terms]
-        weights = np.append(self._question.soft_weights, -np.inf)
+        weights = np.append(self._question.soft_weights, [-np.inf])
         return np.bincount(owner, weights[slots], len(entities)).clip(0, 1)
 
     def _exact(self, terms: Array) -> tuple[Array, Array]:

@@ -141,7 +141,7 @@ class _Rows:
     @classmethod
     def of(cls, keys: Array, earlier_keys: Array) -> "_Rows":
         order = earlier_keys.argsort()
-        earlier = np.append(order, -1)[find(earlier_keys[order], keys)]
+        earlier = np.append(order, [-1])[find(earlier_keys[order], keys)]
         lacking = np.flatnonzero(earlier < 0)
         _, first, copied = np.unique(keys[lacking], return_index=True, return_inverse=True)
         return cls(earlier, lacking[first], lacking, copied)

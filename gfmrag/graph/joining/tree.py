@@ -23,7 +23,7 @@ def join_tree(
     by_section = parts[np.argsort(stored["section"][parts], kind="stable")]
     opens = openings(stored["section"][by_section])
     places["section"][by_section] = opens.cumsum() - 1
-    sections = Ragged(np.append(np.flatnonzero(opens), len(parts)), by_section)
+    sections = Ragged(np.append(np.flatnonzero(opens), [len(parts)]), by_section)
 
     file, one, other = places["file"], parts[:-1], parts[1:]
     joined = stored["follows"][other] & (file[one] == file[other])

@@ -71,7 +71,7 @@ class Cues:
         """Return the documents that have all the keys of some group. `groups` rise from 0."""
         cues = _hashed(keys)
         first, stop = self.packed.searchsorted(cues), self.packed.searchsorted(cues | _LOW, "right")
-        starts = np.append(np.flatnonzero(openings(groups)), len(groups))
+        starts = np.append(np.flatnonzero(openings(groups)), [len(groups)])
         rarest = np.lexsort((stop - first, groups))[starts[:-1]]
         at, group = ranges(first[rarest], stop[rarest])
         documents = self.packed[at] & _LOW

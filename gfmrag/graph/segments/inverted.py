@@ -156,8 +156,8 @@ def _spellings(contents: Contents, owner: Array) -> Spellings:
     tokens, of = ranges(first[example], stop[example])
     size = len(spelt) + 1
     return Spellings(
-        np.append(-1, spelt >> 32).astype(np.int32),
-        np.append(0, spelt).astype(np.int32),
+        np.append([-1], spelt >> 32).astype(np.int32),
+        np.append([0], spelt).astype(np.int32),
         Ragged.of_pairs(of + 1, terms[tokens], size),
         Ragged.of_pairs(terms[tokens], of + 1, len(contents.terms)),
         Tally.of(owner, numbers + 1, (len(contents), size)),

@@ -90,7 +90,7 @@ class Labeller:
         """
         scaled, bias = self.model.scale * self.model.see(picture), self.model.bias
         baseline = np.logaddexp.reduce(np.einsum("ij,j->i", self._vectors, scaled))
-        return np.append(scaled, baseline if bias is None else max(baseline, _FLOOR - bias))
+        return np.append(scaled, [baseline if bias is None else max(baseline, _FLOOR - bias)])
 
     def shown(self, row: Floats) -> list[tuple[str, float]]:
         """Return the labels that are sure enough to be facts, with their shares of the baseline."""

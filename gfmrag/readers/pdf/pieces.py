@@ -45,7 +45,7 @@ def cut_into_pieces(
     """`is_after_cut` marks what follows text that was left out. `tags` go by marked content."""
     boxes, sizes = glyphs.upright, glyphs.sizes
     is_spaced = np.diff(glyphs.words, prepend=-1) != 0
-    gaps = np.append(0, np.maximum(boxes[1:, 0] - boxes[:-1, 2], boxes[:-1, 0] - boxes[1:, 2]))
+    gaps = np.append([0], np.maximum(boxes[1:, 0] - boxes[:-1, 2], boxes[:-1, 0] - boxes[1:, 2]))
     is_walled = _walled(
         glyphs, is_spaced & (gaps > 0.35 * sizes) & (gaps < CELL_GAP * sizes), rules
     )

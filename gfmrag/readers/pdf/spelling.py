@@ -94,7 +94,7 @@ def _in_reading_order(glyphs: Glyphs, characters: str) -> Iterator[list[int]]:
         1 + (is_small[1:] & is_small[:-1])
     )
     is_new = is_new_line | is_apart | (np.diff(glyphs.words) != 0) | is_leader[:-1]
-    lines, words = (np.append(0, np.cumsum(each)).tolist() for each in (is_new_line, is_new))
+    lines, words = (np.append([0], np.cumsum(each)).tolist() for each in (is_new_line, is_new))
     for _, places in groupby(np.flatnonzero(~is_leader).tolist(), lines.__getitem__):
         line = [list(word) for _, word in groupby(places, words.__getitem__)]
         texts = ["".join(characters[at] for at in word) for word in line]

@@ -86,7 +86,7 @@ def with_row_patterns(
     shares = np.zeros(len(chances))
     for table in tables[top(chances[tables], _TABLES)].tolist():
         if found := row_matches(table, local, query, graph, fetch):
-            own = softmax(np.append(NO_MATCH, found.scores(WEIGHTS)))[1:]
+            own = softmax(np.append([NO_MATCH], found.scores(WEIGHTS)))[1:]
             np.add.at(shares, found.targets, chances[table] * own)
     gain = _STRENGTH * shares**2 * (1 - chances)
     return np.asarray((chances + gain) / (1 + gain))

@@ -122,7 +122,7 @@ class Matcher:
         promise = coverage(self._held[relations] | self._held[graph.ends(ways)], self._weights)
         promise = promise + self._documents[graph.documents[ways // 2]] / 4 + lead
         kinds, fits = self._relation_fits(relations, promise)
-        promise += np.append(fits.max(1, initial=0), 0)[find(kinds, relations)]
+        promise += np.append(fits.max(1, initial=0), [0])[find(kinds, relations)]
         order = np.lexsort((-promise, relations))
         rank = np.arange(len(order)) - np.searchsorted(relations[order], relations[order])
         promise[order] /= np.sqrt(1 + rank)  # so that one relation does not take every place

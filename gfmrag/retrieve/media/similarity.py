@@ -140,7 +140,7 @@ class Streams:
                 key = blake2b(name.encode() + b"\0" + (data := content()), digest_size=16).digest()
                 if not (packed := self.cache.get_many([key]).get(key)):
                     fresh = embed()
-                    packed = np.append(fresh.shape[1], fresh).astype("<f4").tobytes()
+                    packed = np.append([fresh.shape[1]], fresh).astype("<f4").tobytes()
                     self._keep(key, packed, content_key(data))
             except (InputError, OSError) as error:
                 faults.append(str(error).rstrip("."))

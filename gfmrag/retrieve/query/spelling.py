@@ -78,7 +78,7 @@ def likeliest(word: Word, others: Array, english: bool, view: View) -> str | Non
     held, owner = keywords.postings.take(telling)
     documents, position = np.unique(held["document"], return_inverse=True)
     weights = keywords.idf[telling]
-    support = np.append(np.bincount(position, weights[owner]) / max(weights.sum(), 1e-9), 0)
+    support = np.append(np.bincount(position, weights[owner]) / max(weights.sum(), 1e-9), [0])
     found = []
     for term in distinct(terms[terms >= 0]).tolist():
         holders = keywords.holders(term)

@@ -21,7 +21,7 @@ def draw_plot(pen: ImageDraw, plot: Plot, on: Area, colours: Sequence[Colour], i
         pen.text((x + 18, y - 3), key[:20], ink, font_size=15)
     values = np.nan_to_num(plot.values)
     if plot.is_round:
-        side, turns = min(width, height), np.append(0, np.abs(values[0]).cumsum())
+        side, turns = min(width, height), np.append([0], np.abs(values[0]).cumsum())
         x, angles = left + (width - side) / 2, 360 * turns / (turns[-1] or 1) - 90
         for at in np.flatnonzero(values[0]).tolist():
             pen.pieslice((x, top, x + side, top + side), angles[at], angles[at + 1], colours[at])
