@@ -81,7 +81,8 @@ def _written(source: Source, image: "Image") -> Iterator[Block]:
         _check_pixels(source, frame)
         seen = upright(frame.copy() if pages > 1 else frame, ocr.SIDE)
         page = Page(number, Box(0, 0, *seen.size), ocr.recognise(seen))
-        yield from (placed.block for placed in lay_out(page, body_size(page.runs)))
+        if any(len(run.text.strip()) > 1 for run in page.runs):  # OCR takes shapes for lone letters
+            yield from (placed.block for placed in lay_out(page, body_size(page.runs)))
 
 
 def _is_scan(glance: "Image") -> bool:

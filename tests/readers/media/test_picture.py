@@ -3,6 +3,10 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from gfmrag.models.chat import upright
+from gfmrag.readers.media.picture import read_picture
+from gfmrag.readers.pdf import ocr
+from gfmrag.readers.pdf.page import Box, Run
+from gfmrag.readers.source import Source
 
 
 @pytest.mark.parametrize(
@@ -44,3 +48,13 @@ def test_a_scan_of_16_bits_keeps_its_ink(white, suffix, tmp_path, read):
     with Image.open(path) as image:
         assert upright(image, 400).convert("L").getextrema()[0] == pytest.approx(51, abs=15)
     assert "looks like a scan" in read(path)[1][0]
+
+
+@pytest.mark.parametrize(("seen", "texts"), [(["G"], []), (["No entry"], ["No entry"])])
+def test_shapes_that_ocr_takes_for_letters_make_no_passage(seen, texts, monkeypatch, tmp_path):
+    runs = [Run(text, Box(9, 90, 90, 110), 15, False, at) for at, text in enumerate(seen)]
+    monkeypatch.setattr(ocr, "available", lambda: True)
+    monkeypatch.setattr(ocr, "recognise", lambda image: runs)
+    Image.new("RGB", (200, 200)).save(path := tmp_path / "pier.png")
+    documents = read_picture(Source(path, path.name, tmp_path, tmp_path))
+    assert [each.text for each in documents if each.kind == "text"] == texts
