@@ -56,7 +56,10 @@ def weights(model: str) -> Path:
     try:
         return model_file("/".join(parts[:2]), parts[2])
     except ModelUnavailableError as error:
-        raise ModelUnavailableError(f"There is no file {path.absolute()}. {error}") from error
+        said = f"There is no file {path.absolute()}. {error}"
+        if model == MODEL:
+            said = f"{error} Or name another model, or a file, with --gguf or GFMRAG_GGUF."
+        raise ModelUnavailableError(said) from error
 
 
 def free_port() -> int:

@@ -62,7 +62,8 @@ def _some(names: Sequence[str]) -> str:
 
 def usage(spent: Usage) -> None:
     notice(
-        f"Model: {spent.calls:,} calls, {spent.cached:,} replies from the cache, "
+        f"Model: {counted(spent.calls, 'call')}, "
+        f"{counted(spent.cached, 'reply', 'replies')} from the cache, "
         f"{spent.prompt_tokens:,} prompt and {spent.reply_tokens:,} reply tokens."
     )
 
@@ -72,10 +73,10 @@ def estimate(cost: Estimate, as_json: bool) -> None:
         json_line(asdict(cost))
     else:
         line(
-            f"{cost.documents:,} documents from {counted(cost.sources, 'file')} would take "
-            f"{cost.calls:,} calls, with about {cost.prompt_tokens:,} prompt tokens and at most "
-            f"{cost.max_reply_tokens:,} reply tokens. {cost.cached:,} more replies are cached. "
-            "Nothing was changed."
+            f"{counted(cost.documents, 'document')} from {counted(cost.sources, 'file')} would "
+            f"take {counted(cost.calls, 'call')}, with about {cost.prompt_tokens:,} prompt tokens "
+            f"and at most {cost.max_reply_tokens:,} reply tokens. {cost.cached:,} more replies are "
+            "cached. Nothing was changed."
         )
 
 
