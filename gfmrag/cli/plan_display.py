@@ -59,14 +59,16 @@ def training(report: SupervisedRun | ReinforcedRun, output: Path, as_json: bool)
         printing.json_line(asdict(report))
     elif isinstance(report, SupervisedRun):
         line(
-            f"Took {len(report.losses):,} steps on {report.trained_on:,} trajectories. The loss on "
-            f"{report.held_out:,} others went from {report.before:.2f} to {report.after:.2f}."
+            f"Took {counted(len(report.losses), 'step')} on "
+            f"{counted(report.trained_on, 'trajectory', 'trajectories')}. The loss on "
+            f"{counted(report.held_out, 'other')} went from {report.before:.2f} to "
+            f"{report.after:.2f}."
         )
     else:
         mean = fmean(reward for group in report.rewards for reward in group)
         line(
-            f"Took {report.steps:,} steps, with a mean reward of {mean:.2f}. Rewards varied for "
-            f"{report.varied:,} of {len(report.rewards):,} questions."
+            f"Took {counted(report.steps, 'step')}, with a mean reward of {mean:.2f}. Rewards "
+            f"varied for {report.varied:,} of {counted(len(report.rewards), 'question')}."
         )
     if isinstance(report, ReinforcedRun) and not report.varied:
         printing.notice(

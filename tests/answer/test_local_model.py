@@ -1,4 +1,4 @@
-"""scripts/ask_local.py, with a stand-in for llama-server."""
+"""scripts/ask_local.py, with a stand-in for llama-server, which takes no pictures."""
 
 import json
 import os
@@ -21,6 +21,8 @@ port = int(sys.argv[-1])
 scripted.ScriptedServer.server_bind = lambda self: (
     setattr(self, "server_address", ("127.0.0.1", port)), HTTPServer.server_bind(self)
 )
+said = scripted.said
+scripted.said = lambda request: os._exit(1) if scripted.pictures(request) else said(request)
 scripted.ScriptedServer().serve_forever()
 """
 
@@ -39,7 +41,7 @@ def ask_local(root, write, tmp_path):
 
 
 def test_it_starts_a_server_answers_and_stops_it(ask_local, write, example_folder, tmp_path):
-    index, question = shutil.copytree(example_folder, "copy"), "-Who built $(Orin) Pier?"
+    index, question = shutil.copytree(example_folder, "copy"), "-What colour is $(Skerrow) Light?"
     done = ask_local("--gguf", write("a.gguf", ""), "--index", index, "--json", "--", question)
     answer = json.loads(done.stdout)
     assert (done.returncode, answer["question"], answer["answer"][:11]) == (

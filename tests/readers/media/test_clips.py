@@ -144,10 +144,10 @@ def test_without_the_extra_clips_are_skipped_and_none_is_lost(run, index, write,
     index.add("in", speech="none")
     monkeypatch.setattr(decoding, "available", lambda: False)
     (report,) = index.add("in")
-    assert (report.status, report.message) == ("skipped", decoding.REMEDY)
+    assert (report.status, report.message) == ("skipped", decoding.remedy())
     assert index.info().kinds == {"audio": 1}
     status, _, errors = run("index", "in/bell.wav")
-    assert (status, decoding.REMEDY in errors) == (1, True)
+    assert (status, decoding.remedy() in errors) == (1, True)
 
 
 @pytest.mark.parametrize("name", ["empty.wav", "text.mp3", "cut.mp4", "playlist.mp4"])
