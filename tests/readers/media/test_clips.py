@@ -136,7 +136,7 @@ def test_a_speech_model_that_cannot_be_had_stops_the_run_only_if_it_was_named(
         index.add("song.wav", speech=str(tmp_path))
     monkeypatch.setattr("gfmrag.build.sources.speech.has_media_extra", lambda: False)
     (report,) = index.add("song.wav")
-    assert (report.status, 'pip install ".[media]"' in report.message) == ("added", True)
+    assert (report.status, 'pip install "av>=' in report.message) == ("added", True)
 
 
 def test_without_the_extra_clips_are_skipped_and_none_is_lost(run, index, write, tone, monkeypatch):
@@ -144,10 +144,10 @@ def test_without_the_extra_clips_are_skipped_and_none_is_lost(run, index, write,
     index.add("in", speech="none")
     monkeypatch.setattr(decoding, "available", lambda: False)
     (report,) = index.add("in")
-    assert (report.status, report.message) == ("skipped", decoding.REMEDY)
+    assert (report.status, report.message) == ("skipped", decoding.remedy())
     assert index.info().kinds == {"audio": 1}
     status, _, errors = run("index", "in/bell.wav")
-    assert (status, decoding.REMEDY in errors) == (1, True)
+    assert (status, decoding.remedy() in errors) == (1, True)
 
 
 @pytest.mark.parametrize("name", ["empty.wav", "text.mp3", "cut.mp4", "playlist.mp4"])
