@@ -112,8 +112,6 @@ def main() -> int:
     program, model, key = server_program(), weights(own.gguf), secrets.token_hex()
     with serving(program, model, key) as url:
         chosen = ["--base-url", url, "--model", model.name, "--timeout", str(SILENT_SECONDS)]
-        if "--plan" not in others:  # this server has no projector, so it refuses every picture
-            chosen += ["--visual-budget", "0"]
         command = [sys.executable, "-m", "gfmrag", "ask", *chosen, *others]
         return subprocess.run(command, env=os.environ | {MODEL_KEY: key}, check=False).returncode
 

@@ -64,12 +64,12 @@ class Context:
     _may_drop_pictures: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        self._may_drop_pictures = self.sound is not None
+        self._may_drop_pictures = self.sound is not None or self.image is None
 
     def leave_out(self, error: CallError) -> bool:
         """Give up what the model refused, and tell whether there is another prompt to try.
 
-        A question about a sound can do without pictures, as one about a picture cannot.
+        Only a question that comes with a picture, and no sound, cannot do without pictures.
         """
         if isinstance(error, SoundRefusedError) and self.sound:
             self._drop_sound(str(error))

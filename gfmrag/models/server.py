@@ -223,7 +223,7 @@ class Server:
         if _NO_PICTURES.search(said):
             raise PictureRefusedError(
                 f"the model takes no pictures ({heading}: {said}); use one that can see, or "
-                "index with --extract passages, and ask with --visual-budget 0 and no --image"
+                "index with --extract passages, and ask with no --image"
             ) from None
         if status != 429 and _NO_SOUND.search(said):
             raise SoundRefusedError(f"{heading}: {said}") from None

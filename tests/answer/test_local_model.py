@@ -21,9 +21,9 @@ port = int(sys.argv[-1])
 scripted.ScriptedServer.server_bind = lambda self: (
     setattr(self, "server_address", ("127.0.0.1", port)), HTTPServer.server_bind(self)
 )
-said = scripted.said
-scripted.said = lambda request: os._exit(1) if scripted.pictures(request) else said(request)
-scripted.ScriptedServer().serve_forever()
+server, refusal = scripted.ScriptedServer(), (500, {{}}, "image input is not supported")
+server.reply = lambda sent: refusal if scripted.pictures(sent) else scripted.good_reply(sent)
+server.serve_forever()
 """
 
 
@@ -49,6 +49,7 @@ def test_it_starts_a_server_answers_and_stops_it(ask_local, write, example_folde
         question,
         "It is green",
     )
+    assert "The model takes no pictures, so it answered without them." in answer["notes"]
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "pid").read_text()), 0)
 

@@ -126,6 +126,8 @@ def cluster(root):
         ray = pytest.importorskip("ray")
         from ray.cluster_utils import Cluster
 
+        # Even with statistics off, this server asks the clouds' metadata services where it runs.
+        patch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
         nodes = Cluster()
         node = {"num_cpus": 1, "object_store_memory": 2 * 10**8, "node_ip_address": "127.0.0.1"}
         nodes.add_node(**node, include_dashboard=False)

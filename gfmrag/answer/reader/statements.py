@@ -106,6 +106,7 @@ def _sentences(passages: Passages, owner: int, spans: list[int]) -> Iterator[Sta
         while (
             stop < len(spans)
             and spoken[stop][1] == turn
+            and texts[stop].strip("_-=— \n")  # and is no ruled line
             and offsets[stop][1] - offsets[first][0] <= max(reach, _MAX_TURN * bool(speaker))
             and (goes_on[stop] or (reach and stop == first + 1))
         ):

@@ -152,6 +152,12 @@ def test_a_lead_in_brings_the_table_that_follows(folder):
     assert "Berth: Inner; Fee: £40" in answer.context
 
 
+def test_a_lead_in_does_not_bring_a_ruled_line(write):
+    with Index("index") as index:
+        index.add(write("a.txt", f"We run 815 warehouses:\n\n{'_' * 15}\n\n(1) Some are leased."))
+        assert index.ask("How many warehouses do we run?").answer == "We run 815 warehouses:"
+
+
 def test_one_speakers_words_do_not_answer_for_another(folder):
     own, other = (folder.ask(f"When did {name} take up the cello?") for name in ("Bram", "Ida"))
     assert ("in spring" in own.answer, other.confidence < own.confidence - 0.2) == (True, True)
