@@ -1,4 +1,4 @@
-"""Draw recall against the time of a search."""
+"""Draw recall against the CPU time of a search."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,7 +17,7 @@ def draw(sets: Mapping[str, Points], output: Path) -> None:
     for method, marker in zip(next(iter(sets.values())), "s^o", strict=True):
         times, recalls = zip(*(points[method] for points in sets.values()), strict=True)
         axes.scatter(times, recalls, s=22, c="#333", marker=marker, label=method, zorder=3)
-    axes.set(xlabel="Milliseconds a question, on two cores", ylabel="Recall at 5, percent")
+    axes.set(xlabel="Milliseconds of CPU time a question", ylabel="Recall at 5, percent")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside right center", frameon=False)
     figure.savefig(output, metadata={"Date": None})

@@ -32,6 +32,8 @@ COLUMNS = (
 
 @dataclass(frozen=True, slots=True)
 class Searched:
+    """The time is the CPU's, which other work on the machine hardly changes."""
+
     question: Question
     result: SearchResult
     milliseconds: float
@@ -44,8 +46,8 @@ def search_all(
 ) -> list[Searched]:
     searched = []
     for done, question in enumerate(questions, 1):
-        start, result = time.perf_counter(), search(typed(question.text))
-        searched.append(Searched(question, result, 1000 * (time.perf_counter() - start)))
+        start, result = time.process_time(), search(typed(question.text))
+        searched.append(Searched(question, result, 1000 * (time.process_time() - start)))
         progress_bars("Searching", done, len(questions))
     return searched
 

@@ -136,7 +136,6 @@ _RANKING = (
     ("Seeds by kind", "mmqa ottqa", _settings(seeds_per_kind=0)),
     ("Faint seeds", "mmqa ottqa", candidates(_FAINT=-inf)),
     ("Named seeds", "musique mmqa", _settings(documents_per_name=0)),
-    ("Activation", "mmqa ottqa", _settings(activation=None)),
     ("Expansion", _HOPS, _settings(frontiers=())),
     ("Second step", _HOPS, _settings(frontiers=(8,))),
     ("Leaders", _HOPS, candidates(_LEADERS=0)),
