@@ -29,9 +29,11 @@ from gfmrag.terminal import progress_bars
 WAYS = {"words": NO_MODEL, "pixels": DEFAULT_PICTURES}
 
 
-def _row(what: str, outcomes: Sequence[float]) -> None:
-    figures = (f"{100 * fmean(each):.1f}" for each in (outcomes, outcomes[1::2]))
-    print(f"| {what} | {len(outcomes)} | {' | '.join(figures)} |", flush=True)
+def _row(what: str, outcomes: Sequence[float | None]) -> None:
+    """None is a question that does not count, but keeps the others in their halves."""
+    halves = [[x for x in each if x is not None] for each in (outcomes, outcomes[1::2])]
+    figures = (f"{100 * fmean(each):.1f}" if each else "" for each in halves)
+    print(f"| {what} | {len(halves[0])} | {' | '.join(figures)} |", flush=True)
 
 
 @contextmanager
@@ -57,8 +59,8 @@ def photos(arguments: argparse.Namespace) -> None:
                 _row(f"`photos`, {kind} questions, by {way}: found", found)
                 answers = [(each, index.ask(each.question)) for each in asked]
                 _row("The same: right", [each.is_right(answer) for each, answer in answers])
-                if given := [each.is_right(answer) for each, answer in answers if answer.answered]:
-                    _row("The same: trusted", 2 * given if len(given) == 1 else given)
+                given = [q.is_right(answer) if answer.answered else None for q, answer in answers]
+                _row("The same: trusted", given)
             if way == "pixels":
                 _row("A photo that is left out is declined", _declined(index, kinds["photo"]))
 
@@ -92,13 +94,14 @@ def mmqa(arguments: argparse.Namespace) -> None:
     source = uncaptioned(original, arguments.cache / "sets" / "mmqa uncaptioned")
     pictures = {path.stem for path in (source / "pictures").iterdir()}
     rows = json.loads((original / "raw" / "test.json").read_bytes())
-    asked = [(r["question"], gold) for r in rows if (gold := pictures & {*r["supporting_facts"]})]
+    asked = [(r["question"], pictures & {*r["supporting_facts"]}) for r in rows]
 
     def report(what: str, rank: Callable[[str], Sequence[str]]) -> None:
-        ranked = [[id_ for id_ in rank(question) if id_ in pictures] for question, _ in asked]
+        ranked = [[id_ for id_ in rank(q) if id_ in pictures] if g else [] for q, g in asked]
         for k in (1, 2, 5):
             shares = [
-                len(g & {*ids[:k]}) / len(g) for ids, (_, g) in zip(ranked, asked, strict=True)
+                len(g & {*ids[:k]}) / len(g) if g else None
+                for ids, (_, g) in zip(ranked, asked, strict=True)
             ]
             _row(f"`mmqa`, {what}: pictures at {k}", shares)
 
@@ -133,13 +136,14 @@ def pdfs(arguments: argparse.Namespace) -> None:
     folder = find_set("pdfs", arguments.data, arguments.cache / "sets")
     rows = json.loads((folder / "questions.json").read_bytes())
     for way in WAYS:
-        found: dict[str, list[float]] = {"a chart or figure": [], "other evidence": []}
+        found: dict[str, list[float | None]] = {"a chart or figure": [], "other evidence": []}
         with _index(arguments.cache, "pdfs", folder / "files", way) as index:
             for row in rows:
                 hits = index.search(row["question"], HITS, where=Filter(source=row["file"])).hits
                 is_drawn = {"Chart", "Figure"} & {*row["type"]}
                 kind = "a chart or figure" if is_drawn else "other evidence"
-                found[kind].append(recall(hits, row["pages"]))
+                for name, own in found.items():
+                    own.append(recall(hits, row["pages"]) if name == kind else None)
         for kind, own in found.items():
             _row(f"`pdfs`, {kind}, by {way}: pages", own)
 
