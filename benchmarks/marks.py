@@ -9,7 +9,7 @@ import ctypes
 import random
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -63,7 +63,7 @@ def text_under(pdf: Any, marked: Marked) -> str:
         pypdfium2.raw.FPDF_DeviceToPage(page, 0, 0, PIXELS, PIXELS, 0, *at, *point)
         corners.append([each.value for each in point])
     (left, right), (bottom, top) = map(sorted, zip(*corners, strict=True))
-    return page.get_textpage().get_text_bounded(left, bottom, right, top)
+    return str(page.get_textpage().get_text_bounded(left, bottom, right, top))
 
 
 def marks_of(pdf: Any, case: Case) -> list[Marked]:
@@ -106,12 +106,12 @@ def print_shares(cases: Sequence[Case], paths: dict[str, Path]) -> None:
 
 def print_copies(documents: Sequence[Document], paths: dict[str, Path], size: int) -> None:
     """A repeated header is left out: the parts of one table share theirs."""
-    alike = defaultdict(dict)
+    alike: dict[object, dict[str, Case]] = defaultdict(dict)
     for case in (case for each in documents for case in cases_in(each)):
         if case.kind in ("sentence", "row") and letters(case.expected):
             alike[case.document.source, case.document.page, case.quote][case.document.id] = case
     groups = [[*own.values()] for own in alike.values() if len(own) > 1]
-    groups, places = random.Random(0).sample(groups, min(size, len(groups))), Counter()
+    groups, places = random.Random(0).sample(groups, min(size, len(groups))), Counter[object]()
     for number, group in enumerate(groups):
         with closing(pypdfium2.PdfDocument(paths[group[0].document.source])) as pdf:
             places.update((number, marks[0]) for case in group if (marks := marks_of(pdf, case)))
@@ -122,10 +122,10 @@ def print_copies(documents: Sequence[Document], paths: dict[str, Path], size: in
 
 
 def print_times(cases: Sequence[Case], paths: dict[str, Path]) -> None:
-    calls = {
+    calls: dict[str, Callable[[Path, Case], object]] = {
         "Marks": lambda path, case: find_marks(path, case.document, case.quote, case.words),
-        "1,600 pixels": lambda path, case: draw_page(path, case.document.page),
-        "3,200 pixels": lambda path, case: draw_page(path, case.document.page, 3_200),
+        "1,600 pixels": lambda path, case: draw_page(path, case.document.page or 1),
+        "3,200 pixels": lambda path, case: draw_page(path, case.document.page or 1, 3_200),
     }
     for name, call in calls.items():
         times = []
