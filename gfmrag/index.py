@@ -24,7 +24,7 @@ from gfmrag.browse.files import (
     surroundings,
 )
 from gfmrag.browse.neighbours import Entity, Name, entity_named, names_in
-from gfmrag.browse.originals import Evidence, page_file, picture_file
+from gfmrag.browse.originals import Evidence, evidence_of, page_file, picture_file
 from gfmrag.browse.pages import SIDE, PageMarks, draw_page, find_marks
 from gfmrag.browse.references import present_id
 from gfmrag.build.enrich.enricher import JOBS, Enricher
@@ -526,6 +526,10 @@ class Index:
         """Return the path of one of the `files`, by its name."""
         return library.locate(self._engine, source)
 
+    def has_original(self, source: str) -> bool:
+        """Tell whether one of the `files` is a file that this view has the right to open."""
+        return library.has_original(self._engine, source)
+
     def original(self, source: str) -> BinaryIO:
         """Open one of the `files` as it was indexed. Close it when you have read it."""
         return library.original(self._engine, source)
@@ -552,7 +556,8 @@ class Index:
 
     def document(self, id_: str) -> Evidence:
         """Here, as for a picture, a page or facts, a saved `reference` may stand for the id."""
-        return library.evidence(self._engine, id_)
+        with self._engine.view() as view:
+            return evidence_of(view, present_id(view, id_))
 
     def around(self, id_: str, before: int = 1, after: int = 1) -> Surroundings:
         """Return a document with up to so many of those before and after it in its file."""

@@ -30,7 +30,6 @@ class Evidence:
         version: the start of its file's SHA-256, as that was read.
         changed: whether its file differs now, or has gone. Like `version`, it is not given for
             a record, nor for a file that is partly hidden.
-        downloadable: whether this caller can have its file.
     """
 
     document: Hit
@@ -39,7 +38,6 @@ class Evidence:
     has_page: bool
     version: str = ""
     changed: bool = False
-    downloadable: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from gfmrag.browse.files import File, FileList, list_files
-from gfmrag.browse.originals import Evidence, evidence_of, original_file
-from gfmrag.browse.references import present_id
+from gfmrag.browse.originals import original_file
 from gfmrag.browse.statuses import FileStatus, statuses
 from gfmrag.build.sources.relocation import following
 from gfmrag.build.sources.uploaded import upload_folder, was_sent, writers_folder
@@ -58,15 +57,12 @@ def locate(engine: Engine, name: str) -> Path:
         return _present(path, following(tables, engine.folder))
 
 
-def evidence(engine: Engine, given: str) -> Evidence:
-    with engine.view() as view:
-        found = evidence_of(view, id_ := present_id(view, given))
-        is_whole = bool(found.version) and not found.changed
-        return replace(found, downloadable=is_whole and _may_have(engine, view.origin(id_)[0]))
+def has_original(engine: Engine, name: str) -> bool:
+    return _may_have(engine, locate(engine, name))
 
 
 def original(engine: Engine, name: str) -> BinaryIO:
-    if not _may_have(engine, locate(engine, name)):
+    if not has_original(engine, name):
         raise ForbiddenError(f"{name} cannot be downloaded. Ask whoever added it for a copy.")
     with engine.view() as view:
         return original_file(view, name)

@@ -1,6 +1,6 @@
 """The routes that browse an index. Their docstrings are their descriptions."""
 
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
@@ -21,11 +21,21 @@ browsing = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown_paramet
 Reach = Annotated[int, Query(ge=0, le=MAX_K)]
 
 
+@dataclass(frozen=True, slots=True)
+class Citation(Evidence):
+    """A document, and whether this caller can download its file."""
+
+    downloadable: bool = False
+
+
 @browsing.get("/documents/{id:path}")
-def document(id: Name, service: Served) -> Evidence:
+def document(id: Name, service: Served) -> Citation:
     """Get a document by its id or a saved reference, with its prose and its tables apart."""
     found = service.index.document(id)
-    return found if service.uploads else replace(found, downloadable=False)
+    is_whole = found.version and not found.changed
+    has_file = service.uploads and is_whole and service.index.has_original(found.document.source)
+    own = {field.name: getattr(found, field.name) for field in fields(found)}
+    return Citation(**own, downloadable=bool(has_file))
 
 
 @browsing.get("/around/{id:path}")
