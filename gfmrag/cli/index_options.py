@@ -62,12 +62,12 @@ class IndexChoice:
     reader: _Reader = DEFAULT_READER
 
     @contextmanager
-    def open(self) -> Iterator["Index"]:
+    def open(self, must_exist: bool = True) -> Iterator["Index"]:
         from gfmrag.index import Index
 
         models = {"encoder": self.encoder, "encoder_url": self.encoder_url}
         with Index(
-            self.folder, progress=progress_bars, reader=self.reader, must_exist=True, **models
+            self.folder, progress=progress_bars, reader=self.reader, must_exist=must_exist, **models
         ) as opened:
             try:
                 yield opened

@@ -2,10 +2,9 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -19,10 +18,6 @@ from gfmrag.models.chat_model import ChatModel
 from gfmrag.models.extras import require
 from gfmrag.records import user_path
 from gfmrag.settings import DEFAULT_INDEX, DEFAULT_QUEUE, AnswerOptions, Checkpoint
-from gfmrag.terminal import progress_bars
-
-if TYPE_CHECKING:
-    from gfmrag.index import Index
 
 
 @with_model
@@ -95,7 +90,7 @@ def serve(
     if not keys.list() and keys.are_required and not key:
         printing.notice("No key is left, so all are refused. Add one with: gfmrag keys add NAME")
     requests = RequestLog(to_standard_error, log_questions) if log else None
-    with _opened(index, bool(sources)) as opened:
+    with index.open(must_exist=not sources) as opened:
         writable = index.folder if allow_write else None
         service = Service(opened, model, chosen, writable, options, workers, queue)
         beside = watching_beside(opened, sources, exclude, poll, service.writing) if watch else None
@@ -126,22 +121,3 @@ def _check_sources(index: IndexChoice, sources: Sequence[str], exclude: Sequence
         if not os.access(path, os.R_OK):
             raise InputError(f"Cannot read {path}. Check its permissions.")
     find_sources([path for path in paths if not path.is_dir()], index.folder)
-
-
-@contextmanager
-def _opened(index: IndexChoice, may_be_new: bool) -> Iterator["Index"]:
-    """One that may be new is read as empty until its first build has finished."""
-    from gfmrag.index import Index
-
-    with (
-        Index(
-            index.folder,
-            encoder=index.encoder,
-            encoder_url=index.encoder_url,
-            progress=progress_bars,
-            reader=index.reader,
-            must_exist=not may_be_new,
-        ) as opened,
-        closing(progress_bars),
-    ):
-        yield opened

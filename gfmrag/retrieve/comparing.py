@@ -9,7 +9,7 @@ from gfmrag.text.dates import find_date
 
 _ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _NUMBER = regex.compile(r"\p{Sc}?([-+]?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?)(?<=\d) ?[%\p{Sc}]?")
-_DATE = regex.compile(r"\d{4}(?:-\d\d){0,2}")
+ISO_DATE = regex.compile(r"\d{4}(?:-\d\d){0,2}")
 _TIME = regex.compile(r"(?i)(?<=^\d{4}-\d\d-\d\d)[t ]\d\d:.*")
 _WHOLE = regex.compile(r"0|-?[1-9]\d*")
 
@@ -28,7 +28,7 @@ def _is_equal(text: str, value: str) -> bool:
     """2024-05 is any time in that May, and 1200 is $1,200.00. But 1.1 is not 1.10, nor 7 007."""
     if text == value:
         return True
-    if _DATE.fullmatch(value) and _DATE.fullmatch(date := _TIME.sub("", text)):
+    if ISO_DATE.fullmatch(value) and ISO_DATE.fullmatch(date := _TIME.sub("", text)):
         return date.startswith(value)
     number = _NUMBER.fullmatch(text) if _WHOLE.fullmatch(value) else None
     return bool(number and regex.sub(r",|\.0+$", "", number[1]) == value)
@@ -36,7 +36,9 @@ def _is_equal(text: str, value: str) -> bool:
 
 def _is_ordered(text: str, sign: str, bound: str) -> bool:
     """Dates are compared as far as both go, so all of May is <= 2024-05."""
-    if _DATE.fullmatch(bound) and (date := text if _DATE.fullmatch(text) else find_date(text)):
+    if ISO_DATE.fullmatch(bound) and (
+        date := text if ISO_DATE.fullmatch(text) else find_date(text)
+    ):
         size = min(len(date), len(bound))
         return bool(_ORDERS[sign](date[:size], bound[:size]))
     one, other = (_NUMBER.fullmatch(each.strip()) for each in (text, bound))

@@ -22,12 +22,11 @@ from gfmrag.errors import UsageError
 from gfmrag.filters import KINDS, Filter, Permission
 from gfmrag.graph.ragged import Array
 from gfmrag.graph.segments.segment import Selection
-from gfmrag.retrieve.comparing import holds
+from gfmrag.retrieve.comparing import ISO_DATE, holds
 from gfmrag.store.derived import basis_of
 from gfmrag.store.view import View
 from gfmrag.text.dates import find_date
 
-_DATE = re.compile(r"\d{4}(?:-\d\d){0,2}")
 _RUN_TOGETHER = re.compile(r"([12]\d{3})(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?")
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+")
 
@@ -105,14 +104,14 @@ def _as_date(value: str) -> str:
 def _is_date(key: str, stated: str) -> bool:
     """Four digits are a year only as the value of "date"."""
     if _NUMBER.fullmatch(stated):
-        return key == "date" and bool(_DATE.fullmatch(stated))
-    return bool(_DATE.fullmatch(stated) or find_date(stated))
+        return key == "date" and bool(ISO_DATE.fullmatch(stated))
+    return bool(ISO_DATE.fullmatch(stated) or find_date(stated))
 
 
 def _check_date_bound(view: View, stated: Sequence[str], sign: str, bound: str) -> None:
     """Any number will do only where some documents have numbers as dates, such as Unix times."""
-    numbers = (own for own in stated if _NUMBER.fullmatch(own) and not _DATE.fullmatch(own))
-    if not (_DATE.fullmatch(bound) or len(view.labelled("date", numbers))):
+    numbers = (own for own in stated if _NUMBER.fullmatch(own) and not ISO_DATE.fullmatch(own))
+    if not (ISO_DATE.fullmatch(bound) or len(view.labelled("date", numbers))):
         raise UsageError(
             f"date {sign} needs a date, and {bound} is not one. Write it as YYYY-MM-DD, YYYY-MM "
             "or YYYY."

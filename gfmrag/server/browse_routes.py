@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import Query
 from fastapi.responses import Response
 
 from gfmrag.browse import neighbours
@@ -14,9 +14,9 @@ from gfmrag.browse.pages import MAX_SIDE, SIDE, PageMarks
 from gfmrag.plan_records import KnowledgeMap
 from gfmrag.records import Hit
 from gfmrag.server.requests import MAX_K, GroupId, Marking, Name
-from gfmrag.server.routes import Count, Offset, Served, refuse_unknown_parameters, sends
+from gfmrag.server.routes import Count, Offset, Served, api_router, sends
 
-browsing = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown_parameters)])
+browsing = api_router()
 
 Reach = Annotated[int, Query(ge=0, le=MAX_K)]
 

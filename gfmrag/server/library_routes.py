@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi import HTTPException, Query, Request
 from fastapi.responses import Response, StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
@@ -17,9 +17,9 @@ from gfmrag.browse.files import FileList
 from gfmrag.records import SourceReport
 from gfmrag.server.activity import Activity
 from gfmrag.server.requests import MAX_UPLOAD_BYTES, Name
-from gfmrag.server.routes import Count, Offset, Served, refuse_unknown_parameters, sends
+from gfmrag.server.routes import Count, Offset, Served, api_router, sends
 
-library = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown_parameters)])
+library = api_router()
 
 _BYTES = "application/octet-stream"
 _FILE = {_BYTES: {"schema": {"type": "string", "format": "binary"}}}

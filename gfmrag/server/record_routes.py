@@ -4,7 +4,6 @@ from asyncio import wrap_future
 from operator import methodcaller
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, StringConstraints
 
 from gfmrag.errors import NotFoundError
@@ -12,10 +11,10 @@ from gfmrag.readers.fields import MAX_ID_CHARACTERS
 from gfmrag.readers.given import MAX_CHARACTERS, MAX_METADATA_CHARACTERS, MAX_WHOLE_CHARACTERS
 from gfmrag.records import Record, SourceReport
 from gfmrag.server.requests import MAX_BATCH, Name
-from gfmrag.server.routes import Served, Writing, refuse_unknown_parameters
+from gfmrag.server.routes import Served, Writing, api_router
 from gfmrag.server.service import Service
 
-records = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown_parameters)])
+records = api_router()
 
 Id = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_CHARACTERS)] | StrictInt
 

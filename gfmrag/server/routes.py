@@ -17,7 +17,7 @@ from gfmrag.server.service import Service
 from gfmrag.server.streaming import streamed
 
 
-async def refuse_unknown_parameters(request: Request) -> None:
+async def _refuse_unknown_parameters(request: Request) -> None:
     """A filter that a route does not take must never be dropped without a word."""
     taken = [each.alias for each in request.scope["route"].dependant.query_params]
     for name in request.query_params:
@@ -28,7 +28,11 @@ async def refuse_unknown_parameters(request: Request) -> None:
             raise HTTPException(422, f"The parameter {name!r} is repeated. Give it once.")
 
 
-reading = APIRouter(prefix="/api", dependencies=[Depends(refuse_unknown_parameters)])
+def api_router() -> APIRouter:
+    return APIRouter(prefix="/api", dependencies=[Depends(_refuse_unknown_parameters)])
+
+
+reading = api_router()
 
 
 async def _service(request: Request) -> Service:

@@ -1,29 +1,12 @@
 """A program that writes one page of a PDF to standard output, as a PNG.
 
-For a page that is not there, it writes how many there are. It starts anew for each page, so it
-imports little: Pillow would take longer to load and encode than PDFium takes to draw.
+For a page that is not there, it writes how many there are.
 """
 
-import struct
+import io
 import sys
-import zlib
-from typing import Any
 
 import pypdfium2 as pdfium
-
-
-def _png(bitmap: Any) -> bytes:
-    pixels, length = memoryview(bitmap.buffer).cast("B"), 3 * bitmap.width
-    rows = (pixels[at : at + length] for at in range(0, len(pixels), bitmap.stride))
-    chunks = (
-        b"IHDR" + struct.pack(">2I5B", bitmap.width, bitmap.height, 8, 2, 0, 0, 0),  # 8-bit RGB
-        b"IDAT" + zlib.compress(b"\0".join([b"", *rows]), 1),  # a 0 before a row: it has no filter
-        b"IEND",
-    )
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-        for chunk in chunks
-    )
 
 
 def _drawn(path: str, number: int, side: int) -> bytes:
@@ -33,8 +16,10 @@ def _drawn(path: str, number: int, side: int) -> bytes:
     pdf.init_forms()  # with no platform for scripts, so none is run
     page = pdf[number - 1]
     scale = (side - 0.01) / max(page.get_size())  # the size is rounded up
-    rgb = {"force_bitmap_format": pdfium.raw.FPDFBitmap_BGR, "rev_byteorder": True}
-    return _png(page.render(scale=scale, **rgb))
+    page.render(scale=scale).to_pil().convert("RGB").save(
+        png := io.BytesIO(), "PNG", compress_level=1
+    )
+    return png.getvalue()
 
 
 if __name__ == "__main__":

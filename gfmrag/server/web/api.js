@@ -33,6 +33,9 @@ function authorization() {
 const failure = ({ detail, result }, status) =>
   Object.assign(new Error(detail ?? `The server failed, with the code ${status}. Try again.`), { result, status });
 
+/** Whether what was asked for is not in the index, or no longer. */
+export const isGone = (error) => [404, 410].includes(error.status);
+
 /** A call that is made `inBackground` fails where others would ask for the key. */
 async function call(path, options = {}) {
   const { body, method = body ? "POST" : "GET", signal, inBackground } = options;

@@ -16,9 +16,11 @@ export function citation({ source, place, page, id, document, outdated }) {
     .filter(Boolean).join(", ");
 }
 
+const baseName = (source) => source.split(/[/\\]/).at(-1);
+
 /** A file's name with no folders. A long one loses its middle, since its end often tells it apart. */
 export function shortName(source) {
-  const letters = [...source.split(/[/\\]/).at(-1)];
+  const letters = [...baseName(source)];
   return (letters.length > 2 * NAME_END ? [...letters.slice(0, NAME_END), "…", ...letters.slice(-NAME_END)] : letters).join("");
 }
 
@@ -94,6 +96,6 @@ export function body({ document: hit, prose, tables }, quotes, brief, cell) {
 
 export async function download(source) {
   const href = URL.createObjectURL(await api.blob(api.route("originals", source)));
-  el("a", { href, download: source.split(/[/\\]/).at(-1) }).click();
+  el("a", { href, download: baseName(source) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -44,7 +44,7 @@ async function opened(id, signal) {
   try {
     group = await api.json(api.route("groups", "", { group: id }), { signal });
   } catch (error) {
-    if (![404, 410].includes(error.status)) throw error;
+    if (!api.isGone(error)) throw error;
     return [heading("Map"), empty("This group is no longer there", el("p", {}, "The files have changed since. ", link("a", "", "Open the map again"), "."))];
   }
   if (!group.documents) return [heading("Map"), empty("There is nothing to map", el("p", {}, "No file has been added yet."))];

@@ -42,7 +42,7 @@ export const differs = (now, earlier) =>
 export async function changedFiles({ answer, found }) {
   const cited = answer.citations.filter((id) => found.has(id)).map((id) => found.get(id));
   const verdicts = await Promise.all(cited.map((earlier) => api.evidence(earlier.document.reference, { inBackground: true })
-    .then((now) => differs(now, earlier), (error) => [404, 410].includes(error.status))));
+    .then((now) => differs(now, earlier), api.isGone)));
   return [...new Set(cited.filter((_, at) => verdicts[at]).map((each) => each.document.source))];
 }
 

@@ -62,7 +62,7 @@ export class Neighbourhood {
     const key = `${offset} ${node.key}`;
     if (!this.#fetched.has(key)) {
       this.#fetched.set(key, (node.hit ? namesIn(node.hit) : holdersOf(node.name, offset)).catch((error) => {
-        if ([404, 410].includes(error.status)) return { found: [], more: false };
+        if (api.isGone(error)) return { found: [], more: false };
         this.#fetched.delete(key);
         throw error;
       }));

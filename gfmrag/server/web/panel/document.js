@@ -31,7 +31,7 @@ function scrollToMark(node) {
   return node;
 }
 
-const ifPresent = (reference, options) => api.evidence(reference, options).catch((error) => { if (![404, 410].includes(error.status)) throw error; });
+const ifPresent = (reference, options) => api.evidence(reference, options).catch((error) => { if (!api.isGone(error)) throw error; });
 const standing = (reference, found) => JSON.stringify([reference, found?.version, found?.changed, found?.document.outdated]);
 let shown;
 
